@@ -1,0 +1,48 @@
+import * as Schema from "effect/Schema";
+import type { JsonObject } from "./json.ts";
+
+/** Classified by content, not by the provider's label: any message that answers calls is `tool`. */
+export const Role = Schema.Literals(["system", "user", "assistant", "tool"]);
+export type Role = typeof Role.Type;
+
+export interface Call {
+  readonly id: string;
+  readonly name: string;
+  /** As the model wrote them; usually JSON. */
+  readonly arguments: string;
+  /** The call in the provider's own form. */
+  readonly raw: JsonObject;
+}
+
+export interface ToolResult {
+  readonly callId: string;
+  readonly text: string;
+  readonly failed: boolean;
+}
+
+/** What a message says, in no provider's form. Derived from the stored JSON and never stored. */
+export interface Content {
+  readonly role: Role;
+  /** Prose outside calls and results. On a `tool` message, what the user added beside the results. */
+  readonly text: string;
+  readonly reasoning: string;
+  readonly calls: readonly Call[];
+  readonly results: readonly ToolResult[];
+  /** An estimate for what is not text: images, audio, files, opaque items. */
+  readonly mediaTokens: number;
+}
+
+/** Token counts for one model call. `input` includes the cached part, and `output` the reasoning. */
+export const Usage = Schema.Struct({
+  input: Schema.Natural,
+  cached: Schema.Natural,
+  output: Schema.Natural,
+  reasoning: Schema.Natural,
+});
+export type Usage = typeof Usage.Type;
+
+export interface ToolSpec {
+  readonly name: string;
+  readonly description: string;
+  readonly parameters: JsonObject;
+}

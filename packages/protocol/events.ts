@@ -1,0 +1,102 @@
+import * as Schema from "effect/Schema";
+import { Role, Usage } from "./content.ts";
+import { Seq } from "./ids.ts";
+import { Cut, Fact, Item, NoteKind } from "./items.ts";
+import { RefusalCode } from "./refusals.ts";
+
+const optional = Schema.optionalKey;
+const event = <const Type extends string, const Fields extends Schema.Struct.Fields>(type: Type, fields: Fields) =>
+  Schema.Struct({ type: Schema.Literal(type), ...fields });
+
+const window = Schema.String;
+const tokens = Schema.Natural;
+/** The provider's own JSON. One item, except where a format spreads a reply over several. */
+const raw = Schema.Array(Schema.JsonObject);
+/** The assistant message whose call caused the event, and its window. Absent when the host did. */
+const round = optional(Schema.Struct({ window, id: Seq }));
+/** Whose memory: a window's, or with null the shared one. */
+const owner = Schema.NullOr(window);
+
+const Message = event("message", {
+  window,
+  origin: Schema.Literals(["host", "engine"]),
+  role: Role,
+  raw,
+  tokens,
+  /** Where it goes, if not into its window's view: the system prompt, or nowhere (a repeated prompt, a late result). */
+  place: optional(Schema.Literals(["prompt", "log"])),
+  /** A user message that belongs to its window alone. */
+  scoped: optional(Schema.Boolean),
+  /** A tool message that also carries the user's text. */
+  aside: optional(Schema.Boolean),
+  calls: optional(Schema.Array(Schema.String)),
+  answers: optional(Schema.Array(Schema.String)),
+  shown: optional(Schema.Struct({ tokens, cuts: Schema.Array(Cut) })),
+  /** On a reply: the log's length when its request was built, that request's estimate, and the provider's counts. */
+  basis: optional(Schema.Struct({ seq: Seq, estimate: tokens })),
+  usage: optional(Usage),
+  /** On the engine's result: the tool that was called, and the code if it refused. */
+  outcome: optional(Schema.Struct({ tool: Schema.String, code: optional(RefusalCode) })),
+});
+
+const Digest = { window, title: Schema.String, facts: Schema.Array(Fact), tokens, sourceTokens: tokens };
+
+export const Narrative = Schema.Struct({ text: Schema.String, through: Seq });
+export type Narrative = typeof Narrative.Type;
+
+export const RewriteReason = Schema.Literals(["budget", "checkpoint", "fold", "compress", "unfold", "setup"]);
+export type RewriteReason = typeof RewriteReason.Type;
+
+export const Event = Schema.Union([
+  Message,
+  event("system_set", { raw, tokens }),
+  event("tools_set", {
+    /** The host's tools as they are sent. */
+    tools: raw,
+    /** The names of the engine's tools that are sent after them. */
+    offered: Schema.Array(Schema.String),
+    /** The host's tools and the engine's, with the engine's prompt. */
+    tokens,
+  }),
+  event("noted", { window, kind: NoteKind, text: Schema.String, tokens, attached: Schema.Boolean }),
+  /** Gives a window the user's messages that it missed. */
+  event("caught_up", { window, item: Item }),
+  event("window_entered", { window, goal: optional(Schema.String), handoff: optional(Schema.String), round }),
+  event("window_completed", { window, result: Schema.String, round }),
+  /** A null value deletes its key. */
+  event("memory_written", {
+    owner,
+    changes: Schema.Array(Schema.Struct({ key: Schema.String, value: Schema.Json })),
+    round,
+  }),
+  event("memory_locked", { owner, key: Schema.String, locked: Schema.Boolean }),
+  event("folded", {
+    ...Digest,
+    by: Schema.Literals(["model", "host", "engine"]),
+    /** What it took from the view, and the ids of all messages in that, through nested folds too. */
+    items: Schema.Array(Item),
+    messages: Schema.Array(Seq),
+  }),
+  event("unfolded", { window, fold: Seq }),
+  event("checkpoint_requested", { window }),
+  /** A model's narrative, ready for the window's next checkpoint. `base` is the checkpoint that it follows, or 0. */
+  event("narrated", { window, base: Seq, narrative: Narrative }),
+  event("checkpointed", { ...Digest, coveredThrough: Seq, narrative: optional(Narrative) }),
+  /** The view keeps its first `keep` items and continues with `items`. `before` and `after` size the whole request. */
+  event("rewritten", {
+    window,
+    reason: RewriteReason,
+    keep: Schema.Natural,
+    items: Schema.Array(Item),
+    before: tokens,
+    after: tokens,
+  }),
+  /** A point that the store can find again by name. It changes no state. */
+  event("marked", { mark: Schema.String, data: optional(Schema.Json) }),
+]);
+export type Event = typeof Event.Type;
+export type EventOf<Type extends Event["type"]> = Extract<Event, { readonly type: Type }>;
+
+/** An event in its place. `at` is the time of its commit, in milliseconds since 1970. */
+export const Entry = Schema.Struct({ seq: Seq, at: Schema.Natural, event: Event });
+export type Entry = typeof Entry.Type;

@@ -1,0 +1,17 @@
+import * as Schema from "effect/Schema";
+
+/** A position in a conversation's log, from 1. Messages, folds and checkpoints are named by their event's position. */
+export const Seq = Schema.Natural;
+
+export const MAIN = "main";
+
+export const messageId = (seq: number): string => `#${seq}`;
+export const foldId = (seq: number): string => `f${seq}`;
+export const rangeId = (first: number, last: number): string =>
+  first === last ? messageId(first) : `${messageId(first)}-${messageId(last)}`;
+
+/** The position that a message id or a fold id names. */
+export function seqOf(id: string): number | undefined {
+  const digits = /^\s*(?:#|f|#f)?(\d{1,9})\s*$/.exec(id)?.[1];
+  return digits === undefined ? undefined : Number(digits);
+}

@@ -1,0 +1,67 @@
+import * as Schema from "effect/Schema";
+import { Seq } from "./ids.ts";
+
+const sized = { id: Seq, tokens: Schema.Natural };
+
+/** Shows `text` in place of the UTF-16 range `[from, to)` of a message's `result`-th result. */
+export const Cut = Schema.Struct({
+  result: Schema.Natural,
+  from: Schema.Natural,
+  to: Schema.Natural,
+  text: Schema.String,
+});
+export type Cut = typeof Cut.Type;
+
+/** A tool message as it is shown: `tokens` counts it after its cuts. */
+export const ShownResult = Schema.Struct({ ...sized, cuts: Schema.optionalKey(Schema.Array(Cut)) });
+export type ShownResult = typeof ShownResult.Type;
+
+/** An assistant message, whose tokens these are, and its results. */
+export const RoundItem = Schema.Struct({
+  kind: Schema.Literal("round"),
+  ...sized,
+  results: Schema.Array(ShownResult),
+  /** What came before it has changed since its reasoning was written. */
+  voided: Schema.optionalKey(Schema.Boolean),
+  /** Folds that this round's calls made. Their stubs are its results. */
+  folds: Schema.optionalKey(Schema.Array(Seq)),
+});
+export type RoundItem = typeof RoundItem.Type;
+
+export const Quote = Schema.Struct({
+  id: Seq,
+  /** `reply` is the assistant's message that the live request answers; `aside` is host text that is no request. */
+  label: Schema.Literals(["open", "answered", "reply", "aside"]),
+  /** If it is clipped, how many UTF-16 units are shown. */
+  keep: Schema.optionalKey(Schema.Natural),
+});
+export type Quote = typeof Quote.Type;
+
+/** The user's messages, quoted away from their own place. */
+export const QuotesItem = Schema.Struct({
+  kind: Schema.Literal("quotes"),
+  ...sized,
+  quotes: Schema.Array(Quote),
+  collapsed: Schema.optionalKey(Schema.Struct({ first: Seq, last: Seq })),
+});
+export type QuotesItem = typeof QuotesItem.Type;
+
+export const NoteKind = Schema.Literals(["header", "record", "context", "late"]);
+export type NoteKind = typeof NoteKind.Type;
+
+/** One unit of a window's view. Items name events and never copy them. */
+export const Item = Schema.Union([
+  RoundItem,
+  QuotesItem,
+  Schema.Struct({ kind: Schema.Literals(["said", "fold", "checkpoint"]), ...sized }),
+  Schema.Struct({ kind: NoteKind, ...sized, attached: Schema.Boolean }),
+]);
+export type Item = typeof Item.Type;
+
+/** One fact that a digest keeps from hidden history, beside the id of the message that holds it. */
+export const Fact = Schema.Struct({
+  id: Seq,
+  kind: Schema.Literals(["summary", "said", "call", "names", "passage"]),
+  text: Schema.String,
+});
+export type Fact = typeof Fact.Type;

@@ -1,0 +1,10 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["**/*.test.ts"],
+    exclude: ["**/node_modules/**", "dist/**", "bench/peers/**", "test/live/**"],
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+  },
+});
