@@ -1,0 +1,50 @@
+import type { JsonObject } from "../../protocol/json.ts";
+
+/** A piece of a reply as it streams, in no provider's form. */
+export type Delta =
+  | { readonly type: "text"; readonly text: string }
+  | { readonly type: "reasoning"; readonly text: string }
+  /** `text` is the next piece of the arguments. Pieces of one call share an `index`. */
+  | {
+      readonly type: "call";
+      readonly index: number;
+      readonly id: string;
+      readonly name: string;
+      readonly text: string;
+    };
+
+/** Rebuilds one response from its stream. It never changes an event, so the caller may forward them. */
+export interface Assembler {
+  /** Takes the parsed `data` of one event. Undefined for an event that shows no progress, such as a ping. */
+  push(event: JsonObject): Delta[] | undefined;
+  /** The body as a call without streaming gives it. Until the terminal event, `complete` is false and it is partial. */
+  finish(): { readonly complete: boolean; readonly body: JsonObject };
+}
+
+/** Why a reply ended. Only reasons known to be good are `normal`. */
+export type Stop = "normal" | "length" | "overflow" | "refusal" | "other";
+
+export interface Ending {
+  /** The provider's own JSON for the reply, ready for `append`. */
+  readonly items: readonly JsonObject[];
+  readonly stop: Stop;
+  /** The provider's own word for `stop`. */
+  readonly stopReason: string;
+}
+
+/** How one provider API is called, and how its responses are read. */
+export interface Api {
+  /** Follows a base URL such as `https://api.openai.com/v1`. */
+  readonly path: string;
+  /** The credential, and any header that the API requires. */
+  headers(apiKey: string | undefined): Record<string, string>;
+  /** The body fields that ask for a stream with usage. */
+  readonly streamFields: JsonObject;
+  /** The body fields that can cap the output. The first is the most widely accepted. */
+  readonly outputFields: readonly [string, ...string[]];
+  /** Set where the API refuses a request without a cap. */
+  readonly defaultOutputTokens?: number;
+  assembler(): Assembler;
+  /** Undefined when the body is not a response of this API. */
+  read(body: JsonObject): Ending | undefined;
+}

@@ -1,0 +1,39 @@
+export type FaultCode =
+  /** The input does not fit the model. */
+  | "overflow"
+  | "throttled"
+  | "server_error"
+  /** The server refused the request as it stands: a bad key, model, field or history. */
+  | "rejected"
+  | "unreachable"
+  | "first_token_timeout"
+  | "idle_timeout"
+  | "total_timeout"
+  | "deadline"
+  /** The stream ended before its terminal event. */
+  | "stream_cut"
+  /** The response is not of the API that was called. */
+  | "bad_response"
+  | "empty_reply"
+  | "reply_cut_off"
+  /** The output limit was reached with reasoning taking most of it. More room may help. */
+  | "reasoning_used_output"
+  /** Reasoning passed `maxReasoningTokens`, and the stream was stopped. */
+  | "reasoning_limit"
+  /** The model or a content filter declined. */
+  | "refusal";
+
+/** Why a model call gave no usable reply. */
+export interface Fault {
+  readonly code: FaultCode;
+  readonly message: string;
+  /** Whether the same request may succeed if sent again. */
+  readonly retryable: boolean;
+  readonly status?: number | undefined;
+  /** How long the server asked us to wait. */
+  readonly retryAfterMs?: number | undefined;
+  /** On `overflow`, the model's limit, where the provider tells it. */
+  readonly contextLimit?: number | undefined;
+  /** On `overflow`, the provider's count of the input. Some give only a lower bound. */
+  readonly inputTokens?: number | undefined;
+}
