@@ -1,0 +1,160 @@
+import { chmodSync, existsSync, writeFileSync } from "node:fs";
+import Sqlite from "better-sqlite3";
+import * as Effect from "effect/Effect";
+import * as Schedule from "effect/Schedule";
+import { StoreFailure, type StoreFailureCode } from "../protocol/errors.ts";
+import { type Database, Fault, type Query, sql, type TermIndex } from "./database.ts";
+import { checkVersion, FORMAT_VERSION, ordinal, position, range, tables } from "./tables.ts";
+
+/** "Case" in ASCII. It tells our files from other programs'. */
+const APPLICATION_ID = 0x43617365;
+const OWNER_ONLY = 0o600;
+
+const SCHEMA = `
+  ${tables({ serial: "INTEGER PRIMARY KEY AUTOINCREMENT", integer: "INTEGER" })}
+  CREATE VIRTUAL TABLE casement_terms
+    USING fts5(terms, content = '', contentless_delete = 1, detail = none, tokenize = "ascii tokenchars '_'");
+  PRAGMA application_id = ${APPLICATION_ID};
+  PRAGMA user_version = ${FORMAT_VERSION};
+`;
+
+const terms: TermIndex = {
+  *add(log, chunks) {
+    for (const { number, terms } of chunks) {
+      yield* sql("INSERT INTO casement_terms (rowid, terms) VALUES (?, ?)", position(log, number), terms.join(" "));
+    }
+  },
+  *holding(log, terms, limit) {
+    const [row] = yield* sql<{ numbers: string }>(
+      `SELECT json_group_array(number) AS numbers FROM (
+         SELECT ${ordinal("rowid")} AS number FROM casement_terms WHERE casement_terms MATCH ? AND rowid BETWEEN ? AND ?
+         ORDER BY rowid DESC LIMIT CAST(? AS BIGINT)
+       )`,
+      terms.map((term) => `"${term}"`).join(" "),
+      ...range(log),
+      limit,
+    );
+    return JSON.parse(row?.numbers ?? "[]");
+  },
+  *remove(log) {
+    yield* sql("DELETE FROM casement_terms WHERE rowid BETWEEN ? AND ?", ...range(log));
+    // A deleted row's terms stay in the index until it is merged.
+    yield* sql("INSERT INTO casement_terms (casement_terms) VALUES ('optimize')");
+  },
+};
+
+const CAUSES: readonly (readonly [RegExp, StoreFailureCode, string])[] = [
+  [/^SQLITE_(BUSY|LOCKED|PROTOCOL)/, "store_busy", "another connection keeps the store locked"],
+  [/^(SQLITE_READONLY|EROFS|EACCES|EPERM)/, "store_read_only", "the store or its folder is read-only"],
+  [/^SQLITE_(CORRUPT|NOTADB|ERROR)/, "store_corrupt", "the file is corrupt or is not a store"],
+  [/^(SQLITE_FULL|SQLITE_IOERR_SHMSIZE|ENOSPC|EDQUOT)/, "store_full", "the disk is full"],
+  [/^SQLITE_IOERR_WRITE/, "store_full", "the disk refused a write: it is over a quota or size limit, or failing"],
+  [/^ENOENT/, "store_unavailable", "its folder does not exist"],
+];
+
+function failure(path: string, cause: unknown): StoreFailure {
+  if (cause instanceof Fault) return new StoreFailure({ code: cause.code, message: `${path}: ${cause.message}` });
+  const { code: reported = "", message } = cause as NodeJS.ErrnoException;
+  const [, code = "store_unavailable", problem = "the store cannot be used"] =
+    CAUSES.find(([pattern]) => pattern.test(reported)) ?? [];
+  return new StoreFailure({ code, message: `${path}: ${problem} (${message})`, cause });
+}
+
+/** SQLite's own wait for a lock blocks the thread, so it is kept short and the long wait is done here. */
+const BLOCKING_WAIT_MS = 20;
+const PATIENCE = Schedule.spaced("4 millis").pipe(Schedule.jittered, Schedule.upTo({ duration: "2 minutes" }));
+const isBusy = (error: StoreFailure): boolean => error.code === "store_busy";
+
+function attempt<A>(path: string, work: () => A): Effect.Effect<A, StoreFailure> {
+  const once = Effect.try({ try: work, catch: (cause) => failure(path, cause) });
+  return Effect.catchIf(once, isBusy, () => Effect.retry(once, { while: isBusy, schedule: PATIENCE }));
+}
+
+/** Whether the file has no tables yet. Throws unless it is that, or a store that this version reads. */
+function isBlank(connection: Sqlite.Database): boolean {
+  const [application, version, objects] = connection
+    .prepare("SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version")
+    .raw()
+    .get() as [number, number, number];
+  if (application === 0 && version === 0 && objects === 0) return true;
+  if (application !== APPLICATION_ID) throw new Fault("store_corrupt", "this SQLite file belongs to another program");
+  checkVersion(version);
+  return false;
+}
+
+function prepareToWrite(connection: Sqlite.Database): void {
+  const blank = isBlank(connection);
+  // SQLite gives the -wal and -shm files the mode of the database.
+  if (blank && !connection.memory) chmodSync(connection.name, OWNER_ONLY);
+  connection.exec(`
+    PRAGMA page_size = 2048;
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    PRAGMA journal_size_limit = ${8 * 2 ** 20};
+  `);
+  if (blank) connection.transaction(() => isBlank(connection) && connection.exec(SCHEMA)).immediate();
+}
+
+function connect(path: string, readOnly: boolean): Sqlite.Database {
+  if (path !== ":memory:" && !existsSync(path)) {
+    if (readOnly) throw new Fault("store_unavailable", "the file does not exist");
+    writeFileSync(path, "", { flag: "a", mode: OWNER_ONLY });
+  }
+  const connection = new Sqlite(path, { readonly: readOnly && path !== ":memory:", timeout: BLOCKING_WAIT_MS });
+  try {
+    if (!connection.readonly) prepareToWrite(connection);
+    else if (isBlank(connection)) throw new Fault("store_corrupt", "the file holds no store");
+    return connection;
+  } catch (error) {
+    connection.close();
+    throw error;
+  }
+}
+
+function database(path: string, connection: Sqlite.Database, readOnly: boolean): Database {
+  const prepared = new Map<string, Sqlite.Statement>();
+
+  function run<A>(query: Query<A>): A {
+    let step = query.next();
+    while (!step.done) {
+      const { text, values } = step.value;
+      const statement = prepared.get(text) ?? connection.prepare(text);
+      prepared.set(text, statement);
+      if (!statement.reader) statement.run(values);
+      step = query.next(statement.reader ? statement.all(values) : []);
+    }
+    return step.value;
+  }
+  const transaction = connection.transaction(run).immediate as typeof run;
+
+  const whileOpen = <A>(work: () => A): Effect.Effect<A, StoreFailure> =>
+    attempt(path, () => {
+      if (!connection.open) throw new Fault("store_closed", "the store is closed");
+      return work();
+    });
+
+  // `secure_delete` is not enough: a page that SQLite has rebalanced keeps stale copies of rows that moved out of it.
+  const rebuild = whileOpen(() => connection.exec("VACUUM"));
+  const emptyWal = whileOpen(() => {
+    if (connection.pragma("wal_checkpoint(TRUNCATE)", { simple: true }) !== 0) {
+      throw new Fault("store_busy", "a reader keeps deleted text in the write-ahead log");
+    }
+  });
+
+  return {
+    readOnly,
+    read: (query) => whileOpen(() => run(query())),
+    write: (query) =>
+      whileOpen(() => {
+        if (readOnly) throw new Fault("store_read_only", "the store was opened read-only");
+        return transaction(query());
+      }),
+    forUpdate: "",
+    terms,
+    scrub: Effect.andThen(rebuild, emptyWal),
+    close: Effect.sync(() => void connection.close()),
+  };
+}
+
+export const openSqlite = (path: string, readOnly: boolean): Effect.Effect<Database, StoreFailure> =>
+  attempt(path, () => database(path, connect(path, readOnly), readOnly));

@@ -1,0 +1,74 @@
+import { createHash } from "node:crypto";
+import { Fault } from "./database.ts";
+
+export const FORMAT_VERSION = 1;
+
+export function checkVersion(version: number): void {
+  if (version > FORMAT_VERSION) {
+    const problem = `the store has format version ${version}, and this Casement reads version ${FORMAT_VERSION}`;
+    throw new Fault("store_too_new", `${problem}; upgrade Casement`);
+  }
+}
+
+const SPAN = 2 ** 32;
+export const LAST = SPAN - 1;
+
+/** One key for a log's `n`-th event or chunk. It keeps a log's rows together, and spares a commit a second index. */
+export const position = (log: number, n: number): bigint =>
+  BigInt(log) * BigInt(SPAN) + BigInt(Math.max(0, Math.min(LAST, n)));
+
+/** The values for `position BETWEEN ? AND ?`. */
+export const range = (log: number, first = 1, last = LAST): [bigint, bigint] => [
+  position(log, first),
+  position(log, last),
+];
+
+/** SQL for the `n` of a position. */
+export const ordinal = (column = "position"): string => `${column} % ${SPAN}`;
+
+/** SQL for the position before the first of a log. */
+export const origin = (key: string): string => `${key} * ${SPAN}`;
+
+/** SQL for the log of a position. */
+export const OWNER = `position / ${SPAN}`;
+
+/** A short key for a name of any length. JSON keeps NUL and lone surrogates apart, which UTF-8 text would not. */
+export const digest = (name: string): string =>
+  createHash("sha256").update(JSON.stringify(name)).digest("hex").slice(0, 32);
+
+export function parseStored<A>(json: string, place: string): A {
+  try {
+    return JSON.parse(json);
+  } catch {
+    throw new Fault("store_corrupt", `${place} is corrupt: it is not JSON`);
+  }
+}
+
+/** The tables that both databases share. `serial` is a primary key that is never reused; `integer` has 64 bits. */
+export const tables = ({ serial, integer }: { readonly serial: string; readonly integer: string }): string => `
+  CREATE TABLE casement_logs (
+    key ${serial},
+    namespace_digest TEXT NOT NULL,
+    id_digest TEXT NOT NULL,
+    address TEXT NOT NULL,
+    format TEXT NOT NULL,
+    created_at ${integer} NOT NULL,
+    indexed_through ${integer} NOT NULL DEFAULT 0,
+    chunks ${integer} NOT NULL DEFAULT 0,
+    UNIQUE (namespace_digest, id_digest)
+  );
+  CREATE TABLE casement_events (
+    position ${integer} PRIMARY KEY,
+    at ${integer} NOT NULL,
+    type TEXT NOT NULL,
+    mark_digest TEXT,
+    namespace_digest TEXT,
+    event TEXT NOT NULL
+  );
+  CREATE INDEX casement_events_by_type ON casement_events (type, position) WHERE type <> 'message';
+  CREATE INDEX casement_marks_in_log ON casement_events (mark_digest, position) WHERE mark_digest IS NOT NULL;
+  CREATE INDEX casement_marks_in_namespace ON casement_events (namespace_digest, mark_digest, at, position)
+    WHERE namespace_digest IS NOT NULL;
+  CREATE TABLE casement_snapshots (log ${integer} PRIMARY KEY, seq ${integer} NOT NULL, state TEXT NOT NULL);
+  CREATE TABLE casement_chunks (position ${integer} PRIMARY KEY, seq ${integer} NOT NULL, start ${integer} NOT NULL);
+`;
