@@ -1,0 +1,42 @@
+import type { JsonObject } from "../protocol/json.ts";
+import type { MessagePart } from "../protocol/view.ts";
+import type { Grammar } from "./grammar.ts";
+
+/** Nine letters and digits, which every backend accepts. */
+const derivedId = (message: number, call: number): string =>
+  `c${message.toString(36).padStart(5, "0")}${call.toString(36).padStart(3, "0")}`;
+
+/**
+ * Makes the call ids of a view unique and `acceptable`. Give the returned function each message in order. An id
+ * depends only on what precedes it, so appending to the view changes none.
+ */
+export function callIdRenamer(
+  acceptable: RegExp,
+  { withCallIds }: Grammar,
+): (part: MessagePart, items: readonly JsonObject[]) => readonly JsonObject[] {
+  const taken = new Set<string>();
+  let unanswered: { readonly stored: string; readonly sent: string }[] = [];
+
+  function claim(stored: string, message: number, call: number): string {
+    let sent = stored;
+    for (let next = call; taken.has(sent) || !acceptable.test(sent); next++) sent = derivedId(message, next);
+    taken.add(sent);
+    return sent;
+  }
+
+  function answer(stored: string): string {
+    const at = unanswered.findIndex((call) => call.stored === stored);
+    return at < 0 ? stored : (unanswered.splice(at, 1)[0]?.sent ?? stored);
+  }
+
+  return ({ id, content }, items) => {
+    if (content.role === "assistant") {
+      unanswered = content.calls.map((call, at) => ({ stored: call.id, sent: claim(call.id, id, at) }));
+    }
+    const isReply = content.role === "assistant";
+    const stored = isReply ? content.calls.map((call) => call.id) : content.results.map((result) => result.callId);
+    const sent = isReply ? unanswered.map((call) => call.sent) : stored.map(answer);
+    if (sent.every((callId, at) => callId === stored[at])) return items;
+    return withCallIds(items, (callId) => sent.shift() ?? callId);
+  };
+}

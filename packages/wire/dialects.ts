@@ -1,0 +1,44 @@
+import type { FormatName } from "./format.ts";
+
+/**
+ * How one kind of backend is sent what the engine adds to a request. Stubs, checkpoints and records can quote tool
+ * output, so no dialect gives them the system or developer role.
+ */
+export interface Dialect {
+  /** Stubs and checkpoints are user messages. `spaced` adds an assistant line where turns would not alternate. */
+  readonly stubs: "spaced" | "bare";
+  /** Fields that the backend wants on that line. */
+  readonly spacerFields?: Readonly<Record<string, string>>;
+  /** Text first sent with the message before it, such as a state record, ends that message or follows it. */
+  readonly records: "suffix" | "message";
+  /** Reasoning whose prefix has changed since it was written. */
+  readonly voidedReasoning: "kept" | "removed";
+  /** If given, a call id that does not match, or that an earlier call in the view has, is replaced. */
+  readonly callIds?: RegExp;
+  /** `marked` places breakpoints after the system prompt, the last stub and the newest user message. */
+  readonly cache: "automatic" | "marked";
+}
+
+const chat: Dialect = { stubs: "spaced", records: "suffix", voidedReasoning: "kept", cache: "automatic" };
+const responses: Dialect = { ...chat, stubs: "bare", voidedReasoning: "removed", callIds: /^.{1,64}$/ };
+const anthropic: Dialect = { ...responses, callIds: /^[\w-]+$/, cache: "marked" };
+
+/** Each format's first dialect is its default. */
+export const dialects: Readonly<Record<FormatName, Readonly<Record<string, Dialect>>>> = {
+  "openai-chat": {
+    portable: chat,
+    openai: { ...chat, stubs: "bare", records: "message", callIds: /^.{1,40}$/ },
+    deepseek: { ...chat, spacerFields: { reasoning_content: "" }, callIds: /./ },
+    mistral: { ...chat, callIds: /^[a-zA-Z0-9]{9}$/ },
+  },
+  "openai-responses": {
+    portable: responses,
+    // OpenAI drops voided reasoning itself, and its older models can still use it.
+    openai: { ...responses, voidedReasoning: "kept" },
+  },
+  anthropic: {
+    portable: anthropic,
+    // Models whose signatures do not cover the prefix, and that want a tool turn to open with its thinking.
+    unbound: { ...anthropic, voidedReasoning: "kept" },
+  },
+};

@@ -1,0 +1,52 @@
+import type { Role } from "../protocol/content.ts";
+import type { JsonObject } from "../protocol/json.ts";
+import type { View, ViewPart } from "../protocol/view.ts";
+import type { Dialect } from "./dialects.ts";
+import type { Format } from "./format.ts";
+import type { Expectations } from "./shape.ts";
+
+/** One message on its way out. */
+export interface Turn {
+  readonly role: Role;
+  /** The kind of the part that began it. */
+  readonly kind: ViewPart["kind"] | "spacer";
+  readonly items: readonly JsonObject[];
+}
+
+/** A view in a provider's items, before they are put in the fields of a request. */
+export interface Draft {
+  readonly system: readonly JsonObject[];
+  readonly turns: readonly Turn[];
+  readonly tools: readonly JsonObject[];
+}
+
+/** What differs between formats. `defineFormat` builds the rest from it. Edits return copies. */
+export interface Grammar extends Omit<Format, "check" | "say" | "dialects" | "request"> {
+  readonly expectations: Expectations;
+  /** The `type` of a text part in a user or system message. */
+  readonly textType: string;
+  /** The parts of a user's item that a quotation of its text leaves out. */
+  media(item: JsonObject): JsonObject[];
+  /** Undefined if the item cannot carry text. */
+  withSuffix(item: JsonObject, text: string): JsonObject | undefined;
+  /** `texts` has an entry for each result in the item; undefined leaves that one alone. */
+  withResultTexts(item: JsonObject, texts: readonly (string | undefined)[]): JsonObject;
+  /** Calls `rename` for each call or result, in the order that `read` lists them. */
+  withCallIds(message: readonly JsonObject[], rename: (id: string) => string): readonly JsonObject[];
+  /** Empty if the reply held nothing else. */
+  withoutReasoning?(reply: readonly JsonObject[]): readonly JsonObject[];
+  /** For a format that wants all of a round's results in one message. */
+  joinResults?(items: readonly JsonObject[]): JsonObject;
+  /** For a format in which only an assistant turn may follow a system message. */
+  readonly spacerAfterSystem?: boolean;
+  fields(draft: Draft, view: View, dialect: Dialect): JsonObject;
+}
+
+export const say: Format["say"] = (role, text) => ({ role, content: text });
+
+export const itemsOf = (turns: readonly Turn[]): JsonObject[] => turns.flatMap((turn) => turn.items);
+
+/** Some backends refuse an empty list. */
+export const toolsField = (tools: readonly JsonObject[]): JsonObject => (tools.length > 0 ? { tools } : {});
+
+export const NO_PARAMETERS: JsonObject = { type: "object", properties: {} };

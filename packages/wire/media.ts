@@ -1,0 +1,52 @@
+/** Estimates for what is not text. They need only be close: the usage that a provider reports corrects them. */
+import { countTokens, sum } from "../core/tokens.ts";
+import { type Json, type JsonObject, objectIn, stringIn } from "../protocol/json.ts";
+
+export const IMAGE_TOKENS = 1000;
+export const AUDIO_TOKENS = 1000;
+const FILE_TOKENS = 3000;
+const VIDEO_TOKENS = 8000;
+
+const TOKENS_BY_TYPE = new Map<Json | undefined, number>([
+  ["image", IMAGE_TOKENS],
+  ["image_url", IMAGE_TOKENS],
+  ["input_image", IMAGE_TOKENS],
+  ["computer_screenshot", IMAGE_TOKENS],
+  ["input_audio", AUDIO_TOKENS],
+  ["audio_url", AUDIO_TOKENS],
+  ["video_url", VIDEO_TOKENS],
+  ["file", FILE_TOKENS],
+  ["input_file", FILE_TOKENS],
+  ["document", FILE_TOKENS],
+]);
+
+/** About four bytes of prose to a token, and a third more for base64, with some framing. */
+const SEALED_CHARACTERS_PER_TOKEN = 6;
+const ENCODED = /^(?:data:|[\w+/=-]{512})/;
+
+/** What encrypted text holds beyond its `summary`, which is counted as text. */
+export function sealedTokens(sealed: Json | undefined, summary = ""): number {
+  const tokens = Math.ceil(stringIn(sealed).length / SEALED_CHARACTERS_PER_TOKEN);
+  return tokens === 0 ? 0 : Math.max(0, tokens - countTokens(summary));
+}
+
+/** Any other item counts as its JSON, with encrypted and encoded strings priced apart. */
+function opaqueTokens(item: JsonObject): number {
+  let apart = 0;
+  const json = JSON.stringify(item, (key, value: Json) => {
+    if (typeof value !== "string") return value;
+    if (key.startsWith("encrypted_")) apart += sealedTokens(value);
+    else if (ENCODED.test(value)) apart += IMAGE_TOKENS;
+    else return value;
+    return "";
+  });
+  return apart + countTokens(json);
+}
+
+function partTokens(part: JsonObject): number {
+  const source = objectIn(part.source).type;
+  const holdsItsText = source === "text" || source === "content";
+  return (holdsItsText ? undefined : TOKENS_BY_TYPE.get(part.type)) ?? opaqueTokens(part);
+}
+
+export const mediaTokens = (parts: readonly JsonObject[]): number => sum(parts.map(partTokens));

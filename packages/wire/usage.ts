@@ -1,0 +1,52 @@
+/** Each function takes a response's `usage`, or the whole response. */
+import type { Usage } from "../protocol/content.ts";
+import { type JsonObject, numberIn, objectIn, objectsIn } from "../protocol/json.ts";
+
+const count = (value: unknown): number => Math.max(0, Math.round(numberIn(value)));
+
+const usageIn = (reported: unknown): JsonObject => objectIn(objectIn(reported).usage ?? reported);
+
+/** Servers that do not count report zero, which no real request is. */
+function normalised(counts: Record<keyof Usage, unknown>): Usage | undefined {
+  const input = count(counts.input);
+  if (input === 0) return undefined;
+  const cached = Math.min(input, count(counts.cached));
+  return { input, cached, output: count(counts.output), reasoning: count(counts.reasoning) };
+}
+
+export function chatUsage(reported: unknown): Usage | undefined {
+  const usage = usageIn(reported);
+  return normalised({
+    input: usage.prompt_tokens,
+    // OpenAI, DeepSeek, Kimi and llama.cpp, in that order.
+    cached:
+      objectIn(usage.prompt_tokens_details).cached_tokens ||
+      usage.prompt_cache_hit_tokens ||
+      usage.cached_tokens ||
+      objectIn(objectIn(reported).timings).cache_n,
+    output: usage.completion_tokens,
+    reasoning: objectIn(usage.completion_tokens_details).reasoning_tokens,
+  });
+}
+
+export function responsesUsage(reported: unknown): Usage | undefined {
+  const usage = usageIn(reported);
+  return normalised({
+    input: usage.input_tokens,
+    cached: objectIn(usage.input_tokens_details).cached_tokens,
+    output: usage.output_tokens,
+    reasoning: objectIn(usage.output_tokens_details).reasoning_tokens,
+  });
+}
+
+export function anthropicUsage(reported: unknown): Usage | undefined {
+  const usage = usageIn(reported);
+  // When the server sampled several times, the totals add up every pass, and the last pass gives the context's size.
+  const last = objectsIn(usage.iterations).findLast((pass) => pass.type === "message") ?? usage;
+  return normalised({
+    input: count(last.input_tokens) + count(last.cache_read_input_tokens) + count(last.cache_creation_input_tokens),
+    cached: last.cache_read_input_tokens,
+    output: usage.output_tokens,
+    reasoning: objectIn(usage.output_tokens_details).thinking_tokens,
+  });
+}
