@@ -4,7 +4,7 @@ import type { JsonObject } from "../../protocol/json.ts";
 export type Delta =
   | { readonly type: "text"; readonly text: string }
   | { readonly type: "reasoning"; readonly text: string }
-  /** `text` is the next piece of the arguments. Pieces of one call share an `index`. */
+  /** `text` is the next piece of the arguments. `index` counts the reply's calls from 0. */
   | {
       readonly type: "call";
       readonly index: number;
@@ -34,7 +34,7 @@ export interface Ending {
 
 /** How one provider API is called, and how its responses are read. */
 export interface Api {
-  /** Follows a base URL such as `https://api.openai.com/v1`. */
+  /** Follows `/v1`, or whatever a base URL has in its place. */
   readonly path: string;
   /** The credential, and any header that the API requires. */
   headers(apiKey: string | undefined): Record<string, string>;
@@ -45,6 +45,15 @@ export interface Api {
   /** Set where the API refuses a request without a cap. */
   readonly defaultOutputTokens?: number;
   assembler(): Assembler;
+  /** Whether nothing follows this event. A chat stream ends with `[DONE]` instead, which is not JSON. */
+  isLast(event: JsonObject): boolean;
   /** Undefined when the body is not a response of this API. */
   read(body: JsonObject): Ending | undefined;
 }
+
+/** Servers send empty pieces before the model has produced anything, so those are not progress. */
+export const piece = (type: "text" | "reasoning", text: unknown): Delta[] =>
+  typeof text === "string" && text !== "" ? [{ type, text }] : [];
+
+export const bearer = (apiKey: string | undefined): Record<string, string> =>
+  apiKey ? { authorization: `Bearer ${apiKey}` } : {};

@@ -37,3 +37,15 @@ export interface Fault {
   /** On `overflow`, the provider's count of the input. Some give only a lower bound. */
   readonly inputTokens?: number | undefined;
 }
+
+const PASSING = new Set<FaultCode>([
+  "throttled",
+  "server_error",
+  "unreachable",
+  "first_token_timeout",
+  "idle_timeout",
+  "stream_cut",
+  "empty_reply",
+]);
+
+export const fault = (code: FaultCode, message: string): Fault => ({ code, message, retryable: PASSING.has(code) });

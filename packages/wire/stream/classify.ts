@@ -1,0 +1,130 @@
+import { sliceText } from "../../core/slice.ts";
+import { isObject, type JsonObject, numberIn, objectIn, stringIn } from "../../protocol/json.ts";
+import type { FormatName } from "../format.ts";
+import type { Fault, FaultCode } from "./fault.ts";
+import { parseObject } from "./parse.ts";
+
+export interface ErrorResponse {
+  /** Absent for an error that came inside a 200. */
+  readonly status?: number | undefined;
+  /** With lower-case names. */
+  readonly headers?: Readonly<Record<string, unknown>> | undefined;
+  readonly body: string | JsonObject;
+}
+
+const LONGEST_MESSAGE = 2000;
+
+const THROTTLE_CODE = /rate_?limit|throttl|quota|resource_exhausted|too_many_requests/i;
+const THROTTLE_WORDING = /rate.?limit|too many requests|too many tokens, please wait|tokens per (min|hour|day)/i;
+const OVERFLOW_CODE = /context_length_exceeded|context_window_exceeded|exceed_context_size|request_too_large|\b1261\b/i;
+const OVERFLOW_WORDING = new RegExp(
+  [
+    "maximum (context|prompt|model) length",
+    "(exceeds?|longer than|greater than) (the )?(model's |available )?context (window|size|length|limit)",
+    "context size has been exceeded",
+    "(prompt|input) is too long",
+    "exceed context limit",
+    "input token count .{0,20}exceeds the maximum",
+    "exceeded model token limit",
+    "range of input length should be",
+  ].join("|"),
+  "i",
+);
+/** Gateways pass an upstream's overflow on as a 500. No other status can mean one by its wording alone. */
+const OVERFLOW_STATUSES = new Set([undefined, 400, 422, 500]);
+const CLIENT_FAULT_CODE = /invalid|authentication|permission|not_found|billing/i;
+
+const LIMIT_FIGURES = [
+  /maximum (?:context|prompt|model) length (?:is|of) (\d+)/i,
+  /(\d+) maximum/i,
+  /(?:context size|tokens allowed) \((\d+)/i,
+  /token limit: (\d+)/i,
+  /should be \[1, (\d+)\]/i,
+  /context limit: \d+ \+ \d+ > (\d+)/i,
+];
+const INPUT_FIGURES = [
+  /(\d+) (?:in the messages|input tokens|of text input)/i,
+  /(?:too long:|resulted in|contains|requested:?|context limit:) (?:about |at least )?(\d+)/i,
+  /(?:request|token count) \((\d+)/i,
+];
+
+/**
+ * Names what went wrong. The status and the provider's code decide before the wording does, since a quota error may
+ * speak of too many tokens. `now`, in epoch milliseconds, dates a `retry-after`.
+ */
+export function classifyError(format: FormatName, { status, headers = {}, body }: ErrorResponse, now: number): Fault {
+  const error = errorOf(body);
+  const said = sliceText(wordsOf(error, body), 0, LONGEST_MESSAGE);
+  const label = [error.code, error.type, error.status].join(" ");
+  const code = codeOf(status ?? statusInside(error), label, said);
+  const passing = code === "server_error" || (code === "throttled" && !label.includes("insufficient_quota"));
+  const told = headers["x-should-retry"];
+  const advice = format === "openai-chat" && code === "rejected" && needsResponses(said) ? RESPONSES_ADVICE : "";
+  return {
+    code,
+    message: `${status ? `The server answered ${status}` : "The model call failed"}${said && `: ${said}`}${advice}`,
+    retryable: told === "true" || (told !== "false" && passing),
+    status,
+    retryAfterMs: retryAfter(headers, now),
+    ...(code === "overflow" && {
+      contextLimit: numberIn(error.n_ctx) || figure(LIMIT_FIGURES, said),
+      inputTokens: numberIn(error.n_prompt_tokens) || figure(INPUT_FIGURES, said),
+    }),
+  };
+}
+
+/** The fault in a stream event or a body that came with status 200, if it reports one. */
+export function faultInside(format: FormatName, json: JsonObject): Fault | undefined {
+  const body = json.type === "response.failed" ? objectIn(json.response) : json;
+  const failed = body.error || body.type === "error" || body.status === "failed";
+  return failed ? classifyError(format, { body }, 0) : undefined;
+}
+
+function errorOf(body: string | JsonObject): JsonObject {
+  // Gemini wraps its error in an array.
+  const json = isObject(body) ? body : objectIn(parseObject(body.trim().replace(/^\[(.*)\]$/s, "$1")));
+  return isObject(json.error) ? json.error : json;
+}
+
+const wordsOf = (error: JsonObject, body: string | JsonObject): string =>
+  (stringIn(error.message ?? error.error ?? error.detail) || (isObject(body) ? JSON.stringify(body) : body)).trim();
+
+/** llama.cpp, vLLM and OpenRouter put an HTTP status in the code of a streamed error. */
+function statusInside(error: JsonObject): number | undefined {
+  const code = numberIn(error.code);
+  return code >= 400 && code < 600 ? code : undefined;
+}
+
+function codeOf(status: number | undefined, label: string, said: string): FaultCode {
+  if (status === 429 || THROTTLE_CODE.test(label)) return "throttled";
+  if (status === 413 || OVERFLOW_CODE.test(label)) return "overflow";
+  if (OVERFLOW_STATUSES.has(status)) {
+    if (THROTTLE_WORDING.test(said)) return "throttled";
+    if (OVERFLOW_WORDING.test(said)) return "overflow";
+  }
+  if (status === undefined) return CLIENT_FAULT_CODE.test(label) ? "rejected" : "server_error";
+  return status >= 500 || status === 408 || status === 409 ? "server_error" : "rejected";
+}
+
+const RESPONSES_ADVICE = ' (This model needs the Responses API for that: set api: "openai-responses".)';
+
+const needsResponses = (said: string): boolean =>
+  /v1\/responses|responses api/i.test(said) ||
+  (/\btools\b/i.test(said) && /\breasoning(_effort)?\b/i.test(said) && /not supported|unsupported/i.test(said));
+
+function figure(patterns: readonly RegExp[], said: string): number | undefined {
+  const plain = said.replace(/(?<=\d),(?=\d{3})/g, "");
+  const digits = patterns.map((pattern) => pattern.exec(plain)?.[1]).find(Boolean);
+  return digits === undefined ? undefined : Number(digits);
+}
+
+function retryAfter(headers: Readonly<Record<string, unknown>>, now: number): number | undefined {
+  const after = String(headers["retry-after"]);
+  const readings = [
+    Number.parseFloat(String(headers["retry-after-ms"])),
+    Number(after) * 1000,
+    Date.parse(after) - now,
+  ];
+  const wait = readings.find(Number.isFinite);
+  return wait === undefined ? undefined : Math.max(0, wait);
+}

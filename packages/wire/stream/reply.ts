@@ -1,0 +1,73 @@
+import * as Result from "effect/Result";
+import type { Content, Usage } from "../../protocol/content.ts";
+import type { Json, JsonObject } from "../../protocol/json.ts";
+import type { Format } from "../format.ts";
+import { type Delta, type Ending, piece } from "./api.ts";
+import { apis } from "./apis.ts";
+import { faultInside } from "./classify.ts";
+import { type Fault, fault } from "./fault.ts";
+
+export interface Reading extends Ending {
+  readonly content: Content;
+  readonly usage: Usage | undefined;
+  readonly rawUsage: Json | undefined;
+}
+
+/** Reads a whole response. It fails only when the body is an error, or is not of this API; see `judgeReply`. */
+export function readReply(format: Format, body: JsonObject): Result.Result<Reading, Fault> {
+  const reported = faultInside(format.name, body);
+  if (reported) return Result.fail(reported);
+  const ending = apis[format.name].read(body);
+  if (!ending) {
+    const fields = Object.keys(body).slice(0, 10).join(", ") || "none";
+    return Result.fail(
+      fault("bad_response", `This is not a response of the ${format.name} API. Its fields: ${fields}`),
+    );
+  }
+  return Result.all(ending.items.map((item, at) => format.check(item, `reply[${at}]`))).pipe(
+    Result.mapError((error) => fault("bad_response", error.message)),
+    Result.map((items) => ({
+      ...ending,
+      content: format.read(items),
+      usage: format.usage(body.usage),
+      rawUsage: body.usage ?? undefined,
+    })),
+  );
+}
+
+/** A server with no reasoning parser leaves the reasoning at the start of the text. */
+const INLINE_REASONING = /^\s*<think>.*?(<\/think>|$)/s;
+
+/** Why a reply must not be used. Undefined when it ended normally, and has text or calls. */
+export function judgeReply({ stop, stopReason, content, usage }: Reading): Fault | undefined {
+  const answer = content.text.replace(INLINE_REASONING, "");
+  const said = content.calls.reduce((sum, call) => sum + 1 + call.arguments.length, answer.trim().length);
+  const thought = content.reasoning.length + content.text.length - answer.length;
+  switch (stop) {
+    case "normal":
+      return said > 0 ? undefined : fault("empty_reply", "The reply has no text and no tool calls");
+    case "refusal":
+      return fault("refusal", `The model or a content filter declined (${stopReason})`);
+    case "overflow":
+      return {
+        ...fault("overflow", `The reply filled the model's context (${stopReason})`),
+        inputTokens: usage?.input,
+      };
+    case "other":
+      return fault("reply_cut_off", `The reply did not end normally (${stopReason || "no stop reason"})`);
+    case "length":
+      if (said + thought === 0 && usage?.output === 0) {
+        return { ...fault("overflow", "The input left no room for a reply"), inputTokens: usage.input };
+      }
+      return said === 0 || thought > said || (usage && usage.reasoning * 2 > usage.output)
+        ? fault("reasoning_used_output", "Reasoning used up the output limit. Raise maxOutputTokens, or reason less")
+        : fault("reply_cut_off", "The reply was cut off at the output limit. Raise maxOutputTokens");
+  }
+}
+
+/** The deltas that a reply would have given, had it streamed. */
+export const deltasOf = ({ reasoning, text, calls }: Content): Delta[] => [
+  ...piece("reasoning", reasoning),
+  ...piece("text", text),
+  ...calls.map(({ id, name, arguments: text }, index): Delta => ({ type: "call", index, id, name, text })),
+];
