@@ -1,0 +1,66 @@
+import * as Result from "effect/Result";
+import * as Schema from "effect/Schema";
+import { check } from "../../protocol/check.ts";
+import { InvalidInput } from "../../protocol/errors.ts";
+import { isObject } from "../../protocol/json.ts";
+import type { HostModelOptions, ModelOptions } from "./model.ts";
+
+const Count = Schema.optional(Schema.Int.check(Schema.isGreaterThan(0)));
+const Duration = Schema.optional(Schema.Number.check(Schema.isGreaterThan(0)));
+
+const BaseUrl = Schema.String.check(
+  Schema.makeFilter((text) => {
+    const url = URL.parse(text);
+    if (!url || !/^https?:$/.test(url.protocol))
+      return "Expected an http or https URL, such as http://127.0.0.1:8080/v1";
+    return (url.username === "" && url.password === "") || "Put credentials in apiKey or headers, not in the URL";
+  }),
+);
+
+/** Outer white space is allowed and trimmed later, since a key read from a file ends in a line break. */
+const HeaderValue = Schema.String.check(
+  Schema.makeFilter((text) => /^[\t -~]*$/.test(text.trim()) || "Expected one line of ASCII text"),
+);
+
+const Headers = Schema.Record(Schema.String, HeaderValue).check(
+  Schema.makeFilter((headers) => {
+    const bad = Object.keys(headers).findIndex((name) => !/^[\w!#$%&'*+.^`|~-]+$/.test(name));
+    return bad < 0 || `The name of header ${bad + 1} is not a valid header name`;
+  }),
+);
+
+const shared = {
+  api: Schema.optional(Schema.Literals(["openai-chat", "openai-responses", "anthropic"])),
+  body: Schema.optional(Schema.JsonObject),
+  maxOutputTokens: Count,
+  contextLimit: Count,
+  concurrency: Count,
+  retries: Schema.optional(Schema.Natural),
+  firstTokenTimeoutMs: Duration,
+  idleTimeoutMs: Duration,
+  totalTimeoutMs: Duration,
+};
+
+const Http = Schema.Struct({
+  baseUrl: BaseUrl,
+  model: Schema.NonEmptyString,
+  apiKey: Schema.optional(HeaderValue),
+  headers: Schema.optional(Headers),
+  ...shared,
+});
+
+const Host = Schema.Struct({
+  call: Schema.declare((value): value is HostModelOptions["call"] => typeof value === "function", {
+    expected: "a function",
+  }),
+  ...shared,
+});
+
+/** A misspelt option is refused, since ignoring it would quietly lift a limit. */
+export function checkModelOptions(input: unknown, place: string): Result.Result<ModelOptions, InvalidInput> {
+  const schema = isObject(input) && "call" in input ? Host : Http;
+  const known = Object.keys(schema.fields);
+  const unknown = isObject(input) && Object.keys(input).find((key) => !known.includes(key) && input[key] !== undefined);
+  if (!unknown) return check(schema, input, place);
+  return Result.fail(new InvalidInput({ place, problem: `Unknown option "${unknown}". Use: ${known.join(", ")}` }));
+}

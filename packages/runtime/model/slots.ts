@@ -1,0 +1,45 @@
+import * as Effect from "effect/Effect";
+import * as Semaphore from "effect/Semaphore";
+import type { ModelOptions } from "./model.ts";
+
+/** The calls that one server takes at a time. */
+export class Slots {
+  #cap = Number.MAX_SAFE_INTEGER;
+  readonly #permits = Semaphore.makeUnsafe(this.#cap);
+  #callers = 0;
+
+  /** The lowest cap that any model states holds for all of them. */
+  limitTo(cap: number): Effect.Effect<void> {
+    this.#cap = Math.min(this.#cap, cap);
+    return this.#permits.resize(this.#cap);
+  }
+
+  /** Runs `call` in a slot. `onQueued` is called if it has to wait for one. */
+  use<A, E>(call: Effect.Effect<A, E>, onQueued: () => void): Effect.Effect<A, E> {
+    return Effect.acquireUseRelease(
+      Effect.sync(() => ++this.#callers),
+      (place) => {
+        if (place <= this.#cap) return this.#permits.withPermit(call);
+        onQueued();
+        // Yielding lets an earlier waiter take a slot that has just been freed, so a busy loop cannot starve it.
+        return Effect.andThen(Effect.yieldNow, this.#permits.withPermit(call));
+      },
+      () => Effect.sync(() => this.#callers--),
+    );
+  }
+}
+
+const byServer = new Map<string, Slots>();
+const byFunction = new WeakMap<object, Slots>();
+
+/** Models share slots when they name the same host and port, or the same function. */
+export function slotsOf(options: ModelOptions): Slots {
+  if ("call" in options) return slotsIn(byFunction, options.call);
+  return slotsIn(byServer, new URL(options.baseUrl).host.replace(/^(localhost|\[::1\])(?=:|$)/, "127.0.0.1"));
+}
+
+function slotsIn<Key>(all: { get(key: Key): Slots | undefined; set(key: Key, slots: Slots): void }, key: Key): Slots {
+  const slots = all.get(key) ?? new Slots();
+  all.set(key, slots);
+  return slots;
+}
