@@ -120,11 +120,13 @@ describe("the response", () => {
     const response = { choices: [{ message: { content: "Ye" } }] };
     await expect(call({ retries: 2 }, { onDelta: () => fail(open[0]) })).rejects.toMatchObject({ code, response });
     expect(seen).toHaveLength(1);
+    await seen[0].closed;
   });
 
   it("is over at its last event, though the server holds the connection", async () => {
-    const { call } = await serve((response) => stream(response).write(`${chunk("Yes", "stop")}data: [DONE]\n\n`));
+    const { seen, call } = await serve((response) => stream(response).write(`${chunk("Yes", "stop")}data: [DONE]\n\n`));
     expect((await call()).items).toEqual([{ role: "assistant", content: "Yes" }]);
+    await seen[0].closed;
   });
 
   it("may come whole", async () => {

@@ -18,6 +18,8 @@ type Outcome = Result.Result<JsonObject, Fault>;
 /** OpenAI's reasoning models refuse `max_tokens`, while several other servers ignore its successor. */
 const NEWER_FIELD = "max_completion_tokens";
 const OPENAI_HOST = /(^|\.)openai\.(azure\.)?com$/;
+/** A response often ends just after its last event. Letting it do so keeps the connection for the next call. */
+const LINGER_MS = 500;
 
 export function httpTransport(format: FormatName, options: HttpModelOptions): Transport {
   const api = apis[format];
@@ -52,7 +54,14 @@ export function httpTransport(format: FormatName, options: HttpModelOptions): Tr
       if (response.statusCode >= 300) return Result.fail(await refusalIn(format, response));
       if (!String(response.headers["content-type"]).includes("text/event-stream")) return readWhole(response);
       assembler = api.assembler();
-      return readStream(format, response.body, assembler, onProgress);
+      const outcome = await readStream(
+        format,
+        response.body.iterator({ destroyOnReturn: false }),
+        assembler,
+        onProgress,
+      );
+      release(response.body, Result.isSuccess(outcome) ? LINGER_MS : 0);
+      return outcome;
     }
 
     return {
@@ -76,6 +85,11 @@ export function httpTransport(format: FormatName, options: HttpModelOptions): Tr
 
 /** A failure to connect to a name with several addresses has a code and no message. */
 const describe = (error: NodeJS.ErrnoException): string => error.message || String(error.code);
+
+/** Discards the rest of a body in the background, and closes the connection if it has not ended in time. */
+function release(body: Dispatcher.ResponseData["body"], withinMs: number): void {
+  body.dump({ limit: Number.MAX_SAFE_INTEGER, signal: AbortSignal.timeout(withinMs) }).catch(() => {});
+}
 
 async function refusalIn(format: FormatName, response: Dispatcher.ResponseData): Promise<Fault> {
   const { statusCode: status, headers } = response;

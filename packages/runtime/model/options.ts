@@ -1,8 +1,10 @@
 import * as Result from "effect/Result";
 import * as Schema from "effect/Schema";
+import * as Struct from "effect/Struct";
 import { check } from "../../protocol/check.ts";
 import { InvalidInput } from "../../protocol/errors.ts";
 import { isObject } from "../../protocol/json.ts";
+import { apis } from "../../wire/stream/apis.ts";
 import type { HostModelOptions, ModelOptions } from "./model.ts";
 
 const Count = Schema.optional(Schema.Int.check(Schema.isGreaterThan(0)));
@@ -30,7 +32,7 @@ const Headers = Schema.Record(Schema.String, HeaderValue).check(
 );
 
 const shared = {
-  api: Schema.optional(Schema.Literals(["openai-chat", "openai-responses", "anthropic"])),
+  api: Schema.optional(Schema.Literals(Struct.keys(apis))),
   body: Schema.optional(Schema.JsonObject),
   maxOutputTokens: Count,
   contextLimit: Count,
