@@ -44,14 +44,15 @@ export class Fault extends Error {
 /** Which of a log's numbered chunks hold which terms. */
 export interface TermIndex {
   add(log: number, chunks: readonly { readonly number: number; readonly terms: readonly string[] }[]): Query<void>;
-  /** The newest chunks that hold every one of `terms`, newest first. */
-  holding(log: number, terms: readonly string[], limit: number): Query<number[]>;
+  /** Chunks that hold every one of `terms`, newest first, from number `through` down. */
+  holding(log: number, terms: readonly string[], through: number, limit: number): Query<number[]>;
   remove(log: number): Query<void>;
 }
 
 /** All that differs between SQLite and PostgreSQL. A query may be started again, so it has no other effects. */
 export interface Database {
-  readonly readOnly: boolean;
+  /** What errors call it. */
+  readonly name: string;
   /** Each statement sees all that was committed before it. */
   read<A>(query: () => Query<A>): Effect.Effect<A, StoreFailure>;
   /** One durable transaction. */

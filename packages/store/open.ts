@@ -1,13 +1,25 @@
 import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
-import type { StoreFailure } from "../protocol/errors.ts";
+import { StoreFailure } from "../protocol/errors.ts";
+import type { Entry } from "../protocol/events.ts";
 import type { Database } from "./database.ts";
 import { appendEvents, copyEvents, findMarks, pickEvents, readEvents, readSnapshot, saveSnapshot } from "./events.ts";
 import { addLog, findLog, listLogs, lockLog, removeLog } from "./logs.ts";
+import { catchUp, EVENTS_PER_BATCH } from "./search/indexing.ts";
+import { search } from "./search/search.ts";
 import { openSqlite } from "./sqlite.ts";
-import type { Store } from "./store.ts";
+import type { Log, Store } from "./store.ts";
 
 function storeOn(database: Database): Store {
+  /** Indexing never fails a call: the events are safe without it, and a search makes up in memory for what it lacks. */
+  const index = (log: Log, batches?: number): Effect.Effect<void> => Effect.ignore(catchUp(database, log, batches));
+
+  /** Only a commit that completes a batch indexes. It does one batch more than it filled, to work off any backlog. */
+  function indexAfter(log: Log, entries: readonly Entry[]): Effect.Effect<void> {
+    const filled = entries.filter(({ seq }) => seq % EVENTS_PER_BATCH === 0).length;
+    return filled === 0 ? Effect.void : index(log, filled + 1);
+  }
+
   return {
     find: (address) => database.read(() => findLog(address)),
     create: (address, format, entries = []) =>
@@ -17,7 +29,7 @@ function storeOn(database: Database): Store {
           if (log) yield* appendEvents(log, entries);
           return log;
         }),
-      ),
+      ).pipe(Effect.tap((log) => (log ? indexAfter(log, entries) : Effect.void))),
     fork: (source, seq, address) =>
       Effect.flatMap(Clock.currentTimeMillis, (now) =>
         database.write(function* () {
@@ -37,21 +49,41 @@ function storeOn(database: Database): Store {
     read: (log, span) => database.read(() => readEvents(log, span)),
     pick: (log, seqs) => database.read(() => pickEvents(log, seqs)),
     commit: (log, entries, snapshot) =>
-      database.write(function* () {
-        yield* lockLog(database, log);
-        const appended = yield* appendEvents(log, entries);
-        if (appended && snapshot) yield* saveSnapshot(log, snapshot);
-        return appended;
-      }),
+      database
+        .write(function* () {
+          yield* lockLog(database, log);
+          const appended = yield* appendEvents(log, entries);
+          if (appended && snapshot) yield* saveSnapshot(log, snapshot);
+          return appended;
+        })
+        .pipe(Effect.tap((appended) => (appended ? indexAfter(log, entries) : Effect.void))),
     snapshot: (log) => database.read(() => readSnapshot(log)),
 
     marks: (within, names, limit = 1) => database.read(() => findMarks(within, names, limit)),
-    search: () => Effect.die("Search is not built"),
+    search: (log, query, options) =>
+      Effect.andThen(
+        index(log),
+        database.read(() => search(database.terms, log, query, options)),
+      ),
     close: database.close,
   };
 }
 
-export const openStore = (
+function refusingWrites(database: Database): Database {
+  const message = `${database.name}: the store was opened read-only`;
+  return { ...database, write: () => Effect.fail(new StoreFailure({ code: "store_read_only", message })) };
+}
+
+/** `db` is a `postgres://` or `postgresql://` URL, `:memory:`, or the path of a SQLite file. */
+export function openStore(
   db: string,
   { readOnly = false }: { readonly readOnly?: boolean } = {},
-): Effect.Effect<Store, StoreFailure> => Effect.map(openSqlite(db, readOnly), storeOn);
+): Effect.Effect<Store, StoreFailure> {
+  const opening = /^postgres(ql)?:\/\//i.test(db)
+    ? Effect.flatMap(
+        Effect.promise(() => import("./postgres.ts")),
+        ({ openPostgres }) => openPostgres(db, readOnly),
+      )
+    : openSqlite(db, readOnly);
+  return Effect.map(opening, (database) => storeOn(readOnly ? refusingWrites(database) : database));
+}

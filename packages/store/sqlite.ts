@@ -24,14 +24,14 @@ const terms: TermIndex = {
       yield* sql("INSERT INTO casement_terms (rowid, terms) VALUES (?, ?)", position(log, number), terms.join(" "));
     }
   },
-  *holding(log, terms, limit) {
+  *holding(log, terms, through, limit) {
     const [row] = yield* sql<{ numbers: string }>(
       `SELECT json_group_array(number) AS numbers FROM (
          SELECT ${ordinal("rowid")} AS number FROM casement_terms WHERE casement_terms MATCH ? AND rowid BETWEEN ? AND ?
          ORDER BY rowid DESC LIMIT CAST(? AS BIGINT)
        )`,
       terms.map((term) => `"${term}"`).join(" "),
-      ...range(log),
+      ...range(log, 1, through),
       limit,
     );
     return JSON.parse(row?.numbers ?? "[]");
@@ -111,7 +111,7 @@ function connect(path: string, readOnly: boolean): Sqlite.Database {
   }
 }
 
-function database(path: string, connection: Sqlite.Database, readOnly: boolean): Database {
+function database(path: string, connection: Sqlite.Database): Database {
   const prepared = new Map<string, Sqlite.Statement>();
 
   function run<A>(query: Query<A>): A {
@@ -142,13 +142,9 @@ function database(path: string, connection: Sqlite.Database, readOnly: boolean):
   });
 
   return {
-    readOnly,
+    name: path,
     read: (query) => whileOpen(() => run(query())),
-    write: (query) =>
-      whileOpen(() => {
-        if (readOnly) throw new Fault("store_read_only", "the store was opened read-only");
-        return transaction(query());
-      }),
+    write: (query) => whileOpen(() => transaction(query())),
     forUpdate: "",
     terms,
     scrub: Effect.andThen(rebuild, emptyWal),
@@ -157,4 +153,4 @@ function database(path: string, connection: Sqlite.Database, readOnly: boolean):
 }
 
 export const openSqlite = (path: string, readOnly: boolean): Effect.Effect<Database, StoreFailure> =>
-  attempt(path, () => database(path, connect(path, readOnly), readOnly));
+  attempt(path, () => database(path, connect(path, readOnly)));

@@ -1,0 +1,111 @@
+import type { Query, TermIndex } from "../database.ts";
+import { pickEvents } from "../events.ts";
+import type { Hit, Log } from "../store.ts";
+import { type Candidates, type Corpus, candidatesFor, corpusOf, PAGE } from "./candidates.ts";
+import type { Chunk } from "./indexing.ts";
+import { bestMatch, type Match, passageAround, type Question, questionOf } from "./passage.ts";
+import { chunkAt, searchableText } from "./text.ts";
+
+/** The index knows which terms a chunk holds, but not their order. These bound how much is read to learn that. */
+const CHUNKS_COMPARED = 32;
+const MESSAGES_SWEPT = 256;
+const PAGES_SWEPT = 32;
+
+type Finding = Hit & Pick<Match, "exact" | "score">;
+
+const byMerit = (a: Finding, b: Finding): number =>
+  Number(b.exact) - Number(a.exact) || b.score - a.score || b.seq - a.seq;
+
+/** Reads chunks, and keeps the best passage of each message. */
+class Findings {
+  readonly best = new Map<number, Finding>();
+  readonly messages = new Map<number, { readonly window: string; readonly text: string }>();
+  readonly #log: Log;
+  readonly #question: Question;
+  readonly #weights: Candidates["weights"];
+
+  constructor(log: Log, question: Question, weights: Candidates["weights"]) {
+    this.#log = log;
+    this.#question = question;
+    this.#weights = weights;
+  }
+
+  get exact(): number {
+    return [...this.best.values()].filter((finding) => finding.exact).length;
+  }
+
+  *read(chunks: readonly Chunk[], isWanted: (text: string, chunk: Chunk) => boolean = () => true): Query<void> {
+    const unread = chunks.map(({ seq }) => seq).filter((seq) => !this.messages.has(seq));
+    for (const { seq, event } of yield* pickEvents(this.#log, unread)) {
+      if (event.type !== "message") continue;
+      this.messages.set(seq, { window: event.window, text: searchableText(this.#log.format, event) });
+    }
+    for (const chunk of chunks) {
+      const { seq, start } = chunk;
+      const message = this.messages.get(seq);
+      const rival = this.best.get(seq);
+      if (message === undefined || rival?.exact) continue;
+      const text = chunkAt(message.text, start);
+      if (!isWanted(text, chunk)) continue;
+      const { from, to, exact, score } = bestMatch(text, this.#question, this.#weights);
+      const passage = passageAround(message.text, start + from, start + to);
+      const finding = { seq, window: message.window, passage, exact, score };
+      if (rival === undefined || byMerit(finding, rival) < 0) this.best.set(seq, finding);
+    }
+  }
+
+  /** Best first, except that a passage already given yields to those that say something else. */
+  hits(limit: number): Hit[] {
+    const firsts = new Map<string, Hit>();
+    const repeats: Hit[] = [];
+    for (const { seq, window, passage } of [...this.best.values()].sort(byMerit)) {
+      if (firsts.has(passage)) repeats.push({ seq, window, passage });
+      else firsts.set(passage, { seq, window, passage });
+    }
+    return [...firsts.values(), ...repeats].slice(0, limit);
+  }
+}
+
+/** The best chunks, and then one from each further message until there are enough to choose from. */
+function* shortlist(corpus: Corpus, ranked: readonly number[], limit: number): Query<Chunk[]> {
+  const chosen: Chunk[] = [];
+  const seqs = new Set<number>();
+  for (const located of corpus.locate(ranked)) {
+    for (const chunk of yield* located) {
+      if (chosen.length < CHUNKS_COMPARED || (!seqs.has(chunk.seq) && seqs.size < limit * 2)) {
+        chosen.push(chunk);
+        seqs.add(chunk.seq);
+      }
+    }
+    if (seqs.size >= limit * 2) break;
+  }
+  return chosen;
+}
+
+export function* search(
+  index: TermIndex,
+  log: Log,
+  query: string,
+  { window, limit }: { readonly window?: string; readonly limit: number },
+): Query<Hit[]> {
+  const question = questionOf(query);
+  const corpus = yield* corpusOf(index, log, window);
+  const { weights, ranked, complete } = yield* candidatesFor(corpus, question.terms);
+  const findings = new Findings(log, question, weights);
+  yield* findings.read(yield* shortlist(corpus, ranked, limit));
+
+  // Any chunk with all the terms may hold the exact phrase, or lie behind one huge message that filled the page.
+  const isWanted = (text: string, { seq }: Chunk): boolean =>
+    question.phrase?.test(text) || (findings.best.size < limit && !findings.best.has(seq));
+  let page = complete;
+  for (let pages = 0; pages < PAGES_SWEPT; pages++) {
+    for (const located of corpus.locate(page)) {
+      if (findings.exact >= limit || findings.messages.size >= MESSAGES_SWEPT) return findings.hits(limit);
+      yield* findings.read(yield* located, isWanted);
+    }
+    const oldest = page[PAGE - 1];
+    if (oldest === undefined) break;
+    page = yield* corpus.holding([...weights.keys()], oldest - 1);
+  }
+  return findings.hits(limit);
+}

@@ -1,0 +1,47 @@
+import { boundary } from "../../core/slice.ts";
+import type { Call } from "../../protocol/content.ts";
+import type { EventOf } from "../../protocol/events.ts";
+import type { FormatName } from "../../wire/format.ts";
+import { formats } from "../../wire/formats.ts";
+
+function withoutEscapes(json: string): string {
+  try {
+    JSON.parse(json);
+  } catch {
+    return json;
+  }
+  return json.replace(/\\(?:u.{4}|.)/g, (sequence) => JSON.parse(`"${sequence}"`));
+}
+
+/** A search's own arguments are left out, or every search would find itself. */
+const callText = (call: Call): string =>
+  call.name === "history_search" ? call.name : `${call.name} ${withoutEscapes(call.arguments)}`;
+
+/** All that a message says, as one text. Chunks are stored as offsets into it. */
+export function searchableText(format: FormatName, message: EventOf<"message">): string {
+  const { reasoning, text, calls, results } = formats[format].read(message.raw);
+  return [reasoning, text, ...calls.map(callText), ...results.map((result) => result.text)].filter(Boolean).join("\n");
+}
+
+const STRIDE = 1800;
+/** Words this close together share at least one chunk. */
+const OVERLAP = 240;
+
+/** The first break between words from `at` on, if one is near. */
+function wordEnd(text: string, at: number): number {
+  const distance = text.slice(at, at + 80).search(/[^\w\u00c0-\u1fff]/);
+  return boundary(text, at + Math.max(0, distance));
+}
+
+export const chunkAt = (text: string, start: number): string =>
+  text.slice(start, wordEnd(text, start + STRIDE + OVERLAP));
+
+/** Long messages are indexed in chunks, so that the index knows which terms stand near each other, and where. */
+export function chunkStarts(text: string): number[] {
+  const starts = [0];
+  for (let start = 0; start + STRIDE + OVERLAP < text.length; ) {
+    start = wordEnd(text, start + STRIDE);
+    starts.push(start);
+  }
+  return starts;
+}
