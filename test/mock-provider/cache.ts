@@ -1,0 +1,81 @@
+import { digest } from "./binding.ts";
+import { count } from "./tokens.ts";
+import type { Segment, Usage } from "./types.ts";
+
+const LOOK_BACK = 20;
+const BRANCHES_KEPT = 16;
+
+/** A segment, with the size and identity of the prompt up to and including it. */
+export interface Measured extends Segment {
+  through: number;
+  prefix: string;
+}
+
+/** Counts prompts and remembers their prefixes. Entries never expire. */
+export class PrefixCache {
+  readonly #factor: number;
+  readonly #minimum: number;
+  readonly #counts = new Map<string, number>();
+  readonly #prefixes = new Set<string>();
+  /** The texts lately seen after each prefix, for a match that ends inside a message. */
+  readonly #branches = new Map<string, string[]>();
+
+  constructor(factor = 1, minimum = 1024) {
+    this.#factor = factor;
+    this.#minimum = minimum;
+  }
+
+  /** Prompts share entries only within one `scope`. */
+  measure(scope: string, segments: Segment[]): Measured[] {
+    let total = 0;
+    let prefix = scope;
+    return segments.map((segment) => {
+      const tokens = this.#counts.get(segment.key) ?? count(segment.text) + segment.extra;
+      this.#counts.set(segment.key, tokens);
+      total += tokens;
+      prefix = digest(prefix + segment.key);
+      return { ...segment, through: Math.ceil(total * this.#factor), prefix };
+    });
+  }
+
+  /** OpenAI's way: the longest prefix in common with any earlier prompt. */
+  byCommonPrefix(prompt: Measured[]): Usage {
+    const known = prompt.findLastIndex(({ prefix }) => this.#prefixes.has(prefix));
+    const fresh = prompt.slice(known + 1);
+    let parent = prompt[known]?.prefix;
+    const rivals = (parent && this.#branches.get(parent)) || [];
+    const partial = Math.max(0, ...rivals.map((text) => count(commonStart(text, fresh[0]?.text ?? ""))));
+    const cached = (prompt[known]?.through ?? 0) + Math.floor(partial * this.#factor);
+    for (const { prefix, text } of fresh) {
+      if (parent) this.#branches.set(parent, [text, ...(this.#branches.get(parent) ?? [])].slice(0, BRANCHES_KEPT));
+      this.#prefixes.add(prefix);
+      parent = prefix;
+    }
+    return { input: sizeOf(prompt), cached: cached >= this.#minimum ? cached : 0, written: 0 };
+  }
+
+  /** Anthropic's way: entries are written only at breakpoints, and found only from a breakpoint shortly after. */
+  byBreakpoints(prompt: Measured[]): Usage {
+    const marked = prompt.filter(({ breakpoint, through }) => breakpoint && through >= this.#minimum);
+    const cached = Math.max(0, ...marked.map((segment) => this.#lookBack(prompt, prompt.indexOf(segment))));
+    for (const { prefix } of marked) this.#prefixes.add(prefix);
+    return { input: sizeOf(prompt), cached, written: sizeOf(marked) - cached };
+  }
+
+  #lookBack(prompt: Measured[], from: number): number {
+    for (let at = from, positions = 0; at >= 0 && positions < LOOK_BACK; at--) {
+      const { prefix, through, run } = prompt[at] as Measured;
+      if (this.#prefixes.has(prefix)) return through;
+      if (!run || prompt[at - 1]?.run !== run) positions++;
+    }
+    return 0;
+  }
+}
+
+export const sizeOf = (prompt: Measured[]): number => prompt.at(-1)?.through ?? 0;
+
+function commonStart(a: string, b: string): string {
+  let length = 0;
+  while (length < a.length && a[length] === b[length]) length++;
+  return a.slice(0, length);
+}

@@ -1,0 +1,18 @@
+/**
+ * A strict mock of three provider APIs. It imports nothing from the product, so it is an independent witness.
+ *
+ *   const mock = await startMock({
+ *     contextLimit: 8000,
+ *     reply: ({ turns }) => (turns.length < 9 ? { reasoning: "Look.", calls: [{ name: "ls" }] } : "Done."),
+ *   });
+ *   // Point a client at mock.url, then:
+ *   expect(mock.refusals).toEqual([]);
+ *   await mock.close();
+ *
+ * Without HTTP, `validate(format, view)` gives the refusal if there is one, `accept` gives the reading and the token
+ * count, and `respond` gives a signed response.
+ */
+export { accept, Provider, respond, validate } from "./provider.ts";
+export { Refusal } from "./refusal.ts";
+export { inOrder, type Mock, type MockOptions, type Recorded, startMock } from "./server.ts";
+export type { Call, Format, Reading, Reply, Rules, Script, Turn } from "./types.ts";

@@ -1,0 +1,113 @@
+import { digest, randomId, seal } from "../binding.ts";
+import { piecesOf } from "../content.ts";
+import { Refusal } from "../refusal.ts";
+import type { Api, Call, Json, Output, Prompt, StreamEvent } from "../types.ts";
+import type { MessagesBody } from "./blocks.ts";
+import { readMessages } from "./request.ts";
+
+/** A content block: how it starts, the deltas that fill it, and the fields that they add up to. */
+interface Draft {
+  start: Json;
+  deltas: Json[];
+  done: Json;
+}
+
+const ERROR_TYPES: Record<number, string> = {
+  401: "authentication_error",
+  403: "permission_error",
+  404: "not_found_error",
+  413: "request_too_large",
+  429: "rate_limit_error",
+  529: "overloaded_error",
+};
+
+const event = (name: string, fields: Json = {}): StreamEvent => ({
+  name,
+  data: { type: name, ...fields },
+  delta: name === "content_block_delta",
+});
+
+export const messages: Api<MessagesBody> = {
+  read: readMessages,
+  errorBody: ({ status, message, fields }) => ({
+    type: "error",
+    error: { type: ERROR_TYPES[status] ?? (status >= 500 ? "api_error" : "invalid_request_error"), message, ...fields },
+  }),
+  streamError: (message) => event("error", { error: { type: "overloaded_error", message } }),
+  overflow: (tokens, limit) => new Refusal("overflow", `prompt is too long: ${tokens} tokens > ${limit} maximum`),
+
+  render(body, prompt, output, { input, cached, written }) {
+    const drafts = draftsOf(prompt, output);
+    const stop = {
+      stop_reason: output.cutShort ? "max_tokens" : output.calls.length > 0 ? "tool_use" : "end_turn",
+      stop_sequence: null,
+    };
+    const inputUsage = {
+      input_tokens: input - cached - written,
+      cache_read_input_tokens: cached,
+      cache_creation_input_tokens: written,
+    };
+    const outputUsage = {
+      output_tokens: output.tokens,
+      output_tokens_details: { thinking_tokens: output.reasoningTokens },
+    };
+    const started = {
+      id: `msg_${randomId()}`,
+      type: "message",
+      role: "assistant",
+      model: body.model,
+      content: [],
+      stop_reason: null,
+      stop_sequence: null,
+      usage: { ...inputUsage, output_tokens: 1 },
+      ...(prompt.voided.length > 0 && { input_transformations: prompt.voided }),
+    };
+    const content = drafts.map(({ start, done }) => ({ ...start, ...done }));
+    return {
+      json: { ...started, ...stop, content, usage: { ...inputUsage, ...outputUsage } },
+      events: [
+        event("message_start", { message: started }),
+        event("ping"),
+        ...drafts.flatMap(({ start, deltas }, index) => [
+          event("content_block_start", { index, content_block: start }),
+          ...deltas.map((delta) => event("content_block_delta", { index, delta })),
+          event("content_block_stop", { index }),
+        ]),
+        event("message_delta", { delta: stop, usage: { ...inputUsage, ...outputUsage } }),
+        event("message_stop"),
+      ],
+    };
+  },
+};
+
+const deltasOf = (type: string, field: string, text: string): Json[] =>
+  piecesOf(text).map((piece) => ({ type, [field]: piece }));
+
+const draftsOf = ({ binding }: Prompt, { reasoning, text, calls }: Output): Draft[] => [
+  ...(reasoning ? [thinkingDraft(reasoning, seal({ ...binding, content: digest(reasoning) }))] : []),
+  ...(text
+    ? [{ start: { type: "text", text: "" }, deltas: deltasOf("text_delta", "text", text), done: { text } }]
+    : []),
+  ...calls.map(callDraft),
+];
+
+const thinkingDraft = (thinking: string, signature: string): Draft => ({
+  start: { type: "thinking", thinking: "", signature: "" },
+  deltas: [...deltasOf("thinking_delta", "thinking", thinking), { type: "signature_delta", signature }],
+  done: { thinking, signature },
+});
+
+const callDraft = ({ id, name, arguments: given }: Call): Draft => ({
+  start: { type: "tool_use", id, name, input: {} },
+  deltas: deltasOf("input_json_delta", "partial_json", given),
+  done: { input: parseOrEmpty(given) },
+});
+
+/** Unstreamed, this API has no way to show arguments that were cut short. */
+function parseOrEmpty(json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return {};
+  }
+}

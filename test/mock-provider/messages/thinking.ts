@@ -1,0 +1,47 @@
+import { digest, keyOf, unseal } from "../binding.ts";
+import { partsOf } from "../content.ts";
+import { refuse } from "../refusal.ts";
+import type { Prompt, Rules } from "../types.ts";
+import { essence, isThinking, type Merged, type MessagesBody } from "./blocks.ts";
+
+/**
+ * A signature covers the system prompt, the tools, every earlier block that is not thinking, and the thinking block
+ * before it. The first block left may have lost its predecessor, so thinking can be removed from the front, from the
+ * back or altogether, but not from the middle.
+ *
+ * Returns the paths of the blocks that `drop_block` removes, and what new thinking is bound to.
+ */
+export function checkThinking(
+  body: MessagesBody,
+  merged: Merged[],
+  rules: Rules,
+): { dropped: string[]; binding: Prompt["binding"] } {
+  const tools = (body.tools ?? []).map((tool) => keyOf(essence(tool))).sort();
+  let prefix = keyOf([partsOf(body.system || []).map(essence), tools]);
+  let previous: string | undefined;
+  const dropped: string[] = [];
+  for (const { role, blocks } of merged) {
+    for (const { block, path } of blocks) {
+      if (!isThinking(block)) prefix = digest(prefix + keyOf([role, essence(block)]));
+      if (block.type !== "thinking") continue;
+      const sealed = unseal(block.signature);
+      if (!sealed && rules.foreignSignatures) continue;
+      const invalid = `${path}: Invalid \`signature\` in \`thinking\` block.`;
+      if (!sealed) refuse("bad_signature", invalid);
+      if (sealed.content !== digest(block.thinking ?? ""))
+        refuse(
+          "thinking_modified",
+          `${path}: \`thinking\` or \`redacted_thinking\` blocks cannot be modified. These blocks must remain as they were in the original response.`,
+        );
+      if (sealed.prefix === prefix && (previous === undefined || sealed.previous === previous))
+        previous = digest(block.signature ?? "");
+      else if (body.thinking?.block_binding?.prefix_mismatch_behavior === "drop_block") dropped.push(path);
+      else
+        refuse(
+          "prefix_changed",
+          `${invalid} The block is bound to a different conversation. Remove the block, or set \`thinking.block_binding.prefix_mismatch_behavior\` to "drop_block".`,
+        );
+    }
+  }
+  return { dropped, binding: { prefix, previous } };
+}

@@ -1,0 +1,33 @@
+import { randomId } from "./binding.ts";
+import { count, startWithin } from "./tokens.ts";
+import type { Format, Output, Reply } from "./types.ts";
+
+const DEFAULT_OUTPUT_LIMIT = 4096;
+
+/** Spends the output limit on reasoning, then text, then calls, and cuts off what does not fit. */
+export function produce(reply: Reply, format: Format, limit: number | undefined, factor = 1): Output {
+  const measure = (text: string): number => Math.ceil(count(text) * factor);
+  const given: Reply = reply.fault === "empty" ? {} : reply;
+  const endless = reply.fault === "length" && !given.reasoning && !given.text && !given.calls;
+  const room = limit ?? (endless ? DEFAULT_OUTPUT_LIMIT : Number.POSITIVE_INFINITY);
+  let tokens = 0;
+  let overran = false;
+  const spend = (text: string): string => {
+    if (overran) return "";
+    const size = measure(text);
+    overran = tokens + size > room;
+    const written = overran ? startWithin(text, room - tokens, measure) : text;
+    tokens = Math.min(room, tokens + size);
+    return written;
+  };
+
+  const reasoning = spend(endless ? " think".repeat(Math.ceil(room / factor) + 1) : (given.reasoning ?? ""));
+  const reasoningTokens = tokens;
+  const text = spend(given.text ?? "");
+  const calls = (given.calls ?? []).flatMap(({ name, arguments: values = {}, id }) => {
+    if (spend(name) !== name) return [];
+    const json = spend(typeof values === "string" ? values : JSON.stringify(values));
+    return { id: id ?? `${format === "anthropic" ? "toolu" : "call"}_${randomId()}`, name, arguments: json };
+  });
+  return { reasoning, text, calls, tokens, reasoningTokens, cutShort: overran || reply.fault === "length" };
+}

@@ -1,0 +1,129 @@
+import { type Measured, PrefixCache, sizeOf } from "./cache.ts";
+import { chat } from "./chat/api.ts";
+import { spokenText } from "./content.ts";
+import { messages } from "./messages/api.ts";
+import { produce } from "./output.ts";
+import { Refusal, refuse } from "./refusal.ts";
+import { responses } from "./responses/api.ts";
+import type { ResponsesBody } from "./responses/items.ts";
+import { ResponseStorage } from "./responses/storage.ts";
+import { checkSurrogates } from "./shared-rules.ts";
+import type { Api, Format, Json, Prompt, Reading, Rendered, Reply, Rules, Usage } from "./types.ts";
+
+export const APIS: Record<Format, Api<object>> = {
+  "openai-chat": chat,
+  "openai-responses": responses,
+  anthropic: messages,
+};
+
+export interface ProviderOptions extends Rules {
+  /** Shorter prefixes are not cached. Default 1,024. */
+  cacheMinimum?: number;
+}
+
+/** A request that broke no rule. */
+export interface Accepted {
+  reading: Reading;
+  inputTokens: number;
+  voided: Json[];
+  /** Reads and writes the cache, so call it once. */
+  answer(reply: Reply): Rendered & { usage: Usage; outputTokens: number };
+}
+
+/** The provider without its HTTP. */
+export class Provider {
+  readonly #options: ProviderOptions;
+  readonly #cache: PrefixCache;
+  readonly #storage = new ResponseStorage();
+
+  constructor(options: ProviderOptions = {}) {
+    this.#options = options;
+    this.#cache = new PrefixCache(options.tokenFactor, options.cacheMinimum);
+  }
+
+  /** Throws a `Refusal`. */
+  accept(format: Format, body: Json): Accepted {
+    const { whole, prompt, measured } = this.#read(format, body);
+    const inputTokens = sizeOf(measured);
+    this.#checkSize(format, inputTokens, prompt.outputLimit ?? 0);
+    return {
+      reading: readingOf(format, body, prompt),
+      inputTokens,
+      voided: prompt.voided,
+      answer: (reply) => {
+        const output = produce(reply, format, prompt.outputLimit, this.#options.tokenFactor);
+        const usage =
+          format === "anthropic" ? this.#cache.byBreakpoints(measured) : this.#cache.byCommonPrefix(measured);
+        const rendered = APIS[format].render(whole, prompt, output, usage);
+        if (format === "openai-responses") this.#storage.keep(whole as ResponsesBody, rendered.json as never);
+        return { ...rendered, usage, outputTokens: output.tokens };
+      },
+    };
+  }
+
+  #read(format: Format, body: Json): { whole: object; prompt: Prompt; measured: Measured[] } {
+    try {
+      checkSurrogates(body);
+      const whole = format === "openai-responses" ? this.#storage.expand(body as never) : body;
+      const prompt = APIS[format].read(whole, this.#options);
+      return { whole, prompt, measured: this.#cache.measure(`${format} ${body.model}`, prompt.segments) };
+    } catch (error) {
+      // The readers trust the body's shape, so a wrong shape surfaces here.
+      if (error instanceof TypeError) refuse("malformed", `The request body has the wrong shape: ${error.message}`);
+      throw error;
+    }
+  }
+
+  #checkSize(format: Format, input: number, output: number): void {
+    const { contextLimit: limit = Number.POSITIVE_INFINITY, server } = this.#options;
+    if (server === "vllm" && input + output > limit)
+      refuse(
+        "overflow",
+        `This model's maximum context length is ${limit} tokens. However, you requested ${output} output tokens and your prompt contains at least ${input} input tokens.`,
+      );
+    if (input <= limit) return;
+    if (server !== "llama.cpp") throw APIS[format].overflow(input, limit);
+    refuse(
+      "overflow",
+      `request (${input} tokens) exceeds the available context size (${limit} tokens), try increasing it`,
+      400,
+      { code: 400, type: "exceed_context_size_error", n_prompt_tokens: input, n_ctx: limit },
+    );
+  }
+}
+
+function readingOf(format: Format, body: Json, { system, tools, turns, outputLimit }: Prompt): Reading {
+  const names = new Map<string, string>();
+  for (const { calls, results } of turns) {
+    for (const { id, name } of calls) names.set(id, name);
+    for (const result of results) result.name = names.get(result.callId) ?? "";
+  }
+  const text = [system, ...turns.map(spokenText)].filter(Boolean).join("\n");
+  return { format, model: String(body.model), system, tools, turns, text, outputLimit, stream: !!body.stream, body };
+}
+
+/** A view is a body without the settings that a host adds. */
+const asBody = (format: Format, view: object): Json => ({
+  model: "mock",
+  ...(format === "anthropic" && { max_tokens: 4096 }),
+  ...view,
+});
+
+/** What a provider would make of a view or a whole body. Throws a `Refusal`. */
+export const accept = (format: Format, view: object, rules?: Rules): Accepted =>
+  new Provider(rules).accept(format, asBody(format, view));
+
+/** Why a provider would refuse a view or a whole body; undefined if it would not. */
+export function validate(format: Format, view: object, rules?: Rules): Refusal | undefined {
+  try {
+    accept(format, view, rules);
+    return undefined;
+  } catch (error) {
+    if (error instanceof Refusal) return error;
+    throw error;
+  }
+}
+
+/** The unstreamed response to a view, with its reasoning signed for that view. Throws a `Refusal`. */
+export const respond = (format: Format, view: object, reply: Reply, rules?: Rules): Json =>
+  accept(format, view, rules).answer(reply).json;

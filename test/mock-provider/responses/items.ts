@@ -1,0 +1,43 @@
+import type { Content, Part } from "../content.ts";
+
+export interface Item {
+  type?: string;
+  id?: string;
+  role?: "system" | "developer" | "user" | "assistant";
+  content?: Content;
+  call_id?: string;
+  name?: string;
+  arguments?: string;
+  input?: string;
+  output?: Content;
+  summary?: Part[];
+  encrypted_content?: string | null;
+}
+
+export interface ResponsesBody {
+  model: string;
+  input: string | Item[];
+  instructions?: string | null;
+  tools?: { type: string; name?: string }[];
+  text?: { format?: { type: string } };
+  max_output_tokens?: number;
+  store?: boolean;
+  previous_response_id?: string | null;
+}
+
+export const itemsOf = ({ input }: ResponsesBody): Item[] =>
+  typeof input === "string" ? [{ role: "user", content: input }] : input;
+
+export const isCall = ({ type }: Item): boolean => type === "function_call" || type === "custom_tool_call";
+export const isResult = ({ type }: Item): boolean =>
+  type === "function_call_output" || type === "custom_tool_call_output";
+
+/** An item's id names the reasoning item of its reply, if there was one, so that the tie can be checked with no state. */
+export const itemId = (kind: string, stem: string, index: number, reasoned: boolean): string =>
+  `${kind}_${stem}${reasoned ? "r" : "n"}${index}`;
+
+/** The id of the reasoning item that this item was written with. */
+export function reasoningIdOf({ id }: Item): string | undefined {
+  const stem = id?.match(/^[a-z]+_([0-9a-f]{20})r\d+$/)?.[1];
+  return stem && itemId("rs", stem, 0, true);
+}

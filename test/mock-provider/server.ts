@@ -1,0 +1,184 @@
+import { once } from "node:events";
+import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { text as readText } from "node:stream/consumers";
+import { randomId } from "./binding.ts";
+import { SERVER_ERROR, sendJson, sendStream, sendWhole } from "./delivery.ts";
+import { APIS, Provider, type ProviderOptions } from "./provider.ts";
+import { openAiErrorBody, Refusal, refuse } from "./refusal.ts";
+import type { Format, Json, Reading, Reply, Script } from "./types.ts";
+
+export interface MockOptions extends ProviderOptions {
+  /** Default: always "OK". If it throws, the client gets a 500 and `close` rejects with the error. */
+  reply?: Script;
+  /** Default: any free port. */
+  port?: number;
+}
+
+/** A request for a completion. It is listed on arrival and filled in as it is served. */
+export interface Recorded {
+  format: Format;
+  headers: IncomingHttpHeaders;
+  body: Json;
+  /** `Date.now()` on arrival. */
+  time: number;
+  /** Undefined until the script has answered, and for a stall. */
+  status?: number;
+  /** All input, cached or not. */
+  inputTokens: number;
+  cachedTokens: number;
+  cacheWriteTokens: number;
+  outputTokens: number;
+  /** The client left before the response ended. */
+  hungUp: boolean;
+  /** Reasoning dropped from this request because its prefix changed. */
+  voided: Json[];
+  reading?: Reading;
+  /** The whole reply in its unstreamed form. */
+  response?: Json;
+}
+
+export interface Mock {
+  /** Ends in `/v1`. */
+  url: string;
+  /** The same without `/v1`, as Anthropic's client wants it. */
+  origin: string;
+  requests: Recorded[];
+  /** Requests that broke a rule. Scripted faults are not listed. */
+  refusals: { rule: string; status: number; message: string; request: Recorded }[];
+  /** Requests to any other path. */
+  others: { method: string; path: string; headers: IncomingHttpHeaders; body: string }[];
+  close(): Promise<void>;
+}
+
+const FORMATS: Record<string, Format> = {
+  "POST /v1/chat/completions": "openai-chat",
+  "POST /v1/responses": "openai-responses",
+  "POST /v1/messages": "anthropic",
+};
+
+export async function startMock(options: MockOptions = {}): Promise<Mock> {
+  const { reply: script = () => "OK", port = 0 } = options;
+  const provider = new Provider(options);
+  const log: Pick<Mock, "requests" | "refusals" | "others"> = { requests: [], refusals: [], others: [] };
+  const failures: unknown[] = [];
+  let scripted = 0;
+  let closing = false;
+
+  async function complete(request: Recorded, text: string, response: ServerResponse): Promise<void> {
+    const api = APIS[request.format];
+    const gone = new AbortController();
+    const { signal } = gone;
+    let reply: Reply = {};
+    response.on("close", () => {
+      request.hungUp = !response.writableEnded && !closing && reply.fault !== "cut";
+      gone.abort();
+    });
+    const fail = (refusal: Refusal, body: unknown = api.errorBody(refusal), headers?: Reply["headers"]): void => {
+      request.status = refusal.status;
+      sendJson(response, refusal.status, body, headers);
+    };
+    try {
+      request.body = parse(text);
+      const { reading, inputTokens, voided, answer } = provider.accept(request.format, request.body);
+      Object.assign(request, { reading, inputTokens, voided });
+      const given = await script({ ...reading, index: scripted++, headers: request.headers, inputTokens, signal });
+      reply = typeof given === "string" ? { text: given } : given;
+      if (signal.aborted || reply.fault === "stall") return;
+      const error = scriptedError(reply, reading.stream);
+      if (error) return fail(error, reply.body, { ...retryHeader(reply), ...reply.headers });
+      const { usage, outputTokens, ...rendered } = answer(reply);
+      Object.assign(request, {
+        status: 200,
+        cachedTokens: usage.cached,
+        cacheWriteTokens: usage.written,
+        outputTokens,
+        response: rendered.json,
+      });
+      await (reading.stream
+        ? sendStream(response, api, rendered, reply, signal)
+        : sendWhole(response, rendered, reply, signal));
+    } catch (error) {
+      if (error instanceof Refusal) {
+        log.refusals.push({ rule: error.rule, status: error.status, message: error.message, request });
+        fail(error);
+      } else if (!signal.aborted) {
+        failures.push(error);
+        fail(new Refusal("script", `The mock's script failed: ${error}`, 500));
+      }
+    }
+  }
+
+  async function route(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { method = "", url: path = "", headers } = incoming;
+    const time = Date.now();
+    const body = await readText(incoming);
+    const endpoint = `${method} ${path.split("?")[0]}`;
+    const format = FORMATS[endpoint];
+    response.setHeader(format === "anthropic" ? "request-id" : "x-request-id", `req_${randomId()}`);
+    if (!format) {
+      log.others.push({ method, path, headers, body });
+      return describe(endpoint, options, response);
+    }
+    const counts = { inputTokens: 0, cachedTokens: 0, cacheWriteTokens: 0, outputTokens: 0 };
+    const request: Recorded = { format, headers, body: {}, time, ...counts, hungUp: false, voided: [] };
+    log.requests.push(request);
+    await complete(request, body, response);
+  }
+
+  const server = createServer({ keepAliveTimeout: 0 }, (incoming, response) => {
+    route(incoming, response).catch(() => response.destroy());
+  });
+  await once(server.listen(port, "127.0.0.1"), "listening");
+  const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return {
+    url: `${origin}/v1`,
+    origin,
+    ...log,
+    async close() {
+      closing = true;
+      const closed = new Promise((resolve) => server.close(resolve));
+      server.closeAllConnections();
+      await closed;
+      if (failures.length > 0) throw failures.splice(0)[0];
+    },
+  };
+}
+
+function parse(text: string): Json {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return refuse("malformed", "We could not parse the JSON body of your request.");
+  }
+}
+
+function scriptedError({ fault, status }: Reply, stream: boolean): Refusal | undefined {
+  if (fault === "throttle") return new Refusal("scripted", "Rate limit reached. Too many tokens, please wait.", 429);
+  if (status || (fault === "stream-error" && !stream)) return new Refusal("scripted", SERVER_ERROR, status ?? 500);
+  return undefined;
+}
+
+const retryHeader = ({ fault, retryAfter = 1 }: Reply): Reply["headers"] =>
+  fault === "throttle" ? { "retry-after": String(retryAfter) } : {};
+
+/** The endpoints by which a server describes itself. */
+function describe(endpoint: string, { server, contextLimit }: MockOptions, response: ServerResponse): void {
+  const model = {
+    id: "mock",
+    object: "model",
+    created: 0,
+    owned_by: server ?? "mock",
+    ...(server === "vllm" && { max_model_len: contextLimit }),
+  };
+  if (endpoint === "GET /v1/models") sendJson(response, 200, { object: "list", data: [model] });
+  else if (endpoint === "GET /props" && server === "llama.cpp")
+    sendJson(response, 200, { default_generation_settings: { n_ctx: contextLimit }, total_slots: 1 });
+  else sendJson(response, 404, openAiErrorBody(new Refusal("not_found", `Invalid URL (${endpoint})`, 404)));
+}
+
+/** A script that gives these replies in order, and then the last one again. */
+export const inOrder =
+  (...replies: (Reply | string)[]): Script =>
+  ({ index }) =>
+    replies[Math.min(index, replies.length - 1)] ?? {};

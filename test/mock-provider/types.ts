@@ -1,0 +1,150 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { Refusal } from "./refusal.ts";
+
+export type Format = "openai-chat" | "openai-responses" | "anthropic";
+export type Json = Record<string, unknown>;
+
+export interface Call {
+  id: string;
+  name: string;
+  /** JSON text, whatever the format. */
+  arguments: string;
+}
+
+/** One message. Results always travel in a `tool` turn, and an assistant's neighbouring items make one turn. */
+export interface Turn {
+  role: "system" | "user" | "assistant" | "tool";
+  text: string;
+  reasoning: string;
+  calls: Call[];
+  results: { callId: string; name: string; text: string }[];
+}
+
+/** A request as a script sees it, the same in every format. */
+export interface Reading {
+  format: Format;
+  model: string;
+  /** The leading system text. Later system messages are turns. */
+  system: string;
+  tools: string[];
+  turns: Turn[];
+  /** The system prompt and every turn's text, calls and results. Reasoning and tool definitions are left out. */
+  text: string;
+  outputLimit: number | undefined;
+  stream: boolean;
+  body: Json;
+}
+
+export interface Reply {
+  text?: string;
+  reasoning?: string;
+  /** Arguments given as a string are sent as they are, valid or not. */
+  calls?: { name: string; arguments?: unknown; id?: string }[];
+  /**
+   * - `stall`: sends nothing, not even headers.
+   * - `stall-in-stream`, `cut`, `stream-error`: sends half the reply, then goes silent, drops the socket or reports an error.
+   * - `truncate`: sends half the reply, then ends the HTTP response cleanly with no terminal event.
+   * - `throttle`: 429 with `retry-after`.
+   * - `empty`: a normal stop with no content.
+   * - `length`: a length stop. With no content given, reasoning uses the whole output limit.
+   */
+  fault?: "stall" | "stall-in-stream" | "cut" | "stream-error" | "truncate" | "throttle" | "empty" | "length";
+  /** Seconds, for `throttle`. Default 1. */
+  retryAfter?: number;
+  /** The pause before each piece of 16 characters. */
+  trickleMs?: number;
+  /** Answers with this status and `body`, or with the format's error envelope when there is no body. */
+  status?: number;
+  body?: unknown;
+  headers?: Record<string, string>;
+}
+
+export interface Exchange {
+  /** Counts the requests that reached the script, from 0. */
+  index: number;
+  headers: IncomingHttpHeaders;
+  inputTokens: number;
+  /** Aborts when the client hangs up or the mock closes. */
+  signal: AbortSignal;
+}
+
+/** A string stands for `{ text }`. */
+export type Script = (request: Reading & Exchange) => Reply | string | Promise<Reply | string>;
+
+/** Where backends differ. The rules that they share are always on. */
+export interface Rules {
+  /** The most input tokens. Default: no limit. */
+  contextLimit?: number;
+  /** Multiplies every count, to imitate another tokenizer. */
+  tokenFactor?: number;
+  /** Imitates that server's overflow error and its way of telling the limit (`/props`, `max_model_len`). */
+  server?: "llama.cpp" | "vllm";
+  /** Demands at most one system message, in front; a user message; and roles that alternate. */
+  strictTemplate?: boolean;
+  /** Refuses a user message straight after a tool result, as Mistral does. */
+  noUserAfterTool?: boolean;
+  /** Chat: demands `reasoning_content` on assistant messages and call ids that never repeat, as DeepSeek does. */
+  deepSeek?: boolean;
+  /** Messages: accepts `role: "system"` within the history, as the newest models do. */
+  midHistorySystem?: boolean;
+  /** Accepts signatures and encrypted reasoning that this mock did not write, as in a recorded history. */
+  foreignSignatures?: boolean;
+}
+
+/** A piece of the prompt, in the order that the model reads it. */
+export interface Segment {
+  /** Equal for pieces that the cache treats as equal. */
+  key: string;
+  text: string;
+  /** Tokens beyond the text's: framing and media. */
+  extra: number;
+  breakpoint?: boolean;
+  /** Set on calls and results, since a run of either is one position when a breakpoint looks back. */
+  run?: string;
+}
+
+export interface Prompt extends Pick<Reading, "system" | "tools" | "turns" | "outputLimit"> {
+  segments: Segment[];
+  /** Reasoning that was dropped because its prefix changed, as the API reports it. */
+  voided: Json[];
+  /** What reasoning written in reply to this prompt is tied to. */
+  binding: { prefix: string; previous?: string };
+}
+
+export interface Usage {
+  input: number;
+  cached: number;
+  written: number;
+}
+
+/** A reply after the output limit has been applied. */
+export interface Output {
+  text: string;
+  reasoning: string;
+  calls: Call[];
+  cutShort: boolean;
+  tokens: number;
+  reasoningTokens: number;
+}
+
+export interface StreamEvent {
+  name?: string;
+  data: Json | string;
+  /** Carries a piece of the model's output. */
+  delta?: boolean;
+}
+
+export interface Rendered {
+  json: Json;
+  events: StreamEvent[];
+}
+
+/** One wire format. */
+export interface Api<Body = Json> {
+  /** Throws a `Refusal` for a request that the provider would refuse. */
+  read(body: Body, rules: Rules): Prompt;
+  overflow(tokens: number, limit: number): Refusal;
+  render(body: Body, prompt: Prompt, output: Output, usage: Usage): Rendered;
+  errorBody(refusal: Refusal): Json;
+  streamError(message: string, eventsSent: number): StreamEvent;
+}
