@@ -59,9 +59,13 @@ describe("the request", () => {
     expect(elsewhere.seen).toEqual([]);
   });
 
-  it("is kept on failure without credentials, even if the server quotes them", async () => {
+  it.each([
+    ["a 401", (response, json) => send(response, 401, json)],
+    ["a 200", (response, json) => send(response, 200, json)],
+    ["a stream", (response, json) => stream(response).end(event(json))],
+  ])("is kept on failure without credentials, even if %s quotes them", async (_, answer) => {
     const { baseUrl, call } = await serve((response, { headers, url }) =>
-      send(response, 401, { error: `Bad ${headers.authorization} ${headers["api-key"]} ${url}` }),
+      answer(response, { error: { code: 401, message: `Bad ${headers.authorization} ${headers["api-key"]} ${url}` } }),
     );
     const options = {
       baseUrl: `${baseUrl}?key=secret-one`,

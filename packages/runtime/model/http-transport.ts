@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
+import * as Struct from "effect/Struct";
 import type { Dispatcher } from "undici";
 import type { JsonObject } from "../../protocol/json.ts";
 import type { FormatName } from "../../wire/format.ts";
@@ -52,7 +53,7 @@ export function httpTransport(format: FormatName, options: HttpModelOptions): Tr
       if (typeof response === "string")
         return Result.fail(fault("unreachable", `Cannot reach ${address}: ${response}`));
       if (response.statusCode >= 300) return Result.fail(await refusalIn(format, response));
-      if (!String(response.headers["content-type"]).includes("text/event-stream")) return readWhole(response);
+      if (!String(response.headers["content-type"]).includes("text/event-stream")) return readWhole(format, response);
       assembler = api.assembler();
       const outcome = await readStream(
         format,
@@ -66,7 +67,8 @@ export function httpTransport(format: FormatName, options: HttpModelOptions): Tr
 
     return {
       request: sent,
-      received: () => assembler?.finish().body,
+      // An error's text may quote the credentials, so it is kept only in the failure's redacted message.
+      received: () => assembler && Struct.omit(assembler.finish().body, ["error"]),
       send: (onProgress) =>
         Effect.promise(async (signal) => {
           const outcome = await post(signal, onProgress);
@@ -100,10 +102,15 @@ async function refusalIn(format: FormatName, response: Dispatcher.ResponseData):
 }
 
 /** Some servers answer a request for a stream with one body. */
-function readWhole({ body, headers }: Dispatcher.ResponseData): Promise<Outcome> {
+function readWhole(format: FormatName, { body, headers }: Dispatcher.ResponseData): Promise<Outcome> {
   const notJson = `The server sent ${headers["content-type"] ?? "a body"} that is not a JSON object. Check baseUrl`;
   return body.text().then(
-    (text) => Result.fromNullishOr(parseObject(text), () => fault("bad_response", notJson)),
+    (text) => {
+      const json = parseObject(text);
+      if (!json) return Result.fail(fault("bad_response", notJson));
+      const reported = faultInside(format, json);
+      return reported ? Result.fail(reported) : Result.succeed(json);
+    },
     (error) => Result.fail(fault("stream_cut", `The response broke off: ${describe(error)}`)),
   );
 }
