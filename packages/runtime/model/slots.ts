@@ -19,10 +19,8 @@ export class Slots {
     return Effect.acquireUseRelease(
       Effect.sync(() => ++this.#callers),
       (place) => {
-        if (place <= this.#cap) return this.#permits.withPermit(call);
-        onQueued();
-        // Yielding lets an earlier waiter take a slot that has just been freed, so a busy loop cannot starve it.
-        return Effect.andThen(Effect.yieldNow, this.#permits.withPermit(call));
+        if (place > this.#cap) onQueued();
+        return this.#permits.withPermit(call);
       },
       () => Effect.sync(() => this.#callers--),
     );
