@@ -1,5 +1,5 @@
 import { isObject, type JsonObject, objectsIn } from "../protocol/json.ts";
-import type { Draft, Turn } from "./grammar.ts";
+import { type Draft, isUserSide, type Turn } from "./grammar.ts";
 import { partsOf } from "./parts.ts";
 
 const DEFAULT_MARKER: JsonObject = { type: "ephemeral" };
@@ -15,14 +15,14 @@ export function withBreakpoints(draft: Draft): Draft {
   const system = draft.system.map((message) => inBlocks(unmarked(message, inSetup)));
   const turns = draft.turns.map((turn): Turn => {
     const items = turn.items.map((message) => unmarked(message, inMessages));
-    return { ...turn, items: isMarkable(turn) ? items.map(inBlocks) : items };
+    return { ...turn, items: isUserSide(turn) ? items.map(inBlocks) : items };
   });
 
   const messageMarker = inMessages.at(-1) ?? inSetup.at(-1) ?? DEFAULT_MARKER;
   // A one-hour marker must not follow a five-minute one.
   const setupMarker = [messageMarker, ...inSetup].find((marker) => marker.ttl === "1h") ?? messageMarker;
   const stub = turns.findLastIndex((turn) => turn.kind === "fold" || turn.kind === "checkpoint");
-  const newest = turns.findLastIndex(isMarkable);
+  const newest = turns.findLastIndex(isUserSide);
   return {
     tools: system.some(hasBlocks) ? tools : markLast(tools, setupMarker, (tool) => !tool.defer_loading),
     system: markEnd(system, setupMarker),
@@ -32,13 +32,11 @@ export function withBreakpoints(draft: Draft): Draft {
   };
 }
 
-const isMarkable = (turn: Turn): boolean => turn.role === "user" || turn.role === "tool";
-
 const hasBlocks = (message: JsonObject): boolean => objectsIn(message.content).length > 0;
 
 /** Only a block takes a marker. Text is always sent as one, so that a marker moving on changes nothing else. */
 const inBlocks = (message: JsonObject): JsonObject =>
-  typeof message.content === "string" && message.content !== ""
+  typeof message.content === "string" && message.content.trim() !== ""
     ? { ...message, content: partsOf(message.content, "text") }
     : message;
 

@@ -7,12 +7,12 @@ import { defineFormat } from "./define-format.ts";
 import { type Draft, itemsOf, toolsField } from "./grammar.ts";
 import { mediaTokens, sealedTokens } from "./media.ts";
 import { joinLines, nonTextOf, partsOf, suffixed, textOf, withText } from "./parts.ts";
-import { AnyObject, type Expectation, eachByType, maybe, shapes, TextOrParts, TextPart } from "./shape.ts";
+import { AnyObject, type Expectation, eachByType, maybe, roleIn, shapes, TextOrParts, TextPart } from "./shape.ts";
 import { anthropicUsage } from "./usage.ts";
 
 const TEXT = "text";
 
-const Message = Schema.Struct({ role: Schema.Literals(["system", "user", "assistant"]), content: TextOrParts });
+const Message = Schema.Struct({ role: roleIn("system", "user", "assistant"), content: TextOrParts });
 const FromUser = Schema.Struct({ role: Schema.Literal("user") });
 const FromAssistant = Schema.Struct({ role: Schema.Literal("assistant") });
 const BLOCKS = shapes({

@@ -1,4 +1,4 @@
-import type { Role } from "../protocol/content.ts";
+import type { Call, Role } from "../protocol/content.ts";
 import type { JsonObject } from "../protocol/json.ts";
 import type { View, ViewPart } from "../protocol/view.ts";
 import type { Dialect } from "./dialects.ts";
@@ -35,6 +35,8 @@ export interface Grammar extends Omit<Format, "check" | "say" | "dialects" | "re
   withCallIds(message: readonly JsonObject[], rename: (id: string) => string): readonly JsonObject[];
   /** Empty if the reply held nothing else. */
   withoutReasoning?(reply: readonly JsonObject[]): readonly JsonObject[];
+  /** For a format whose results differ by kind of call: the result in the form that its call needs. */
+  answering?(result: JsonObject, calls: readonly Call[]): JsonObject;
   /** For a format that wants all of a round's results in one message. */
   joinResults?(items: readonly JsonObject[]): JsonObject;
   /** For a format in which only an assistant turn may follow a system message. */
@@ -43,6 +45,8 @@ export interface Grammar extends Omit<Format, "check" | "say" | "dialects" | "re
 }
 
 export const say: Format["say"] = (role, text) => ({ role, content: text });
+
+export const isUserSide = (turn: Turn): boolean => turn.role === "user" || turn.role === "tool";
 
 export const itemsOf = (turns: readonly Turn[]): JsonObject[] => turns.flatMap((turn) => turn.items);
 

@@ -6,12 +6,12 @@ import { defineFormat } from "./define-format.ts";
 import { itemsOf, NO_PARAMETERS, toolsField } from "./grammar.ts";
 import { AUDIO_TOKENS, mediaTokens, sealedTokens } from "./media.ts";
 import { joinLines, nonTextOf, suffixed, textOf, withText } from "./parts.ts";
-import { type Expectation, eachByType, maybe, RefusalPart, shapes, TextOrParts, TextPart } from "./shape.ts";
+import { type Expectation, eachByType, maybe, RefusalPart, roleIn, shapes, TextOrParts, TextPart } from "./shape.ts";
 import { chatUsage } from "./usage.ts";
 
 const TEXT = "text";
 
-const HasRole = Schema.Struct({ role: Schema.Literals(["system", "developer", "user", "assistant", "tool"]) });
+const HasRole = Schema.Struct({ role: roleIn("system", "developer", "user", "assistant", "tool") });
 const Said = Schema.Struct({ content: Schema.NullOr(TextOrParts) });
 const MESSAGES = shapes({
   assistant: Schema.Struct({

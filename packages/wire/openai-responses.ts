@@ -3,11 +3,11 @@ import { sum } from "../core/tokens.ts";
 import type { Content, Role } from "../protocol/content.ts";
 import { type JsonObject, objectIn, stringIn } from "../protocol/json.ts";
 import { defineFormat } from "./define-format.ts";
-import { type Draft, itemsOf, NO_PARAMETERS, toolsField } from "./grammar.ts";
+import { itemsOf, NO_PARAMETERS, toolsField } from "./grammar.ts";
 import { mediaTokens, sealedTokens } from "./media.ts";
 import { joinLines, nonTextOf, suffixed, textOf } from "./parts.ts";
 import {
-  answerOfKind,
+  answering,
   callIdOf,
   carrierOf,
   INPUT_TEXT,
@@ -17,11 +17,11 @@ import {
   readAnswer,
   readCall,
 } from "./responses-calls.ts";
-import { type Expectation, eachByType, maybe, RefusalPart, shapes, TextOrParts, TextPart } from "./shape.ts";
+import { type Expectation, eachByType, maybe, RefusalPart, roleIn, shapes, TextOrParts, TextPart } from "./shape.ts";
 import { responsesUsage } from "./usage.ts";
 
 const Message = Schema.Struct({
-  role: Schema.Literals(["system", "developer", "user", "assistant"]),
+  role: roleIn("system", "developer", "user", "assistant"),
   content: TextOrParts,
 });
 const Typed = Schema.Struct({ type: maybe(Schema.String) });
@@ -118,15 +118,6 @@ function withoutReasoning(reply: readonly JsonObject[]): readonly JsonObject[] {
   return rest.map(({ id: _id, ...item }) => item);
 }
 
-function fields({ system, turns, tools }: Draft): JsonObject {
-  const calls = new Map<string, JsonObject>();
-  const items = itemsOf(turns).map((item) => {
-    if (isCall(item)) calls.set(callIdOf(item), item);
-    return isAnswer(item) ? answerOfKind(item, calls.get(callIdOf(item))) : item;
-  });
-  return { input: [...system, ...items], ...toolsField(tools) };
-}
-
 export const openaiResponses = defineFormat({
   name: "openai-responses",
   expectations,
@@ -148,5 +139,6 @@ export const openaiResponses = defineFormat({
     text === undefined ? item : { ...item, ...carrierOf(item)?.withText?.(item, text) },
   withCallIds,
   withoutReasoning,
-  fields,
+  answering,
+  fields: ({ system, turns, tools }) => ({ input: [...system, ...itemsOf(turns)], ...toolsField(tools) }),
 });

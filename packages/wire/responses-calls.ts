@@ -21,16 +21,16 @@ interface CallKind {
   readonly callKey?: string;
   readonly answerKey?: string;
   readonly carrier: Carrier;
-  /** The other fields of an answer that says the call did not run. */
-  notRun(text: string): JsonObject;
+  /** The other fields of an answer that says the call did not run. Absent if a function's output will do. */
+  notRun?(text: string): JsonObject;
 }
 
-const inField = (key: string): Carrier => ({
-  text: (answer) => textOf(answer[key]),
-  media: (answer) => nonTextOf(answer[key]),
-  withText: (answer, text) => ({ [key]: withText(answer[key], text, INPUT_TEXT) }),
-  withSuffix: (answer, text) => ({ [key]: suffixed(answer[key], text, INPUT_TEXT) }),
-});
+const inOutput: Carrier = {
+  text: ({ output }) => textOf(output),
+  media: ({ output }) => nonTextOf(output),
+  withText: ({ output }, text) => ({ output: withText(output, text, INPUT_TEXT) }),
+  withSuffix: ({ output }, text) => ({ output: suffixed(output, text, INPUT_TEXT) }),
+};
 
 const inStreams: Carrier = {
   text: (answer) => joinLines(objectsIn(answer.output).flatMap((run) => [stringIn(run.stdout), stringIn(run.stderr)])),
@@ -48,16 +48,14 @@ const NO_SCREENSHOT = {
     "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAAC0lEQVR4nGNgAAIAAAUAAXpeqz8AAAAASUVORK5CYII=",
 };
 
-const plain = { carrier: inField("output"), notRun: (output: string) => ({ output }) };
-
 const KINDS: readonly CallKind[] = [
-  { call: "function_call", answer: "function_call_output", ...plain },
-  { call: "custom_tool_call", answer: "custom_tool_call_output", ...plain },
-  { call: "local_shell_call", answer: "local_shell_call_output", answerKey: "id", ...plain },
+  { call: "function_call", answer: "function_call_output", carrier: inOutput },
+  { call: "custom_tool_call", answer: "custom_tool_call_output", carrier: inOutput, notRun: (output) => ({ output }) },
+  { call: "local_shell_call", answer: "local_shell_call_output", answerKey: "id", carrier: inOutput },
   {
     call: "apply_patch_call",
     answer: "apply_patch_call_output",
-    carrier: inField("output"),
+    carrier: inOutput,
     notRun: (output) => ({ status: "failed", output }),
   },
   {
@@ -129,9 +127,10 @@ export const readAnswer = (answer: JsonObject): ToolResult => ({
   failed: answer.status === "failed" || answer.approve === false,
 });
 
-/** The engine closes an abandoned call with a function's output. A call of another kind needs its own kind of answer. */
-export function answerOfKind(answer: JsonObject, call: JsonObject | undefined): JsonObject {
-  const kind = BY_CALL.get(call?.type);
-  if (!kind || kind.answer === answer.type || answer.type !== "function_call_output") return answer;
+/** The engine closes any abandoned call with a function's output. Other kinds of call need their own kind of answer. */
+export function answering(answer: JsonObject, calls: readonly Call[]): JsonObject {
+  if (answer.type !== "function_call_output") return answer;
+  const kind = BY_CALL.get(calls.find((call) => call.id === answer.call_id)?.raw.type);
+  if (!kind?.notRun) return answer;
   return { type: kind.answer, [kind.answerKey ?? "call_id"]: callIdOf(answer), ...kind.notRun(textOf(answer.output)) };
 }

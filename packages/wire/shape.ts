@@ -1,5 +1,6 @@
 import * as Result from "effect/Result";
 import * as Schema from "effect/Schema";
+import { oneLine } from "../core/slice.ts";
 import { check } from "../protocol/check.ts";
 import type { InvalidInput } from "../protocol/errors.ts";
 import { type Json, type JsonObject, objectIn, stringIn } from "../protocol/json.ts";
@@ -18,6 +19,11 @@ export const maybe = <S extends Schema.Top>(schema: S) => Schema.optional(Schema
 export const TextOrParts = Schema.Union([Schema.String, Schema.Array(AnyObject)]);
 export const TextPart = Schema.Struct({ text: Schema.String });
 export const RefusalPart = Schema.Struct({ refusal: Schema.String });
+
+export function roleIn(...roles: readonly string[]): Schema.String {
+  const problem = (role: string): string => `Expected one of ${roles.join(", ")}, got "${oneLine(role, 40)}"`;
+  return Schema.String.check(Schema.makeFilter((role) => roles.includes(role) || problem(role)));
+}
 
 /** Shapes by the value of a `type` field. */
 export const shapes = (byType: Record<string, Shape>): ReadonlyMap<string, Shape> => new Map(Object.entries(byType));

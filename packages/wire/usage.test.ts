@@ -1,0 +1,32 @@
+import { expect, test } from "vitest";
+import { anthropicUsage, chatUsage, responsesUsage } from "./usage.ts";
+
+const chat = { prompt_tokens: 10_000, completion_tokens: 50, completion_tokens_details: { reasoning_tokens: 20 } };
+const output = { output_tokens: 50, output_tokens_details: { reasoning_tokens: 20, thinking_tokens: 20 } };
+const split = { input_tokens: 40, cache_creation_input_tokens: 60, cache_read_input_tokens: 9900 };
+
+test.each([
+  ["OpenAI Chat", chatUsage, { ...chat, prompt_tokens_details: { cached_tokens: 9900 } }],
+  ["DeepSeek", chatUsage, { ...chat, prompt_cache_hit_tokens: 9900, prompt_cache_miss_tokens: 100 }],
+  ["llama.cpp", chatUsage, { usage: chat, timings: { cache_n: 9900 } }],
+  ["Responses", responsesUsage, { ...output, input_tokens: 10_000, input_tokens_details: { cached_tokens: 9900 } }],
+  ["Anthropic", anthropicUsage, { ...output, ...split }],
+  [
+    "Anthropic after several passes",
+    anthropicUsage,
+    {
+      ...output,
+      input_tokens: 19_000,
+      iterations: [{ type: "message", input_tokens: 9000 }, { type: "message", ...split }, { type: "compaction" }],
+    },
+  ],
+])("the same 99%%-cached prompt has the same size from %s", (_, usage, reported) => {
+  expect(usage(reported)).toEqual({ input: 10_000, cached: 9900, output: 50, reasoning: 20 });
+});
+
+test.each([undefined, null, "12", {}, { prompt_tokens: 0, input_tokens: 0 }, { prompt_tokens: -1, input_tokens: NaN }])(
+  "%j reports no size",
+  (reported) => {
+    for (const usage of [chatUsage, responsesUsage, anthropicUsage]) expect(usage(reported)).toBeUndefined();
+  },
+);
