@@ -1,28 +1,144 @@
+import { isDeepStrictEqual } from "node:util";
 import * as Result from "effect/Result";
-import type { InvalidInput } from "../../protocol/errors.ts";
-import { objectIn, objectsIn } from "../../protocol/json.ts";
-import { fieldOf, listAt, parseLog, placeOf, requireObjects } from "./records.ts";
+import { InvalidInput } from "../../protocol/errors.ts";
+import { isObject, type Json } from "../../protocol/json.ts";
+import { anthropic, isExchange, openaiChat, openaiResponses } from "./api-logs.ts";
+import { atif } from "./atif.ts";
+import { claudeCode } from "./claude-code.ts";
+import { codex } from "./codex.ts";
+import { Draft, type Reader, type Records } from "./draft.ts";
+import { pi } from "./pi.ts";
+import { type Located, parseLog, placeOf, requireObjects, spread } from "./records.ts";
+import { miniSweAgent, sweAgent } from "./swe-agents.ts";
 import { NotALog, type Transcript } from "./transcript.ts";
 
 export type { Transcript } from "./transcript.ts";
 
-/** Reads the run in a log, recognising its kind by content. `name` labels it in errors. */
+/** Readers of logs that hold a run in one object. */
+const WHOLE_RUN_READERS = [atif, miniSweAgent, sweAgent];
+/** The first that recognises a log reads it, so the most particular come first. */
+const READERS: readonly Reader[] = [
+  ...WHOLE_RUN_READERS,
+  claudeCode,
+  codex,
+  pi,
+  openaiResponses,
+  anthropic,
+  openaiChat,
+];
+
+/** Reads the one run in a log, recognising its kind by content. `name` labels it in errors. */
 export function readTranscript(text: string, name: string): Result.Result<Transcript, InvalidInput> {
+  return Result.flatMap(readTranscripts(text, name), onlyRun(name));
+}
+
+/** Reads every run in a log: a data set or a log of requests holds one in each record. */
+export function readTranscripts(text: string, name: string): Result.Result<Transcript[], InvalidInput> {
+  return readRuns(text, name, 0);
+}
+
+/** The run with the log that its `continuedIn` names added to it. */
+export function continueTranscript(
+  run: Transcript,
+  text: string,
+  name: string,
+): Result.Result<Transcript, InvalidInput> {
+  const { length } = run.messages;
+  return Result.map(Result.flatMap(readRuns(text, name, length), onlyRun(name)), (rest) => ({
+    ...run,
+    messages: [...run.messages, ...rest.messages],
+    placeOf: (index) => (index < length ? run.placeOf(index) : rest.placeOf(index - length)),
+    skipped: sumCounts(run.skipped, rest.skipped),
+    warnings: [...run.warnings, ...rest.warnings],
+    continuedIn: rest.continuedIn,
+  }));
+}
+
+const onlyRun =
+  (place: string) =>
+  (runs: readonly Transcript[]): Result.Result<Transcript, InvalidInput> =>
+    runs[0] && runs.length === 1
+      ? Result.succeed(runs[0])
+      : Result.fail(new InvalidInput({ place, problem: `holds ${runs.length} runs where one was expected` }));
+
+function readRuns(text: string, name: string, earlierMessages: number): Result.Result<Transcript[], InvalidInput> {
   return Result.gen(function* () {
-    const { records, warnings } = yield* parseLog(text, name);
-    const first = records[0];
-    const top = objectIn(first?.value);
-    if (!first || !("messages" in top || "role" in top))
-      return yield* Result.fail(new NotALog({ place: name, problem: "holds no messages" }));
-    const messages = yield* "messages" in top ? listAt(fieldOf(first, "messages")) : requireObjects(records);
+    const { records, comments, warnings } = yield* parseLog(text, name);
+    const runs: Transcript[] = [];
+    const separate = records.length > 1 && records.slice(0, 1).every(holdsRun);
+    const groups = separate
+      ? records.map((record) => ({ own: spread(record), place: placeOf(record) }))
+      : [{ own: records, place: name }];
+    for (const { own, place } of groups) {
+      const draft = new Draft(earlierMessages);
+      if (runs.length === 0) draft.skip("comment", comments);
+      // Once a file has shown a run, a record that is none is damage.
+      const run = yield* Result.mapError(readRun(own, place, draft), (fault) =>
+        runs.length > 0 ? new InvalidInput({ place: fault.place, problem: fault.problem }) : fault,
+      );
+      const previous = runs.at(-1);
+      if (previous && resends(run, previous))
+        runs[runs.length - 1] = { ...run, skipped: sumCounts(run.skipped, earlierRequests(previous)) };
+      else runs.push(run);
+    }
+    runs.at(-1)?.warnings.push(...warnings);
+    return runs;
+  });
+}
+
+const areObjects = (records: readonly Located<Json>[]): records is Records =>
+  records.length > 0 && records.every(({ value }) => isObject(value));
+
+function holdsRun(record: Located<Json>): boolean {
+  if (Array.isArray(record.value)) return true;
+  const alone = [record];
+  return (
+    areObjects(alone) && (isExchange(alone[0].value) || WHOLE_RUN_READERS.some((reader) => reader.recognises(alone)))
+  );
+}
+
+function readRun(
+  records: readonly Located<Json>[],
+  name: string,
+  draft: Draft,
+): Result.Result<Transcript, InvalidInput> {
+  const notALog = (problem: string) => Result.fail(new NotALog({ place: name, problem }));
+  return Result.gen(function* () {
+    const objects = records.filter(({ value }) => isObject(value));
+    if (records.length === 0) return yield* notALog("is empty");
+    const reader = areObjects(objects) && READERS.find((candidate) => candidate.recognises(objects));
+    if (!reader)
+      return yield* notALog(
+        `holds no messages in a known format (${READERS.map(({ source }) => source)
+          .sort()
+          .join(", ")})`,
+      );
+    yield* requireObjects(records);
+    const messages = yield* reader.read(objects, draft);
+    if (messages.length === 0 && draft.earlierMessages === 0) return yield* notALog("holds no messages");
+    const places = messages.map(placeOf);
     return {
       name,
-      source: "openai-chat",
+      source: reader.source,
       messages: messages.map(({ value }) => value),
-      ...(top.tools ? { tools: objectsIn(top.tools) } : {}),
-      placeOf: (index) => placeOf(messages[index] ?? first),
-      skipped: {},
-      warnings: [...warnings],
+      ...(draft.tools.length > 0 ? { tools: draft.tools } : {}),
+      placeOf: (index) => places[index] ?? name,
+      skipped: Object.fromEntries(draft.skipped),
+      warnings: draft.warnings,
+      ...(draft.continuedIn ? { continuedIn: draft.continuedIn } : {}),
     };
   });
+}
+
+/** In a log of requests, each one sends the last one's history again. */
+const resends = (run: Transcript, previous: Transcript): boolean =>
+  run.messages.length > previous.messages.length &&
+  previous.messages.every((message, index) => isDeepStrictEqual(message, run.messages[index]));
+
+const earlierRequests = ({ skipped }: Transcript) => ({ "earlier request": (skipped["earlier request"] ?? 0) + 1 });
+
+function sumCounts(first: Transcript["skipped"], second: Transcript["skipped"]): Transcript["skipped"] {
+  const sums = new Map(Object.entries(first));
+  for (const [kind, count] of Object.entries(second)) sums.set(kind, (sums.get(kind) ?? 0) + count);
+  return Object.fromEntries(sums);
 }

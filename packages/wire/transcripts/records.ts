@@ -1,7 +1,10 @@
 import * as Result from "effect/Result";
 import { printParseErrorCode, visit } from "jsonc-parser";
 import { InvalidInput } from "../../protocol/errors.ts";
-import { isObject, type Json, type JsonObject } from "../../protocol/json.ts";
+import { isObject, type Json, type JsonObject, objectIn } from "../../protocol/json.ts";
+
+/** Far above any real log, and far below what overflows the stack in `JSON.stringify`. */
+const MAX_NESTING = 256;
 
 /** A value from a log, and where it stands. */
 export interface Located<Value = JsonObject> {
@@ -15,6 +18,7 @@ export interface Located<Value = JsonObject> {
 export interface ParsedLog {
   /** The lines of JSON Lines, the elements of an array, or the one value. */
   readonly records: readonly Located<Json>[];
+  readonly comments: number;
   readonly warnings: readonly string[];
 }
 
@@ -32,8 +36,15 @@ export const fieldOf = (
   path: path === "" ? key : `${path}.${key}`,
 });
 
+/** An object inside a record. Errors name the record. */
+export const within = (record: Located, key: string): Located => ({ ...record, value: objectIn(record.value[key]) });
+
 const elementsOf = (list: readonly Json[], origin: string, path: string): Located<Json>[] =>
   list.map((value, index) => ({ value, origin, path: `${path}[${index}]` }));
+
+/** The elements of a list, or else the value itself. */
+export const spread = (record: Located<Json>): Located<Json>[] =>
+  Array.isArray(record.value) ? elementsOf(record.value, record.origin, record.path) : [record];
 
 export function requireObjects(records: readonly Located<Json>[]): Result.Result<readonly Located[], InvalidInput> {
   const stray = records.find(({ value }) => !isObject(value));
@@ -52,25 +63,38 @@ export function listAt(list: Located<Json | undefined>): Result.Result<readonly 
 export function parseLog(saved: string, name: string): Result.Result<ParsedLog, InvalidInput> {
   const text = saved.replace(/^\uFEFF/, "");
   const whole = parseJson(text);
-  if (whole === undefined) return parseLines(text, name);
-  const records = Array.isArray(whole) ? elementsOf(whole, name, "") : [{ value: whole, origin: name, path: "" }];
-  return Result.succeed({ records, warnings: [] });
+  return Result.flatMap(whole === undefined ? parseLines(text, name) : Result.succeed(asLog(whole, name)), (log) => {
+    const deep = log.records.find(({ value }) => nestsPast(value, MAX_NESTING));
+    return deep ? faultAt(deep, `JSON is nested more than ${MAX_NESTING} levels deep`) : Result.succeed(log);
+  });
 }
 
+const asLog = (whole: Json, name: string): ParsedLog => ({
+  records: spread({ value: whole, origin: name, path: "" }),
+  comments: 0,
+  warnings: [],
+});
+
 function parseLines(text: string, name: string): Result.Result<ParsedLog, InvalidInput> {
-  const records: Located<Json>[] = [];
+  const log = { records: [] as Located<Json>[], comments: 0, warnings: [] as string[] };
   const lines = text.trimEnd().split("\n");
   for (const [index, untrimmed] of lines.entries()) {
     const line = untrimmed.trim();
-    if (line === "") continue;
+    if (line.startsWith("//")) log.comments++;
+    if (line === "" || line.startsWith("//")) continue;
     const origin = `${name}:${index + 1}`;
     const value = parseJson(line);
-    if (value !== undefined) records.push({ value, origin, path: "" });
-    else if (records.length === 0) return syntaxFault(text, name, 1);
+    if (value !== undefined) log.records.push({ value, origin, path: "" });
+    else if (log.records.length === 0) return syntaxFault(text, name, 1);
     else if (index < lines.length - 1 || !line.startsWith("{")) return syntaxFault(untrimmed, name, index + 1);
-    else return Result.succeed({ records, warnings: [`${origin}: the last line is half written and was left out`] });
+    else log.warnings.push(`${origin}: the last line is half written and was left out`);
   }
-  return Result.succeed({ records, warnings: [] });
+  return Result.succeed(log);
+}
+
+function nestsPast(value: Json, levels: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return levels === 0 || Object.values(value).some((inner) => nestsPast(inner, levels - 1));
 }
 
 function parseJson(text: string): Json | undefined {

@@ -1,0 +1,92 @@
+import * as Result from "effect/Result";
+import { isObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
+import { joinLines } from "../parts.ts";
+import { chatHistory } from "./chat-history.ts";
+import type { Answer, Draft, Reader, Said, Turn } from "./draft.ts";
+import { chatTools } from "./provider-turns.ts";
+import { faultAt, fieldOf, type Located, listAt } from "./records.ts";
+import { argumentsText, saidIn } from "./said.ts";
+
+/** The Agent Trajectory Interchange Format. */
+export const atif: Reader = {
+  source: "atif",
+  recognises: ([{ value }]) =>
+    "steps" in value && ("schema_version" in value || objectsIn(value.steps).some((step) => "source" in step)),
+  read: ([trajectory], draft) =>
+    Result.gen(function* () {
+      const steps = yield* listAt(fieldOf(trajectory, "steps"));
+      const stray = steps.find(({ value }) => !["system", "user", "agent"].includes(stringIn(value.source)));
+      if (stray) return yield* faultAt(fieldOf(stray, "source"), 'expected "system", "user" or "agent"');
+      draft.tools = chatTools(objectIn(trajectory.value.agent).tool_definitions, draft);
+      draft.continuedIn = stringIn(trajectory.value.continued_trajectory_ref) || undefined;
+      const turns = steps.flatMap((step, index): Turn[] => {
+        if (step.value.is_copied_context && draft.earlierMessages > 0) return draft.skip("copied context");
+        if (objectIn(step.value.extra).context_management) return draft.skip("compaction");
+        if (step.value.source === "agent") return agentTurns(step, `call_${draft.earlierMessages}_${index}`, draft);
+        return otherTurns(step, draft);
+      });
+      return chatHistory(turns, draft);
+    }),
+};
+
+function observationsIn(at: Located, draft: Draft): { named: Answer[]; unnamed: Said[] } {
+  const observation = objectIn(at.value.observation);
+  const results = "content" in observation ? [observation] : objectsIn(observation.results);
+  // Some exporters name the call only in the step's message.
+  const label = /^Tool result for (\S+)$/.exec(stringIn(at.value.message))?.[1];
+  const named: Answer[] = [];
+  const unnamed: Said[] = [];
+  for (const { content, source_call_id, subagent_trajectory_ref } of results) {
+    const callId = stringIn(source_call_id) || label;
+    const said = saidIn(isObject(content) ? JSON.stringify(content) : content, draft);
+    if (callId) named.push({ at, role: "tool", callId, ...said });
+    else if (subagent_trajectory_ref && !content) draft.skip("sub-agent reference");
+    else unnamed.push(said);
+  }
+  return { named, unnamed };
+}
+
+function agentTurns(at: Located, spareId: string, draft: Draft): Turn[] {
+  const { named, unnamed } = observationsIn(at, draft);
+  const calls = objectsIn(at.value.tool_calls).map((call, index) => ({
+    id: stringIn(call.tool_call_id ?? call.id) || `${spareId}_${index}`,
+    name: stringIn(call.function_name ?? call.name),
+    arguments: argumentsText(call.arguments),
+  }));
+  const answered = new Set(named.map(({ callId }) => callId));
+  const open = calls.map(({ id }) => id).filter((id) => !answered.has(id));
+  // An agent that acts in prose gets a call, so that its output does not pass for the user's words.
+  if (unnamed.length > 0 && open.length === 0) {
+    calls.push({ id: spareId, name: "action", arguments: "{}" });
+    open.push(spareId);
+  }
+  const reasoning = stringIn(at.value.reasoning_content);
+  return [
+    { at, role: "assistant", ...saidIn(at.value.message, draft), reasoning, calls },
+    ...named,
+    ...shareOut(unnamed, open, at),
+  ];
+}
+
+/** Results that name no call answer the open calls in order. One output for a whole batch goes to its last call. */
+function shareOut(results: readonly Said[], callIds: readonly string[], at: Located): Answer[] {
+  if (results.length === 0) return [];
+  return callIds.map((callId, index) => {
+    const ofBatch = index === callIds.length - 1 ? results : [];
+    const share = results.length === callIds.length ? results.slice(index, index + 1) : ofBatch;
+    return { at, role: "tool", callId, ...joined(share) };
+  });
+}
+
+function otherTurns(at: Located, draft: Draft): Turn[] {
+  const { named, unnamed } = observationsIn(at, draft);
+  const isSystem = at.value.source === "system";
+  if (isSystem && named.length > 0 && unnamed.length === 0) return named;
+  const said = joined([saidIn(at.value.message, draft), ...unnamed]);
+  return [...named, { at, role: isSystem && draft.earlierMessages === 0 ? "system" : "user", ...said }];
+}
+
+const joined = (pieces: readonly Said[]): Said => ({
+  text: joinLines(pieces.map(({ text }) => text)),
+  images: pieces.flatMap(({ images }) => images ?? []),
+});

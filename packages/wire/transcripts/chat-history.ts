@@ -1,0 +1,86 @@
+import type { JsonObject } from "../../protocol/json.ts";
+import type { Answer, Draft, Reply, Said, Turn } from "./draft.ts";
+import { type Located, placeOf } from "./records.ts";
+
+/**
+ * Turns as a valid chat history: each result straight after the reply that called it, wherever the log put it.
+ * Empty messages and results with no call are left out and counted. Unanswered calls stay.
+ */
+export function chatHistory(turns: readonly Turn[], draft: Draft): Located[] {
+  const { answers, orphans } = pairResults(turns);
+  for (const orphan of orphans) {
+    draft.skip("result with no call");
+    draft.warnings.push(`${placeOf(orphan.at)}: ${orphanProblem(orphan.callId)}, so it was left out`);
+  }
+  const opening = turns.findIndex(({ role }) => role !== "system");
+  return turns.flatMap((turn, index) => {
+    if (turn.role === "tool") return [];
+    if (turn.role === "assistant") return round(turn, answers.get(turn) ?? [], draft);
+    if (turn.text.trim() === "" && !turn.images?.length) return draft.skip(`empty ${turn.role} message`);
+    // A system message among the others adds to the prompt, whereas appending one would replace it.
+    const role = opening >= 0 && index > opening ? "user" : turn.role;
+    return [{ ...turn.at, value: { role, content: contentOf(turn) } }];
+  });
+}
+
+export const orphanProblem = (callId: string): string => `the result for ${JSON.stringify(callId)} answers no call`;
+
+/** A result answers the newest open call with its id, since ids are reused; failing that, the next such call. */
+export function pairResults(turns: readonly Turn[]): { answers: Map<Reply, Answer[]>; orphans: Answer[] } {
+  const answers = new Map<Reply, Answer[]>();
+  const open = new Map<string, { results: Answer[]; awaited: number }>();
+  const early = new Map<string, Answer>();
+  const orphans: Answer[] = [];
+  for (const turn of turns) {
+    if (turn.role === "assistant") {
+      const results: Answer[] = [];
+      answers.set(turn, results);
+      for (const { id } of turn.calls) {
+        const result = early.get(id);
+        const twin = open.get(id);
+        if (result) results.push(result);
+        open.set(id, { results, awaited: (twin?.results === results ? twin.awaited : 0) + (result ? 0 : 1) });
+        early.delete(id);
+      }
+    } else if (turn.role === "tool") {
+      const call = open.get(turn.callId);
+      if (call?.awaited) {
+        call.awaited--;
+        call.results.push(turn);
+      } else if (call || early.has(turn.callId)) orphans.push(turn);
+      else early.set(turn.callId, turn);
+    }
+  }
+  return { answers, orphans: [...early.values(), ...orphans] };
+}
+
+function round(reply: Reply, results: readonly Answer[], draft: Draft): Located[] {
+  if (reply.text.trim() === "" && reply.calls.length === 0) return draft.skip("empty assistant message");
+  const toolCalls = reply.calls.map((call) => ({
+    id: call.id,
+    type: "function",
+    function: { name: call.name, arguments: call.arguments },
+  }));
+  const message = {
+    role: "assistant",
+    content: reply.text || null,
+    ...(reply.reasoning ? { reasoning_content: reply.reasoning } : {}),
+    ...(toolCalls.length > 0 ? { tool_calls: toolCalls } : {}),
+  };
+  return [
+    { ...reply.at, value: message },
+    ...results.map(({ at, callId, text }) => ({ ...at, value: { role: "tool", tool_call_id: callId, content: text } })),
+    ...returnedImages(results),
+  ];
+}
+
+/** A chat tool message holds only text, so the images in a round's results follow it in one user message. */
+function returnedImages(results: readonly Answer[]): Located[] {
+  const illustrated = results.filter(({ images }) => images?.length);
+  const content = illustrated.flatMap(({ callId, images }) => partsOf({ text: `Returned by ${callId}:`, images }));
+  return illustrated[0] ? [{ ...illustrated[0].at, value: { role: "user", content } }] : [];
+}
+
+const contentOf = (said: Said): string | JsonObject[] => (said.images?.length ? partsOf(said) : said.text);
+
+const partsOf = ({ text, images = [] }: Said): JsonObject[] => [...(text ? [{ type: "text", text }] : []), ...images];
