@@ -9,6 +9,8 @@ const BRANCHES_KEPT = 16;
 export interface Measured extends Segment {
   through: number;
   prefix: string;
+  /** The prefix before this segment. */
+  parent: string;
 }
 
 /** Counts prompts and remembers their prefixes. Entries never expire. */
@@ -33,8 +35,9 @@ export class PrefixCache {
       const tokens = this.#counts.get(segment.key) ?? count(segment.text) + segment.extra;
       this.#counts.set(segment.key, tokens);
       total += tokens;
-      prefix = digest(prefix + segment.key);
-      return { ...segment, through: Math.ceil(total * this.#factor), prefix };
+      const parent = prefix;
+      prefix = digest(parent + segment.key);
+      return { ...segment, through: Math.ceil(total * this.#factor), prefix, parent };
     });
   }
 
@@ -42,14 +45,12 @@ export class PrefixCache {
   byCommonPrefix(prompt: Measured[]): Usage {
     const known = prompt.findLastIndex(({ prefix }) => this.#prefixes.has(prefix));
     const fresh = prompt.slice(known + 1);
-    let parent = prompt[known]?.prefix;
-    const rivals = (parent && this.#branches.get(parent)) || [];
+    const rivals = this.#branches.get(fresh[0]?.parent ?? "") ?? [];
     const partial = Math.max(0, ...rivals.map((text) => count(commonStart(text, fresh[0]?.text ?? ""))));
     const cached = (prompt[known]?.through ?? 0) + Math.floor(partial * this.#factor);
-    for (const { prefix, text } of fresh) {
-      if (parent) this.#branches.set(parent, [text, ...(this.#branches.get(parent) ?? [])].slice(0, BRANCHES_KEPT));
+    for (const { prefix, parent, text } of fresh) {
+      this.#branches.set(parent, [text, ...(this.#branches.get(parent) ?? [])].slice(0, BRANCHES_KEPT));
       this.#prefixes.add(prefix);
-      parent = prefix;
     }
     return { input: sizeOf(prompt), cached: cached >= this.#minimum ? cached : 0, written: 0 };
   }
@@ -77,5 +78,6 @@ export const sizeOf = (prompt: Measured[]): number => prompt.at(-1)?.through ?? 
 function commonStart(a: string, b: string): string {
   let length = 0;
   while (length < a.length && a[length] === b[length]) length++;
-  return a.slice(0, length);
+  // A trailing space belongs to the next token, which differs.
+  return a.slice(0, length).trimEnd();
 }
