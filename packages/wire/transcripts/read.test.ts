@@ -31,8 +31,9 @@ describe.each(fixtures)("$file", ({ file, text }) => {
     expect(run.tools).toEqual(/openai|anthropic|atif/.test(source) ? chat.tools : undefined);
   });
 
-  it("reads the same with a byte-order mark, CRLF and blank lines", () => {
+  it("reads the same with a byte-order mark, any line ending and blank lines", () => {
     expect(read(`\uFEFF\r\n${text.replaceAll("\n", "\r\n \r\n")}`).messages).toEqual(read(text).messages);
+    expect(read(text.replaceAll("\n", "\r")).messages).toEqual(read(text).messages);
   });
 });
 
@@ -93,12 +94,20 @@ describe("damage", () => {
     expect(run).toMatchObject({ messages: [user], warnings: [expect.stringMatching(/^log:2: .*half written/)] });
   });
 
+  it("takes a last line cut at any point for half written", () => {
+    const last = '{"role":"user","content":"\\u00e9\\n","n":[-1.5e3,true,null,{}]}';
+    for (let length = 1; length < last.length; length++)
+      expect(read(`${lines([user])}\n${last.slice(0, length)}`).warnings).toHaveLength(1);
+  });
+
   it("counts comment lines", () => {
+    expect(read(`// Monday\n${JSON.stringify([user], null, 2)}`).skipped).toEqual({ comment: 1 });
     expect(read(`// Monday\n${lines([user, reply])}`).skipped).toEqual({ comment: 1 });
   });
 
   it.each([
     [`${lines([user])}\n{"role":\n${lines([user])}`, /^log:2: not valid JSON/],
+    [`${lines([user])}\n{"role":"user",}`, /^log:2: not valid JSON: property name expected/],
     [`${lines([user])}\nDone.`, /^log:2: not valid JSON/],
     [`${lines([user])}\n7\n${lines([user])}`, /^log:2: expected a JSON object/],
     ['{\n"messages": [\n{"role": user}\n]\n}', /^log:3: not valid JSON: invalid symbol at column 10/],

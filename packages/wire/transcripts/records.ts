@@ -1,7 +1,7 @@
 import * as Result from "effect/Result";
-import { printParseErrorCode, visit } from "jsonc-parser";
 import { InvalidInput } from "../../protocol/errors.ts";
 import { isObject, type Json, type JsonObject, objectIn } from "../../protocol/json.ts";
+import { syntaxFault } from "./syntax-fault.ts";
 
 /** Far above any real log, and far below what overflows the stack in `JSON.stringify`. */
 const MAX_NESTING = 256;
@@ -61,35 +61,43 @@ export function listAt(list: Located<Json | undefined>): Result.Result<readonly 
 
 /** Parses one JSON value, or JSON Lines. A last line that was cut short is a warning; any other fault is an error. */
 export function parseLog(saved: string, name: string): Result.Result<ParsedLog, InvalidInput> {
-  const text = saved.replace(/^\uFEFF/, "");
+  // No line of valid JSON starts with a comment. Blanking them keeps the lines' numbers.
+  let comments = 0;
+  const text = saved.replace(/^\uFEFF/, "").replace(/(?<=^|[\r\n])\/\/[^\r\n]*/g, () => {
+    comments++;
+    return "";
+  });
   const whole = parseJson(text);
-  return Result.flatMap(whole === undefined ? parseLines(text, name) : Result.succeed(asLog(whole, name)), (log) => {
+  const parsed =
+    whole === undefined
+      ? parseLines(text, name)
+      : Result.succeed({ records: spread({ value: whole, origin: name, path: "" }), warnings: [] });
+  return Result.flatMap(parsed, (log) => {
     const deep = log.records.find(({ value }) => nestsPast(value, MAX_NESTING));
-    return deep ? faultAt(deep, `JSON is nested more than ${MAX_NESTING} levels deep`) : Result.succeed(log);
+    return deep
+      ? faultAt(deep, `JSON is nested more than ${MAX_NESTING} levels deep`)
+      : Result.succeed({ ...log, comments });
   });
 }
 
-const asLog = (whole: Json, name: string): ParsedLog => ({
-  records: spread({ value: whole, origin: name, path: "" }),
-  comments: 0,
-  warnings: [],
-});
-
-function parseLines(text: string, name: string): Result.Result<ParsedLog, InvalidInput> {
-  const log = { records: [] as Located<Json>[], comments: 0, warnings: [] as string[] };
-  const lines = text.trimEnd().split("\n");
-  for (const [index, untrimmed] of lines.entries()) {
-    const line = untrimmed.trim();
-    if (line.startsWith("//")) log.comments++;
-    if (line === "" || line.startsWith("//")) continue;
+function parseLines(text: string, name: string): Result.Result<Omit<ParsedLog, "comments">, InvalidInput> {
+  const records: Located<Json>[] = [];
+  const lines = text.trimEnd().split(/\r\n?|\n/);
+  for (const [index, line] of lines.entries()) {
+    if (line.trim() === "") continue;
     const origin = `${name}:${index + 1}`;
-    const value = parseJson(line);
-    if (value !== undefined) log.records.push({ value, origin, path: "" });
-    else if (log.records.length === 0) return syntaxFault(text, name, 1);
-    else if (index < lines.length - 1 || !line.startsWith("{")) return syntaxFault(untrimmed, name, index + 1);
-    else log.warnings.push(`${origin}: the last line is half written and was left out`);
+    const value = parseJson(line.trim());
+    if (value !== undefined) {
+      records.push({ value, origin, path: "" });
+      continue;
+    }
+    // If not even the first line stands alone, the text is one value over many lines.
+    const fault = records.length === 0 ? syntaxFault(text) : { ...syntaxFault(line), line: index + 1 };
+    if (fault.cutShort && records.length > 0 && index === lines.length - 1)
+      return Result.succeed({ records, warnings: [`${origin}: the last line is half written and was left out`] });
+    return Result.fail(new InvalidInput({ place: `${name}:${fault.line}`, problem: fault.problem }));
   }
-  return Result.succeed(log);
+  return Result.succeed({ records, warnings: [] });
 }
 
 function nestsPast(value: Json, levels: number): boolean {
@@ -99,20 +107,4 @@ function nestsPast(value: Json, levels: number): boolean {
 
 function parseJson(text: string): Json | undefined {
   return Result.getOrUndefined(Result.try((): Json => JSON.parse(text)));
-}
-
-/** `JSON.parse` does not always say where it stopped, so a second parser finds the first fault. */
-function syntaxFault(text: string, name: string, firstLine: number): Result.Result<never, InvalidInput> {
-  let fault = new InvalidInput({ place: `${name}:${firstLine}`, problem: "not valid JSON" });
-  const stopAtFault = (code: number, offset: number, length: number, line: number, column: number): never => {
-    const cause = printParseErrorCode(code)
-      .replace(/\B[A-Z]/g, " $&")
-      .toLowerCase();
-    const hint = text.slice(offset + length).trim() === "" ? "; it may have been cut short" : "";
-    const problem = `not valid JSON: ${cause} at column ${column + 1}${hint}`;
-    fault = new InvalidInput({ place: `${name}:${firstLine + line}`, problem });
-    throw fault;
-  };
-  Result.try(() => visit(text, { onError: stopAtFault }, { disallowComments: true }));
-  return Result.fail(fault);
 }
