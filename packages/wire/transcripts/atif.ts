@@ -83,7 +83,7 @@ function otherTurns(at: Located, draft: Draft): Turn[] {
   const isSystem = at.value.source === "system";
   if (isSystem && named.length > 0 && unnamed.length === 0) return named;
   const said = joined([saidIn(at.value.message, draft), ...unnamed]);
-  return [...named, { at, role: isSystem && draft.earlierMessages === 0 ? "system" : "user", ...said }];
+  return [...named, { at, role: isSystem ? "system" : "user", ...said }];
 }
 
 const joined = (pieces: readonly Said[]): Said => ({

@@ -12,14 +12,11 @@ export function chatHistory(turns: readonly Turn[], draft: Draft): Located[] {
     draft.skip("result with no call");
     draft.warnings.push(`${placeOf(orphan.at)}: ${orphanProblem(orphan.callId)}, so it was left out`);
   }
-  const opening = turns.findIndex(({ role }) => role !== "system");
-  return turns.flatMap((turn, index) => {
+  return turns.flatMap((turn) => {
     if (turn.role === "tool") return [];
     if (turn.role === "assistant") return round(turn, answers.get(turn) ?? [], draft);
     if (turn.text.trim() === "" && !turn.images?.length) return draft.skip(`empty ${turn.role} message`);
-    // A system message among the others adds to the prompt, whereas appending one would replace it.
-    const role = opening >= 0 && index > opening ? "user" : turn.role;
-    return [{ ...turn.at, value: { role, content: contentOf(turn) } }];
+    return [{ ...turn.at, value: { role: turn.role, content: contentOf(turn) } }];
   });
 }
 

@@ -159,10 +159,10 @@ describe("Codex", () => {
     expect(outline(read(compacted, item(said("On"))))).toEqual(["user So far", "user On"]);
   });
 
-  it("does not let a later developer message replace the system prompt", () => {
+  it("keeps a later developer message in place, and not as the user's words", () => {
     const developer = (content) => item({ type: "message", role: "developer", content });
     const run = read(developer("Rules"), item(said("Go")), developer("Now read-only"));
-    expect(outline(run)).toEqual(["system Rules", "user Go", "user Now read-only"]);
+    expect(outline(run)).toEqual(["system Rules", "user Go", "system Now read-only"]);
   });
 });
 
