@@ -2,7 +2,7 @@ import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import { StoreFailure } from "../protocol/errors.ts";
 import type { Entry } from "../protocol/events.ts";
-import type { Database } from "./database.ts";
+import type { Database, Query } from "./database.ts";
 import { appendEvents, copyEvents, findMarks, pickEvents, readEvents, readSnapshot, saveSnapshot } from "./events.ts";
 import { addLog, findLog, listLogs, lockLog, removeLog } from "./logs.ts";
 import { catchUp, EVENTS_PER_BATCH } from "./search/indexing.ts";
@@ -11,60 +11,57 @@ import { openSqlite } from "./sqlite.ts";
 import type { Log, Store } from "./store.ts";
 
 function storeOn(database: Database): Store {
+  const { read, write } = database;
+
+  const writeNow = <A>(query: (now: number) => Query<A>): Effect.Effect<A, StoreFailure> =>
+    Effect.flatMap(Clock.currentTimeMillis, (now) => write(() => query(now)));
+
   /** Indexing never fails a call: the events are safe without it, and a search makes up in memory for what it lacks. */
   const index = (log: Log, batches?: number): Effect.Effect<void> => Effect.ignore(catchUp(database, log, batches));
 
-  /** Only a commit that completes a batch indexes. It does one batch more than it filled, to work off any backlog. */
+  /** Only a write that fills a batch indexes. It does one batch more than it filled, to work off any backlog. */
   function indexAfter(log: Log, entries: readonly Entry[]): Effect.Effect<void> {
     const filled = entries.filter(({ seq }) => seq % EVENTS_PER_BATCH === 0).length;
     return filled === 0 ? Effect.void : index(log, filled + 1);
   }
 
+  const scrub = Effect.mapError(database.scrub, ({ code, message, cause }) => {
+    const outcome = "The conversation is deleted, but traces of it may remain until the next delete";
+    return new StoreFailure({ code, message: `${message}. ${outcome}`, cause });
+  });
+
   return {
-    find: (address) => database.read(() => findLog(address)),
+    find: (address) => read(() => findLog(address)),
     create: (address, format, entries = []) =>
-      Effect.flatMap(Clock.currentTimeMillis, (now) =>
-        database.write(function* () {
-          const log = yield* addLog(address, format, now);
-          if (log) yield* appendEvents(log, entries);
-          return log;
-        }),
-      ).pipe(Effect.tap((log) => (log ? indexAfter(log, entries) : Effect.void))),
+      writeNow(function* (now) {
+        const log = yield* addLog(address, format, now);
+        if (log) yield* appendEvents(log, entries);
+        return log;
+      }).pipe(Effect.tap((log) => (log ? indexAfter(log, entries) : Effect.void))),
     fork: (source, seq, address) =>
-      Effect.flatMap(Clock.currentTimeMillis, (now) =>
-        database.write(function* () {
-          yield* lockLog(database, source);
-          const log = yield* addLog(address, source.format, now);
-          if (log) yield* copyEvents(source, seq, log);
-          return log;
-        }),
-      ),
-    list: (namespace) => database.read(() => listLogs(namespace)),
-    delete: (log) =>
-      Effect.andThen(
-        database.write(() => removeLog(database, log)),
-        database.scrub,
-      ),
+      writeNow(function* (now) {
+        yield* lockLog(database, source);
+        const log = yield* addLog(address, source.format, now);
+        if (log) yield* copyEvents(source, seq, log);
+        return log;
+      }),
+    list: (namespace) => read(() => listLogs(namespace)),
+    delete: (log) => write(() => removeLog(database, log)).pipe(Effect.andThen(scrub)),
 
-    read: (log, span) => database.read(() => readEvents(log, span)),
-    pick: (log, seqs) => database.read(() => pickEvents(log, seqs)),
+    read: (log, span) => read(() => readEvents(log, span)),
+    pick: (log, seqs) => read(() => pickEvents(log, seqs)),
     commit: (log, entries, snapshot) =>
-      database
-        .write(function* () {
-          yield* lockLog(database, log);
-          const appended = yield* appendEvents(log, entries);
-          if (appended && snapshot) yield* saveSnapshot(log, snapshot);
-          return appended;
-        })
-        .pipe(Effect.tap((appended) => (appended ? indexAfter(log, entries) : Effect.void))),
-    snapshot: (log) => database.read(() => readSnapshot(log)),
+      write(function* () {
+        yield* lockLog(database, log);
+        const appended = yield* appendEvents(log, entries);
+        if (appended && snapshot) yield* saveSnapshot(log, snapshot);
+        return appended;
+      }).pipe(Effect.tap((appended) => (appended ? indexAfter(log, entries) : Effect.void))),
+    snapshot: (log) => read(() => readSnapshot(log)),
 
-    marks: (within, names, limit = 1) => database.read(() => findMarks(within, names, limit)),
+    marks: (within, names, limit = 1) => read(() => findMarks(within, names, limit)),
     search: (log, query, options) =>
-      Effect.andThen(
-        index(log),
-        database.read(() => search(database.terms, log, query, options)),
-      ),
+      index(log).pipe(Effect.andThen(read(() => search(database.terms, log, query, options)))),
     close: database.close,
   };
 }

@@ -10,6 +10,17 @@ import { checkVersion, FORMAT_VERSION, ordinal, position, range, tables } from "
 const APPLICATION_ID = 0x43617365;
 const OWNER_ONLY = 0o600;
 
+/** With small pages most of a message lies in overflow pages, which are full. It saves 6% over the default size. */
+const SETTINGS = `
+  PRAGMA page_size = 1024;
+  PRAGMA journal_mode = WAL;
+  PRAGMA synchronous = FULL;
+  PRAGMA fullfsync = ON;
+  PRAGMA secure_delete = ON;
+  PRAGMA wal_autocheckpoint = 2000;
+  PRAGMA journal_size_limit = ${8 * 2 ** 20};
+`;
+
 const SCHEMA = `
   ${tables({ serial: "INTEGER PRIMARY KEY AUTOINCREMENT", integer: "INTEGER" })}
   CREATE VIRTUAL TABLE casement_terms
@@ -82,33 +93,43 @@ function isBlank(connection: Sqlite.Database): boolean {
   return false;
 }
 
-function prepareToWrite(connection: Sqlite.Database): void {
-  const blank = isBlank(connection);
-  // SQLite gives the -wal and -shm files the mode of the database.
-  if (blank && !connection.memory) chmodSync(connection.name, OWNER_ONLY);
-  connection.exec(`
-    PRAGMA page_size = 2048;
-    PRAGMA journal_mode = WAL;
-    PRAGMA synchronous = FULL;
-    PRAGMA journal_size_limit = ${8 * 2 ** 20};
-  `);
-  if (blank) connection.transaction(() => isBlank(connection) && connection.exec(SCHEMA)).immediate();
-}
-
-function connect(path: string, readOnly: boolean): Sqlite.Database {
-  if (path !== ":memory:" && !existsSync(path)) {
-    if (readOnly) throw new Fault("store_unavailable", "the file does not exist");
-    writeFileSync(path, "", { flag: "a", mode: OWNER_ONLY });
-  }
-  const connection = new Sqlite(path, { readonly: readOnly && path !== ":memory:", timeout: BLOCKING_WAIT_MS });
+/** Gives the connection, or closes it if `prepare` throws. */
+function connect(path: string, readonly: boolean, prepare: (connection: Sqlite.Database) => void): Sqlite.Database {
+  const connection = new Sqlite(path, { readonly, timeout: BLOCKING_WAIT_MS });
   try {
-    if (!connection.readonly) prepareToWrite(connection);
-    else if (isBlank(connection)) throw new Fault("store_corrupt", "the file holds no store");
+    prepare(connection);
     return connection;
   } catch (error) {
     connection.close();
     throw error;
   }
+}
+
+/**
+ * On closing, a writable connection merges an existing write-ahead log into the file, while a read-only one leaves a
+ * new log behind. So to leave no trace, be read-only just when there is a log.
+ */
+const hasWal = (path: string): boolean => existsSync(`${path}-wal`);
+
+function connectToRead(path: string): Sqlite.Database {
+  if (!existsSync(path)) throw new Fault("store_unavailable", "the file does not exist");
+  return connect(path, hasWal(path), (connection) => {
+    connection.pragma("query_only = ON");
+    if (isBlank(connection)) throw new Fault("store_corrupt", "the file holds no store");
+  });
+}
+
+function connectToWrite(path: string): Sqlite.Database {
+  if (path !== ":memory:" && !existsSync(path)) writeFileSync(path, "", { flag: "a", mode: OWNER_ONLY });
+  // A file that will be refused must be refused before its log is merged.
+  if (hasWal(path)) connect(path, true, isBlank).close();
+  return connect(path, false, (connection) => {
+    const blank = isBlank(connection);
+    // SQLite gives the -wal and -shm files the mode of the database.
+    if (blank && !connection.memory) chmodSync(path, OWNER_ONLY);
+    connection.exec(SETTINGS);
+    if (blank) connection.transaction(() => isBlank(connection) && connection.exec(SCHEMA)).immediate();
+  });
 }
 
 function database(path: string, connection: Sqlite.Database): Database {
@@ -153,4 +174,4 @@ function database(path: string, connection: Sqlite.Database): Database {
 }
 
 export const openSqlite = (path: string, readOnly: boolean): Effect.Effect<Database, StoreFailure> =>
-  attempt(path, () => database(path, connect(path, readOnly)));
+  attempt(path, () => database(path, readOnly ? connectToRead(path) : connectToWrite(path)));

@@ -97,10 +97,13 @@ export function* search(
   // Any chunk with all the terms may hold the exact phrase, or lie behind one huge message that filled the page.
   const isWanted = (text: string, { seq }: Chunk): boolean =>
     question.phrase?.test(text) || (findings.best.size < limit && !findings.best.has(seq));
+  const mayBeExact = question.phrase !== undefined && weights.size === question.terms.length;
+  const isSettled = (): boolean =>
+    (mayBeExact ? findings.exact : findings.best.size) >= limit || findings.messages.size >= MESSAGES_SWEPT;
   let page = complete;
   for (let pages = 0; pages < PAGES_SWEPT; pages++) {
     for (const located of corpus.locate(page)) {
-      if (findings.exact >= limit || findings.messages.size >= MESSAGES_SWEPT) return findings.hits(limit);
+      if (isSettled()) return findings.hits(limit);
       yield* findings.read(yield* located, isWanted);
     }
     const oldest = page[PAGE - 1];

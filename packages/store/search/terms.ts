@@ -23,7 +23,7 @@ function normalise(word: string): string {
     .slice(0, LONGEST_TERM * 2)
     .normalize("NFKD")
     .toLowerCase()
-    .replace(/[^a-z0-9\u0080-\uffff]|[\u0300-\u036f]/g, "");
+    .replace(/[^a-z0-9\u0080-\uffff]|[\u0300-\u036f]|[\ufe00-\ufe0f]/g, "");
   const stem = /^[a-z]{4,}$/.test(plain) ? plain.replace(/(?<=...)(?:ing|ie[sd]|e[sd]|(?<!s)s|[ey])$/, "") : plain;
   return stem.slice(0, LONGEST_TERM).toWellFormed();
 }

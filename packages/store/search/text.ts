@@ -4,13 +4,19 @@ import type { EventOf } from "../../protocol/events.ts";
 import type { FormatName } from "../../wire/format.ts";
 import { formats } from "../../wire/formats.ts";
 
+const CONTROLS: Readonly<Record<string, string>> = { b: "\b", f: "\f", n: "\n", r: "\r", t: "\t" };
+
+/** Arguments that are not JSON, such as a patch, are left as they are. */
 function withoutEscapes(json: string): string {
+  if (!json.includes("\\")) return json;
   try {
     JSON.parse(json);
   } catch {
     return json;
   }
-  return json.replace(/\\(?:u.{4}|.)/g, (sequence) => JSON.parse(`"${sequence}"`));
+  return json.replace(/\\(u.{4}|.)/g, (_, code: string) =>
+    code.length > 1 ? String.fromCharCode(Number.parseInt(code.slice(1), 16)) : (CONTROLS[code] ?? code),
+  );
 }
 
 /** A search's own arguments are left out, or every search would find itself. */

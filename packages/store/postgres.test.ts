@@ -1,0 +1,60 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { inspect } from "node:util";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { freshPostgres, hasPostgres, queryPostgres } from "../../test/postgres.ts";
+import { failureOf, holding, run, said } from "../../test/stores.ts";
+import { openStore } from "./open.ts";
+
+test("a password never appears in an error", async () => {
+  const server = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
+  onTestFinished(() => void server.close());
+  await once(server, "listening");
+  const host = `127.0.0.1:${server.address().port}`;
+  const [inUser, inQuery, malformed] = await Promise.all(
+    [
+      `postgres://me:hunter2@${host}/app`,
+      `postgresql://${host}/app?user=me&password=hunter2`,
+      `postgres://me:hunter2/x@${host}/app`,
+    ].map((url) => failureOf(openStore(url))),
+  );
+  expect(inUser).toMatchObject({ code: "store_unavailable", message: expect.stringContaining(`${host}/app`) });
+  expect(inspect([inUser, inQuery, malformed], { depth: null, showHidden: true })).not.toContain("hunter2");
+});
+
+describe.skipIf(!hasPostgres)("on a server", () => {
+  test("a newer store is refused, naming both versions", async () => {
+    const url = await freshPostgres();
+    await holding(url, []);
+    await queryPostgres(url, "UPDATE casement_format SET version = 2");
+    const failure = await failureOf(openStore(url));
+    expect(failure).toMatchObject({ code: "store_too_new", message: expect.stringMatching(/version 2.*version 1/) });
+  });
+
+  test("opening to read makes no tables", async () => {
+    const url = await freshPostgres();
+    expect((await failureOf(openStore(url, { readOnly: true }))).message).toContain("holds no store");
+    expect(await queryPostgres(url, "SELECT 1 FROM pg_tables WHERE schemaname = current_schema()")).toEqual([]);
+  });
+
+  test("an idle connection that drops is replaced", async () => {
+    const url = await freshPostgres();
+    const { store, log } = await holding(url, [said("hello")]);
+    const ours = `FROM pg_stat_activity
+      WHERE application_name = current_setting('application_name') AND pid <> pg_backend_pid()`;
+    expect(await queryPostgres(url, `SELECT pg_terminate_backend(pid) ${ours}`)).not.toEqual([]);
+    await vi.waitFor(async () => expect(await queryPostgres(url, `SELECT 1 ${ours}`)).toEqual([]), 10_000);
+    expect(await run(store.read(log, {}))).toHaveLength(1);
+  });
+
+  test("a delete leaves no row in any table", async () => {
+    const url = await freshPostgres();
+    const { store, log } = await holding(url, [said("hello")]);
+    await run(store.commit(log, [], { seq: 1, state: "{}" }));
+    await run(store.search(log, "hello", { limit: 1 }));
+    const rows = ["logs", "events", "snapshots", "chunks", "terms"].map((name) => `SELECT 1 FROM casement_${name}`);
+    expect(await queryPostgres(url, rows.join(" UNION ALL "))).toHaveLength(5);
+    await run(store.delete(log));
+    expect(await queryPostgres(url, rows.join(" UNION ALL "))).toEqual([]);
+  });
+});
