@@ -3,6 +3,7 @@ import { Role, Usage } from "./content.ts";
 import { Seq } from "./ids.ts";
 import { Cut, Fact, Item, NoteKind } from "./items.ts";
 import { RefusalCode } from "./refusals.ts";
+import { RunRecord } from "./runs.ts";
 
 const optional = Schema.optionalKey;
 const event = <const Type extends string, const Fields extends Schema.Struct.Fields>(type: Type, fields: Fields) =>
@@ -44,6 +45,15 @@ const Digest = { window, title: Schema.String, facts: Schema.Array(Fact), tokens
 export const Narrative = Schema.Struct({ text: Schema.String, through: Seq });
 export type Narrative = typeof Narrative.Type;
 
+/** How far a model has come with the narrative for a window's next checkpoint. */
+export const Narration = Schema.Union([
+  /** It has read up to `offset` in message `id`, and `notes` is its narrative so far. */
+  Schema.Struct({ status: Schema.Literal("reading"), id: Seq, offset: Schema.Natural, notes: Schema.String }),
+  Schema.Struct({ status: Schema.Literal("ready"), narrative: Narrative }),
+  Schema.Struct({ status: Schema.Literal("failed") }),
+]);
+export type Narration = typeof Narration.Type;
+
 export const RewriteReason = Schema.Literals(["budget", "checkpoint", "fold", "compress", "unfold", "setup"]);
 export type RewriteReason = typeof RewriteReason.Type;
 
@@ -79,8 +89,7 @@ export const Event = Schema.Union([
   }),
   event("unfolded", { window, fold: Seq }),
   event("checkpoint_requested", { window }),
-  /** A model's narrative, ready for the window's next checkpoint. `base` is the checkpoint that it follows, or 0. */
-  event("narrated", { window, base: Seq, narrative: Narrative }),
+  event("narrated", { window, narration: Narration }),
   event("checkpointed", { ...Digest, coveredThrough: Seq, narrative: optional(Narrative) }),
   /** The view keeps its first `keep` items and continues with `items`. `before` and `after` size the whole request. */
   event("rewritten", {
@@ -90,6 +99,14 @@ export const Event = Schema.Union([
     items: Schema.Array(Item),
     before: tokens,
     after: tokens,
+  }),
+  event("run_updated", { run: RunRecord }),
+  /** A request that got no usable reply, kept for diagnosis. It holds no credentials. */
+  event("call_failed", {
+    runId: optional(Schema.String),
+    code: Schema.String,
+    message: Schema.String,
+    request: Schema.JsonObject,
   }),
   /** A point that the store can find again by name. It changes no state. */
   event("marked", { mark: Schema.String, data: optional(Schema.Json) }),

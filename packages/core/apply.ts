@@ -1,0 +1,117 @@
+import type { Event, EventOf } from "../protocol/events.ts";
+import { applyMessage } from "./apply-message.ts";
+import {
+  findWindow,
+  type Memory,
+  memoryOf,
+  newWindow,
+  returnTarget,
+  type Slot,
+  type State,
+  windowOf,
+  withRecordDue,
+  withWindow,
+} from "./state.ts";
+
+const DELETIONS_REMEMBERED = 32;
+
+/** The state after one more event. It reads nothing else, so a log always gives the same state. */
+export function apply(previous: State, event: Event): State {
+  const seq = previous.seq + 1;
+  const state = { ...previous, seq };
+  switch (event.type) {
+    case "message":
+      return applyMessage(state, event);
+    case "system_set":
+      return { ...state, system: { ids: [seq], tokens: event.tokens }, setupAt: state.managed ? seq : 0 };
+    case "tools_set": {
+      const managed = state.managed || event.offered.length > 0;
+      const tools = { id: seq, offered: event.offered, tokens: event.tokens };
+      return { ...state, tools, managed, setupAt: managed ? seq : 0 };
+    }
+    case "noted":
+      return applyNote(state, event);
+    case "caught_up":
+      return withWindow(state, event.window, ({ items }) => ({ items: [...items, event.item], heardThrough: seq }));
+    case "window_entered":
+      return applyEntry(state, event);
+    case "window_completed": {
+      const completed = { seq, result: event.result };
+      const done = withWindow(state, event.window, ({ revision }) => ({ completed, revision: revision + 1 }));
+      return activate(done, returnTarget(done, windowOf(done, event.window)), { seq, round: event.round });
+    }
+    case "memory_written":
+      return applyWrite(state, event);
+    case "memory_locked": {
+      const others = memoryOf(state, event.owner).locked.filter((key) => key !== event.key);
+      return withMemory(state, event.owner, { locked: event.locked ? [...others, event.key] : others });
+    }
+    case "checkpoint_requested":
+      return withWindow(state, event.window, () => ({ checkpointRequested: true }));
+    case "narrated":
+      return withWindow(state, event.window, () => ({ narration: event.narration }));
+    case "checkpointed":
+      return withWindow(state, event.window, () => ({
+        checkpoint: { id: seq, coveredThrough: event.coveredThrough },
+        checkpointRequested: false,
+        baseAt: seq,
+        narration: undefined,
+      }));
+    case "rewritten":
+      return applyRewrite(state, event);
+    default:
+      return state;
+  }
+}
+
+function applyNote(state: State, { window, kind, tokens, attached }: EventOf<"noted">): State {
+  const note = { kind, id: state.seq, tokens, attached };
+  return withWindow(state, window, ({ items }) => {
+    if (kind === "header") return { items: [note, ...items.filter((item) => item.kind !== "header")] };
+    const told = kind === "record" ? { recordDueSince: undefined, toldThrough: state.seq } : {};
+    return { items: [...items, note], ...told };
+  });
+}
+
+function applyEntry(state: State, { window: id, goal, handoff, round }: EventOf<"window_entered">): State {
+  if (id === state.active) return activate(state, id, { ...state.visit, handoff: handoff ?? state.visit.handoff });
+  const visit = { seq: state.seq, handoff, round };
+  if (!findWindow(state, id)) {
+    const window = { ...newWindow(id, goal ?? "", windowOf(state).scale), parent: state.active };
+    return activate({ ...state, windows: [...state.windows, window] }, id, visit);
+  }
+  const reopened = withWindow(state, id, ({ completed, revision }) =>
+    completed ? { completed: undefined, revision: revision + 1 } : {},
+  );
+  return activate(reopened, id, visit);
+}
+
+const activate = (state: State, active: string, visit: State["visit"]): State =>
+  withRecordDue({ ...state, active, visit }, active);
+
+const withMemory = (state: State, owner: string | null, change: Partial<Memory>): State =>
+  owner === null ? { ...state, shared: { ...state.shared, ...change } } : withWindow(state, owner, () => change);
+
+function applyWrite(state: State, { owner, changes, round }: EventOf<"memory_written">): State {
+  const memory = memoryOf(state, owner);
+  const byKey = new Map(memory.slots.map((slot): [string, Slot] => [slot.key, slot]));
+  for (const { key, value } of changes) byKey.set(key, { key, value, seq: state.seq, writtenFrom: round?.window });
+  const all = [...byKey.values()];
+  const deleted = all.filter((slot) => slot.value === null).sort((a, b) => b.seq - a.seq);
+  const forgotten = new Set(deleted.slice(DELETIONS_REMEMBERED));
+  const slots = all.filter((slot) => !forgotten.has(slot));
+  const written = withMemory(state, owner, { slots, revision: memory.revision + 1 });
+  const unseen = round?.window !== state.active && (owner === null || owner === state.active);
+  return unseen ? withRecordDue(written, state.active) : written;
+}
+
+function applyRewrite(state: State, { window: id, reason, keep, items }: EventOf<"rewritten">): State {
+  return withWindow(withRecordDue({ ...state, managed: true }, id), id, (window) => ({
+    items: [...window.items.slice(0, keep), ...items],
+    rewrittenAt: state.seq,
+    // Earlier records may be hidden now, so the next one starts again from the header.
+    toldThrough: reason === "setup" ? window.toldThrough : 0,
+    checkpointRequested: window.checkpointRequested && reason !== "compress",
+    ...((reason === "fold" || reason === "unfold") && { baseAt: state.seq, narration: undefined }),
+  }));
+}

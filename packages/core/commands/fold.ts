@@ -1,0 +1,108 @@
+import type { HostFold } from "../../protocol/commands.ts";
+import type { EventOf } from "../../protocol/events.ts";
+import { foldId, seqOf } from "../../protocol/ids.ts";
+import type { Item } from "../../protocol/items.ts";
+import { LIMITS } from "../../protocol/limits.ts";
+import { stateRecord } from "../notes.ts";
+import { quotesItems, wordsIn } from "../quotes.ts";
+import { rewrite } from "../rewrite.ts";
+import { advance, eventAt, type Scene } from "../scene.ts";
+import { unansweredCalls, type Window, windowOf } from "../state.ts";
+import { foldEvent, foldsIn, messagesIn } from "../stubs.ts";
+import { sum, textTokens } from "../tokens.ts";
+import { accept, type Caller, type Decision, refuse } from "./decision.ts";
+
+/** A fold call's name, window id and JSON, beside its summary. */
+const CALL_TOKENS = 20;
+
+const isHistory = (item: Item): boolean => item.kind === "round" || item.kind === "fold";
+
+/** The indexes of the rounds and folds that the command names. An open round is never among them. */
+function chosen(scene: Scene, window: Window, { rounds, from, to }: HostFold): number[] {
+  const open = unansweredCalls(scene.state).length > 0 ? scene.state.round?.id : undefined;
+  const openAt = window.items.findIndex((item) => item.id === open);
+  const items = openAt < 0 ? window.items : window.items.slice(0, openAt);
+  const indexesOf = (test: (item: Item, at: number) => boolean): number[] =>
+    items.flatMap((item, at) => (isHistory(item) && test(item, at) ? [at] : []));
+
+  if (from !== undefined || to !== undefined) {
+    const [first, last] = [seqOf(from ?? "0"), to === undefined ? scene.state.seq : seqOf(to)];
+    if (first === undefined || last === undefined) return [];
+    return indexesOf((item) => messagesIn(scene, [item]).some((id) => id >= first && id <= last));
+  }
+  if (rounds !== undefined) {
+    const start = indexesOf((item) => item.kind === "round").slice(-rounds)[0] ?? items.length;
+    return indexesOf((_, at) => at >= start);
+  }
+  const stop = items.findLastIndex(
+    (item) => item.kind === "said" || item.kind === "quotes" || foldsIn(item).length > 0,
+  );
+  return indexesOf((_, at) => at > stop);
+}
+
+/** Hides whole rounds behind a summary. When a model folds its own window, its call and the result are the stub. */
+export function fold(scene: Scene, command: HostFold, { round }: Caller): Decision {
+  const { texts } = scene.settings;
+  const window = windowOf(scene.state);
+  const indexes = chosen(scene, window, command);
+  const [start, last] = [indexes[0], indexes.at(-1)];
+  if (start === undefined || last === undefined) return refuse("nothing_to_fold", texts.nothingToFold);
+
+  const id = scene.state.seq + 1;
+  const range = window.items.slice(start, last + 1);
+  const summary = { id: messagesIn(scene, range)[0] ?? id, kind: "summary", text: command.summary } as const;
+  const folded = foldEvent(scene, window, range, round ? "model" : "host", [summary]);
+  const carried = round?.window === window.id;
+  const carry = (item: Item): Item =>
+    item.kind === "round" && item.id === round?.id ? { ...item, folds: [...(item.folds ?? []), id] } : item;
+  const change = rewrite(scene, window, "fold", [
+    ...window.items.slice(0, start),
+    ...(carried ? [] : [{ kind: "fold", id, tokens: folded.tokens } as const]),
+    ...quotesItems(scene, wordsIn(scene, window, range)),
+    ...window.items.slice(last + 1).map(carry),
+  ]);
+
+  const scaled = (tokens: number): number => Math.ceil(tokens * window.scale);
+  const rewritten = { ...change, after: change.after + scaled(carried ? textTokens(folded.title) : 0) };
+  const next = advance(scene, [folded, rewritten]);
+  const record = sum(stateRecord(next, windowOf(next.state)).map(({ tokens }) => tokens));
+  const call = carried ? textTokens(command.summary) + CALL_TOKENS : 0;
+  const saving = rewritten.before - rewritten.after - scaled(record + call);
+  if (saving >= LIMITS.foldSaving) return accept(folded.title, folded, rewritten);
+  const hidden = scaled(folded.sourceTokens);
+  return refuse("fold_not_worthwhile", texts.foldNotWorthwhile(hidden, hidden - saving, LIMITS.foldSaving));
+}
+
+/** Puts a fold's rounds back among the user's messages. The events of `folded.items` must be in reach. */
+export function unfold(scene: Scene, id: number, folded: EventOf<"folded">): Decision {
+  const window = windowOf(scene.state, folded.window);
+  const at = window.items.findIndex((item) => foldsIn(item).includes(id));
+  if (at < 0) return refuse("fold_not_in_view", scene.settings.texts.foldNotInView(foldId(id)));
+
+  const first = folded.messages[0] ?? id;
+  const rest = window.items.flatMap((item): Item[] => {
+    if (item.kind === "fold") return item.id === id ? [] : [item];
+    if (item.kind === "round" && item.folds) return [{ ...item, folds: item.folds.filter((fold) => fold !== id) }];
+    return item.kind === "quotes" ? unquote(scene, item, first, folded) : [item];
+  });
+  const position = (item: Item): number => {
+    if (item.kind === "header") return 0;
+    if (item.kind === "checkpoint") return eventAt(scene, item.id, "checkpointed").coveredThrough;
+    return item.kind === "fold" ? (messagesIn(scene, [item])[0] ?? item.id) : item.id;
+  };
+  const items = [...rest, ...folded.items].sort((a, b) => position(a) - position(b));
+  return accept("", { type: "unfolded", window: window.id, fold: id }, rewrite(scene, window, "unfold", items));
+}
+
+/** Messages that were said in this window since `first` return to their places; the rest stay quoted. */
+function unquote(scene: Scene, item: Item & { kind: "quotes" }, first: number, folded: EventOf<"folded">): Item[] {
+  const said = item.quotes.flatMap(({ id }): Item[] => {
+    const { window, role, tokens } = eventAt(scene, id, "message");
+    return id > first && window === folded.window && (role === "user" || role === "system")
+      ? [{ kind: "said", id, tokens }]
+      : [];
+  });
+  const restored = new Set([...said.map(({ id }) => id), ...folded.messages]);
+  const quotes = item.quotes.filter(({ id }) => !restored.has(id));
+  return quotes.length === item.quotes.length ? [item] : [...quotesItems(scene, { ...item, quotes }), ...said];
+}

@@ -1,0 +1,98 @@
+import type { Content } from "../../protocol/content.ts";
+import type { Entry } from "../../protocol/events.ts";
+import { foldId, messageId, rangeId } from "../../protocol/ids.ts";
+import { fenced, neutralise } from "../fence.ts";
+import type { Scene } from "../scene.ts";
+import { boundary, sliceText } from "../slice.ts";
+import { type State, windowOf } from "../state.ts";
+import type { Texts } from "../texts.ts";
+import { countTokens, lengthWithin } from "../tokens.ts";
+import { signature } from "../tools.ts";
+import { accept, type Decision, refuse } from "./decision.ts";
+
+const FOLDS_LISTED = 40;
+
+export interface FoldSummary {
+  readonly id: string;
+  readonly windowId: string;
+  readonly by: "model" | "host" | "engine";
+  /** The ids of the messages that it stands for. */
+  readonly projectionSource: readonly string[];
+  readonly range: string;
+  readonly sourceTokens: number;
+  readonly stubTokens: number;
+  /** Whether a checkpoint covers it. */
+  readonly compressed: boolean;
+}
+
+/** The folds that stand, from a log's `folded` and `unfolded` events. */
+export function foldsOf(state: State, entries: readonly Entry[]): FoldSummary[] {
+  const undone = new Set(entries.map(({ event }) => (event.type === "unfolded" ? event.fold : 0)));
+  return entries.flatMap(({ seq, event }) => {
+    if (event.type !== "folded" || undone.has(seq)) return [];
+    const last = event.messages.at(-1) ?? 0;
+    return {
+      id: foldId(seq),
+      windowId: event.window,
+      by: event.by,
+      projectionSource: event.messages.map(messageId),
+      range: rangeId(event.messages[0] ?? 0, last),
+      sourceTokens: event.sourceTokens,
+      stubTokens: event.tokens,
+      compressed: last <= (windowOf(state, event.window).checkpoint?.coveredThrough ?? 0),
+    };
+  });
+}
+
+export function listFolds(texts: Texts, folds: readonly FoldSummary[]): Decision {
+  const lines = folds
+    .slice(-FOLDS_LISTED)
+    .map((fold) => texts.foldEntry(fold.id, fold.windowId, fold.range, fold.sourceTokens, fold.compressed));
+  const rest = folds.length > lines.length ? [texts.more(folds.length - lines.length)] : [];
+  return accept([...lines, ...rest].join("\n") || texts.noFolds);
+}
+
+/** All of a message's text, unchanged. */
+export function originalText(texts: Texts, { reasoning, text, calls, results, mediaTokens }: Content): string {
+  return [
+    reasoning,
+    text,
+    ...calls.map((call) => `${call.name} ${call.arguments}`),
+    ...results.map((result) => result.text),
+    mediaTokens > 0 && calls.length === 0 ? texts.media : "",
+  ]
+    .filter((piece) => piece !== "")
+    .join("\n");
+}
+
+/** Several messages as one text, each under its id. */
+export const transcriptOf = (texts: Texts, messages: readonly { id: number; content: Content }[]): string =>
+  messages.map(({ id, content }) => `[${messageId(id)} ${content.role}]\n${originalText(texts, content)}`).join("\n\n");
+
+/** What one read may add to a view. */
+const pageTokens = ({ state, settings }: Scene): number => Math.floor(settings.budget / 8 / windowOf(state).scale);
+
+/** One page of an original, exact, from a cursor that counts UTF-16 units. */
+export function readPage(scene: Scene, id: string, original: string, cursor: number): Decision {
+  const { texts } = scene.settings;
+  if (cursor > original.length) {
+    const problem = texts.cursorPastEnd(original.length);
+    return refuse("invalid_arguments", texts.invalidArguments(problem, signature("fold_read")));
+  }
+  const from = boundary(original, cursor);
+  const to = boundary(original, from + Math.max(2, lengthWithin(original.slice(from), pageTokens(scene))));
+  const heading = texts.page(id, to < original.length ? to : undefined);
+  return { events: [], text: `${heading}\n${fenced(sliceText(original, from, to))}` };
+}
+
+/** The best hits that fit in a page. */
+export function listHits(scene: Scene, hits: readonly { seq: number; window: string; passage: string }[]): Decision {
+  let room = pageTokens(scene);
+  const entries = hits
+    .map(({ seq, window, passage }) => `${messageId(seq)} (${window})\n${fenced(neutralise(passage))}`)
+    .filter((entry, rank) => {
+      room -= countTokens(entry);
+      return rank === 0 || room >= 0;
+    });
+  return accept(entries.join("\n") || scene.settings.texts.noHits);
+}

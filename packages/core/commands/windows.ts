@@ -1,0 +1,58 @@
+import type { Arguments } from "../../protocol/commands.ts";
+import { MAIN } from "../../protocol/ids.ts";
+import { LIMITS } from "../../protocol/limits.ts";
+import { goalLines, memoryLines } from "../notes.ts";
+import type { Scene } from "../scene.ts";
+import { oneLine } from "../slice.ts";
+import { findWindow, type Window } from "../state.ts";
+import { accept, type Caller, type Decision, refuse } from "./decision.ts";
+
+const WINDOWS_NAMED = 10;
+const WINDOWS_LISTED = 50;
+
+export const statusOf = (window: Window): "open" | "complete" => (window.completed ? "complete" : "open");
+
+export function unknownWindow({ state, settings }: Scene, id: string): Decision {
+  const known = state.windows.slice(-WINDOWS_NAMED).map((window) => window.id);
+  return refuse("unknown_window", settings.texts.unknownWindow(id, known));
+}
+
+export function enterWindow(scene: Scene, args: Arguments<"window_enter">, { round }: Caller): Decision {
+  const { state, settings } = scene;
+  const { windowId: window, goal, handoff } = args;
+  const exists = findWindow(state, window) !== undefined;
+  if (!exists && goal === undefined) return unknownWindow(scene, window);
+  if (!exists && state.windows.length >= LIMITS.windows) {
+    return refuse("too_many_windows", settings.texts.tooManyWindows(LIMITS.windows));
+  }
+  const entered = { type: "window_entered", window, goal: exists ? undefined : goal, handoff, round } as const;
+  return accept(settings.texts.entered(window), entered);
+}
+
+export function completeWindow({ state, settings }: Scene, result: string, { round }: Caller): Decision {
+  const window = state.active;
+  if (window === MAIN) return refuse("main_cannot_complete", settings.texts.mainCannotComplete);
+  return accept(settings.texts.completed(window), { type: "window_completed", window, result, round });
+}
+
+export function readWindow(scene: Scene, id: string | undefined): Decision {
+  const { state } = scene;
+  const { texts } = scene.settings;
+  const title = (window: Window): string =>
+    `${window.id} (${window.id === state.active ? "active" : statusOf(window)})`;
+  if (id === undefined) {
+    const listed = state.windows.slice(-WINDOWS_LISTED);
+    const rest = state.windows.length > listed.length ? [texts.more(state.windows.length - listed.length)] : [];
+    const entries = listed.map((window) => `- ${title(window)} ${oneLine(window.goal, 100)}`.trimEnd());
+    return accept([...entries, ...rest, ...memoryLines(texts, texts.sharedMemory, state.shared)].join("\n"));
+  }
+  const window = findWindow(state, id);
+  if (!window) return unknownWindow(scene, id);
+  const lines = [
+    texts.window(title(window)),
+    ...goalLines(texts, window),
+    ...memoryLines(texts, texts.windowMemory, window),
+    ...(window.completed ? [texts.result(window.completed.result)] : []),
+  ];
+  return accept(lines.join("\n"));
+}

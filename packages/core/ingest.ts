@@ -1,0 +1,76 @@
+import type { Content } from "../protocol/content.ts";
+import type { EventOf } from "../protocol/events.ts";
+import type { JsonObject } from "../protocol/json.ts";
+import { without } from "./apply-message.ts";
+import { eventAt, type Scene } from "./scene.ts";
+import { shape, usualPreview } from "./shape.ts";
+import { unansweredCalls, windowOf } from "./state.ts";
+import { messageTokens } from "./tokens.ts";
+
+type MessageEvent = EventOf<"message">;
+
+export interface Message {
+  readonly raw: readonly JsonObject[];
+  readonly content: Content;
+}
+
+const base = (window: string, { raw, content }: Message): MessageEvent => ({
+  type: "message",
+  window,
+  origin: "host",
+  role: content.role,
+  raw,
+  tokens: messageTokens(content),
+});
+
+/** System messages that come before all others are the prompt. A later one stays in its place, unless it repeats that. */
+export function systemEvent(scene: Scene, message: Message, scoped: boolean): MessageEvent {
+  const { state } = scene;
+  const event = base(state.active, message);
+  const json = JSON.stringify(message.raw);
+  if (state.system.ids.some((id) => JSON.stringify(eventAt(scene, id, "message", "system_set").raw) === json)) {
+    return { ...event, place: "log" };
+  }
+  const isFirst = !state.tools && !state.round && state.words.length === 0 && windowOf(state).items.length === 0;
+  return isFirst && !scoped ? { ...event, place: "prompt" } : { ...event, ...(scoped && { scoped }) };
+}
+
+export const userEvent = ({ state }: Scene, message: Message, scoped: boolean): MessageEvent => ({
+  ...base(state.active, message),
+  ...(scoped && { scoped }),
+});
+
+export function replyEvent(window: string, message: Message): MessageEvent {
+  const calls = message.content.calls.map((call) => call.id);
+  return { ...base(window, message), ...(calls.length > 0 && { calls }) };
+}
+
+const covers = (ids: readonly string[], answers: readonly string[]): boolean =>
+  without(ids, answers).length === ids.length - answers.length;
+
+/** Undefined if the message answers a call that is neither open nor recently interrupted. */
+export function resultEvent(scene: Scene, message: Message): MessageEvent | undefined {
+  const { state, settings } = scene;
+  const { content } = message;
+  const answers = content.results.map((result) => result.callId);
+  const window = windowOf(state, state.round?.window);
+  const event = { ...base(window.id, message), answers };
+  if (!covers(unansweredCalls(state), answers)) {
+    return covers(state.interrupted, answers) ? { ...event, place: "log" } : undefined;
+  }
+  const placed = { ...event, ...(content.text.trim() !== "" && { aside: true }) };
+  if (settings.tools !== "all" && !state.managed) return placed;
+  // Only what comes before the result may be pointed at, and a note may have come after its round.
+  const before = window.items.slice(0, window.items.findLastIndex((item) => item.kind === "round") + 1);
+  const incoming = { id: state.seq + 1, content, tokens: event.tokens };
+  const { tokens, cuts } = shape(scene, incoming, before, usualPreview(scene, window));
+  return cuts ? { ...placed, shown: { tokens, cuts } } : placed;
+}
+
+/** The engine's own answer to a call in the newest round. */
+export const answerEvent = (window: string, message: Message, outcome: MessageEvent["outcome"]): MessageEvent => ({
+  ...base(window, message),
+  origin: "engine",
+  answers: message.content.results.map((result) => result.callId),
+  outcome,
+});

@@ -1,0 +1,130 @@
+import type { Event, EventOf } from "../protocol/events.ts";
+import { MAIN, messageId } from "../protocol/ids.ts";
+import type { NoteKind } from "../protocol/items.ts";
+import type { Json } from "../protocol/json.ts";
+import { fenced, neutralise, tagged } from "./fence.ts";
+import { engineTextTokens } from "./pressure.ts";
+import { eventAt, leavingRound, type Scene, serves } from "./scene.ts";
+import { oneLine, sliceText } from "./slice.ts";
+import { liveRequest, liveSlots, type Memory, type Slot, type Window, windowOf } from "./state.ts";
+import type { Texts } from "./texts.ts";
+import { lengthWithin } from "./tokens.ts";
+
+const FINISHED_SHOWN = 3;
+const RESULT_LENGTH = 600;
+const TAGS: Record<NoteKind, string> = { header: "header", record: "state", context: "context", late: "late-result" };
+
+function note(window: Window, kind: NoteKind, lines: readonly string[], attached: boolean): EventOf<"noted"> {
+  const text = tagged(TAGS[kind], neutralise(lines.join("\n")));
+  return { type: "noted", window: window.id, kind, text, tokens: engineTextTokens(text), attached };
+}
+
+export const valueText = (value: Json): string => (typeof value === "string" ? value : JSON.stringify(value));
+
+/** A titled list of memory's entries. Further lines of a value are indented, so that none reads as an entry. */
+export function memoryLines(texts: Texts, title: string, memory: Memory, slots = liveSlots(memory)): string[] {
+  const entries = slots.map(({ key, value }) => {
+    const name = memory.locked.includes(key) ? `${key} ${texts.locked}` : key;
+    return `- ${name}: ${value === null ? texts.deleted : valueText(value)}`.replaceAll("\n", "\n  ");
+  });
+  return entries.length > 0 ? [title, ...entries] : [];
+}
+
+export const goalLines = (texts: Texts, { goal }: Window): string[] => (goal ? [texts.goal(goal)] : []);
+
+/** A new header, unless the window's own is up to date or there is nothing to tell. */
+export function freshHeader(scene: Scene, window: Window): EventOf<"noted">[] {
+  const { texts } = scene.settings;
+  const [current] = window.items;
+  const details = [
+    ...goalLines(texts, window),
+    ...memoryLines(texts, texts.windowMemory, window),
+    ...memoryLines(texts, texts.sharedMemory, scene.state.shared),
+  ];
+  const header = note(window, "header", [texts.window(window.id), ...details], false);
+  if (current?.kind === "header") return eventAt(scene, current.id, "noted").text === header.text ? [] : [header];
+  return window.id !== MAIN || details.length > 0 || serves(scene, "window_enter") ? [header] : [];
+}
+
+/**
+ * Whether a note may join the view's last message, which it may only if that message was never sent.
+ * `maybeSent` is how far the log may have been sent already.
+ */
+function canAttach(scene: Scene, window: Window, maybeSent = scene.state.seq): boolean {
+  const sentThrough = Math.min(maybeSent, (window.recordDueSince ?? Number.POSITIVE_INFINITY) - 1);
+  const last = window.items.at(-1);
+  if (!last || window.rewrittenAt > sentThrough) return true;
+  if (last.kind !== "round") return last.id > sentThrough;
+  // The round that left a window has not been sent since.
+  const results = last.results.map(({ id }) => id);
+  const left = last.id < scene.state.visit.seq && results.some((id) => isSwitch(eventAt(scene, id, "message")));
+  return left || Math.max(last.id, ...results) > sentThrough;
+}
+
+const isSwitch = ({ outcome }: EventOf<"message">): boolean =>
+  !outcome?.code && (outcome?.tool === "window_enter" || outcome?.tool === "window_complete");
+
+/** The host's text for this step, unless the view already ends with it. */
+export function contextNote(scene: Scene, context: string, sentThrough: number): Event[] {
+  const window = windowOf(scene.state);
+  const noted = note(window, "context", [context], canAttach(scene, window, sentThrough));
+  const last = window.items.findLast((item) => item.kind !== "record");
+  return last?.kind === "context" && eventAt(scene, last.id, "noted").text === noted.text ? [] : [noted];
+}
+
+/** Shows a result that came after its call was closed. */
+export function lateNotes(scene: Scene, id: number): Event[] {
+  const { state, settings } = scene;
+  const window = windowOf(state, eventAt(scene, id, "message").window);
+  return scene.content(id).results.map(({ callId, text }) => {
+    const shown = sliceText(text, 0, lengthWithin(text, settings.budget / 16));
+    const clipped = shown.length < text.length ? [settings.texts.clipped(messageId(id))] : [];
+    return note(window, "late", [settings.texts.lateResult(messageId(id), callId), fenced(shown), ...clipped], false);
+  });
+}
+
+/** The state record, if one is due. */
+export function stateRecord(scene: Scene, window: Window): EventOf<"noted">[] {
+  if (window.recordDueSince === undefined) return [];
+  const { state } = scene;
+  const { texts } = scene.settings;
+  const header = window.items[0]?.kind === "header" ? window.items[0].id : 0;
+  const isNews = ({ seq, writtenFrom }: Slot): boolean =>
+    seq > Math.max(window.toldThrough, header) && !(writtenFrom === window.id && seq > window.rewrittenAt);
+  const request = liveRequest(state, window)?.id;
+  const status = request && request > state.answeredThrough ? texts.requestOpen : texts.requestAnswered;
+  const lines = [
+    texts.activeWindow(window.id, window.revision),
+    ...goalLines(texts, window),
+    ...(state.visit.handoff ? [texts.handoff(state.visit.handoff)] : []),
+    ...memoryLines(texts, texts.windowMemoryChanged, window, window.slots.filter(isNews)),
+    ...memoryLines(texts, texts.sharedMemoryChanged, state.shared, state.shared.slots.filter(isNews)),
+    ...finishedLines(scene, window),
+    ...unseenLines(scene, window),
+    ...(request ? [status(messageId(request))] : []),
+  ];
+  return [note(window, "record", lines, canAttach(scene, window))];
+}
+
+function finishedLines({ state, settings: { texts } }: Scene, window: Window): string[] {
+  const finished = state.windows
+    .flatMap(({ id, completed }) => (completed && completed.seq > window.toldThrough ? [{ id, ...completed }] : []))
+    .sort((a, b) => a.seq - b.seq);
+  const shown = finished.slice(-FINISHED_SHOWN).map(({ id, result }) => `- ${id}: ${oneLine(result, RESULT_LENGTH)}`);
+  const rest = finished.length > shown.length ? [texts.more(finished.length - shown.length)] : [];
+  return shown.length > 0 ? [texts.finishedWindows, ...shown, ...rest] : [];
+}
+
+function unseenLines(scene: Scene, window: Window): string[] {
+  const round = leavingRound(scene.state, window);
+  if (round?.kind !== "round") return [];
+  const { calls } = scene.content(round.id);
+  const unseen = round.results.flatMap(({ id }) => {
+    const result = eventAt(scene, id, "message");
+    if (isSwitch(result)) return [];
+    const names = (result.answers ?? []).map((callId) => calls.find((call) => call.id === callId)?.name ?? callId);
+    return [`${messageId(id)} (${[...names, result.outcome?.code ?? []].flat().join(", ")})`];
+  });
+  const left = eventAt(scene, round.id, "message").window;
+  return unseen.length > 0 ? [scene.settings.texts.unseenResults(left, unseen)] : [];
+}

@@ -1,0 +1,88 @@
+import type { Item, RoundItem, ShownResult } from "../protocol/items.ts";
+import type { MessagePart, View, ViewPart } from "../protocol/view.ts";
+import { isWhole, quotesText } from "./quotes.ts";
+import { eventAt, type Scene } from "./scene.ts";
+import { shownTexts } from "./shape.ts";
+import { type Window, windowOf } from "./state.ts";
+import { stubText } from "./stubs.ts";
+import { promptFor, toolSpecs } from "./tools.ts";
+
+/** Items and results never change, so each is rendered once. */
+const renderedItems = new WeakMap<Item, ViewPart>();
+const renderedResults = new WeakMap<ShownResult, MessagePart>();
+
+function memoised<Key extends object, Value>(cache: WeakMap<Key, Value>, key: Key, make: () => Value): Value {
+  const value = cache.get(key) ?? make();
+  cache.set(key, value);
+  return value;
+}
+
+/** What the model is sent in a window. It decides nothing: every choice was made by an event. */
+export function project(scene: Scene, window: Window = windowOf(scene.state)): View {
+  const { state } = scene;
+  const { texts } = scene.settings;
+  const offered = state.tools?.offered ?? [];
+  const parts = window.items.flatMap((item) =>
+    item.kind === "round" ? roundParts(scene, item) : memoised(renderedItems, item, () => partOf(scene, item)),
+  );
+  return {
+    system: state.system.ids.flatMap((id) => eventAt(scene, id, "message", "system_set").raw),
+    prompt: promptFor(texts, offered),
+    parts,
+    hostTools: state.tools ? eventAt(scene, state.tools.id, "tools_set").tools : [],
+    engineTools: toolSpecs(texts, offered),
+    spacer: texts.spacer,
+    engaged:
+      state.managed ||
+      parts.some((part) => part.kind !== "message" || eventAt(scene, part.id, "message").origin === "engine"),
+  };
+}
+
+const messagePart = (scene: Scene, id: number): MessagePart => ({
+  kind: "message",
+  id,
+  raw: eventAt(scene, id, "message").raw,
+  content: scene.content(id),
+});
+
+function partOf(scene: Scene, item: Exclude<Item, RoundItem>): ViewPart {
+  const { id } = item;
+  switch (item.kind) {
+    case "said":
+      return messagePart(scene, id);
+    case "quotes": {
+      const withMedia = item.quotes.filter((quote) => isWhole(quote) && scene.content(quote.id).mediaTokens > 0);
+      const mediaFrom = withMedia.map((quote) => eventAt(scene, quote.id, "message").raw);
+      return { kind: "quotes", id, text: quotesText(scene, item), mediaFrom };
+    }
+    case "fold":
+    case "checkpoint": {
+      const text = stubText(scene.settings.texts, item.kind, eventAt(scene, id, "folded", "checkpointed"));
+      return { kind: item.kind, id, text };
+    }
+    default:
+      return { kind: item.kind, id, text: eventAt(scene, id, "noted").text, attached: item.attached };
+  }
+}
+
+function roundParts(scene: Scene, round: RoundItem): MessagePart[] {
+  const { managed, setupAt } = scene.state;
+  const reply = { ...messagePart(scene, round.id), voided: managed && (round.voided === true || round.id < setupAt) };
+  const results = round.results.map((result) =>
+    managed ? memoised(renderedResults, result, () => resultPart(scene, result)) : messagePart(scene, result.id),
+  );
+  if (results.length < 2 || results.every(({ id }) => eventAt(scene, id, "message").origin === "host")) {
+    return [reply, ...results];
+  }
+  // The engine answers before the host does, and some backends pair results by position.
+  const position = ({ content }: MessagePart): number =>
+    reply.content.calls.findIndex((call) => call.id === content.results[0]?.callId);
+  return [reply, ...results.sort((a, b) => position(a) - position(b))];
+}
+
+function resultPart(scene: Scene, { id, cuts }: ShownResult): MessagePart {
+  const part = messagePart(scene, id);
+  if (eventAt(scene, id, "message").origin === "engine") return part;
+  const shown = shownTexts(part.content, cuts);
+  return shown.every((text, at) => text === part.content.results[at]?.text) ? part : { ...part, shown };
+}

@@ -1,0 +1,56 @@
+/** A text's lines, with where each distinctive one first stands. */
+export interface LineIndex {
+  readonly lines: readonly string[];
+  readonly firstAt: ReadonlyMap<string, number>;
+}
+
+/** The range `[from, to)` of a text, which is `lines` whole lines. */
+export interface Repeat {
+  readonly from: number;
+  readonly to: number;
+  readonly lines: number;
+}
+
+/** A pointer costs about twenty tokens and some of the reader's attention. */
+const SHORTEST_REPEAT = 300;
+const SHORTEST_ANCHOR = 12;
+
+export function lineIndex(text: string): LineIndex {
+  const lines = text.length < SHORTEST_REPEAT ? [] : text.split("\n");
+  const firstAt = new Map<string, number>();
+  for (const [at, line] of lines.entries()) {
+    if (line.length >= SHORTEST_ANCHOR && !firstAt.has(line)) firstAt.set(line, at);
+  }
+  return { lines, firstAt };
+}
+
+/** Runs of lines that stand verbatim in a source. A run's first line is left out of it, for the reader to find it by. */
+export function findRepeats(text: string, sources: () => readonly LineIndex[]): Repeat[] {
+  if (text.length < SHORTEST_REPEAT) return [];
+  const candidates = sources().filter(({ firstAt }) => firstAt.size > 0);
+  const lines = text.split("\n");
+  const repeats: Repeat[] = [];
+  let offset = 0;
+  for (let at = 0; at < lines.length; ) {
+    const run = lines.slice(at, at + Math.max(1, longestRun(lines, at, candidates)));
+    const from = offset + (run[0]?.length ?? 0) + 1;
+    offset += run.reduce((length, line) => length + line.length + 1, 0);
+    if (offset - from > SHORTEST_REPEAT) repeats.push({ from, to: offset - 1, lines: run.length - 1 });
+    at += run.length;
+  }
+  return repeats;
+}
+
+function longestRun(lines: readonly string[], at: number, sources: readonly LineIndex[]): number {
+  const anchor = lines[at] ?? "";
+  if (anchor.length < SHORTEST_ANCHOR) return 0;
+  let longest = 0;
+  for (const source of sources) {
+    const start = source.firstAt.get(anchor);
+    if (start === undefined) continue;
+    let length = 1;
+    while (at + length < lines.length && lines[at + length] === source.lines[start + length]) length++;
+    longest = Math.max(longest, length);
+  }
+  return longest;
+}

@@ -1,0 +1,88 @@
+import { TOOL_NAMES, type ToolMode, type ToolName } from "../protocol/commands.ts";
+import type { Content } from "../protocol/content.ts";
+import type { Event, EventOf } from "../protocol/events.ts";
+import type { Item } from "../protocol/items.ts";
+import { apply } from "./apply.ts";
+import { BrokenLog, type State, type Window } from "./state.ts";
+import type { Texts } from "./texts.ts";
+
+export interface Settings {
+  readonly contextLimit: number;
+  readonly budget: number;
+  readonly tools: ToolMode;
+  readonly texts: Texts;
+}
+
+/** All that a pure decision may look at. The caller has loaded the events that `eventsInReach` names. */
+export interface Scene {
+  readonly state: State;
+  readonly settings: Settings;
+  event(seq: number): Event;
+  content(seq: number): Content;
+}
+
+export const defaultBudget = (contextLimit: number): number => Math.min(64_000, Math.floor(contextLimit * 0.7));
+
+export function eventAt<Type extends Event["type"]>(scene: Scene, seq: number, ...types: Type[]): EventOf<Type> {
+  const event = scene.event(seq);
+  if (!types.some((type) => type === event.type)) throw new BrokenLog(`event ${seq} is not ${types.join(" or ")}`);
+  return event as EventOf<Type>;
+}
+
+/** The scene as it would be after `events`, none of which is a message. */
+export function advance(scene: Scene, events: readonly Event[]): Scene {
+  return {
+    state: events.reduce(apply, scene.state),
+    settings: scene.settings,
+    event: (seq) => events[seq - scene.state.seq - 1] ?? scene.event(seq),
+    content: (seq) => scene.content(seq),
+  };
+}
+
+export function eventsOfItem(item: Item): number[] {
+  if (item.kind === "quotes") return item.quotes.map((quote) => quote.id);
+  if (item.kind !== "round") return [item.id];
+  return [item.id, ...item.results.map((result) => result.id), ...(item.folds ?? [])];
+}
+
+export const missedWords = (state: State, window: Window): number[] =>
+  state.words
+    .slice(state.words.findLastIndex((word) => word.id <= window.heardThrough) + 1)
+    .filter((word) => word.home !== window.id)
+    .map((word) => word.id);
+
+/** The round that left another window for the active one, while the model has yet to be told of its results. */
+export function leavingRound(state: State, window: Window): Item | undefined {
+  const { round, seq } = state.visit;
+  if (!round || round.window === window.id || window.id !== state.active) return undefined;
+  if ((window.items.findLast((item) => item.kind === "round")?.id ?? 0) > seq) return undefined;
+  return state.windows.find(({ id }) => id === round.window)?.items.findLast((item) => item.id === round.id);
+}
+
+/** Every event that a decision about this window may read. */
+export function eventsInReach(state: State, window: Window): number[] {
+  const leaving = leavingRound(state, window);
+  return [
+    ...state.system.ids,
+    ...(state.tools ? [state.tools.id] : []),
+    ...(state.round ? [state.round.id] : []),
+    ...missedWords(state, window),
+    ...[...window.items, ...(leaving ? [leaving] : [])].flatMap(eventsOfItem),
+  ];
+}
+
+const TOOLS_BY_MODE: Record<ToolMode, readonly ToolName[]> = {
+  all: TOOL_NAMES,
+  recall: ["fold_read", "history_search"],
+  none: [],
+};
+
+/** The engine's tools for the next request. `recall` offers none until something is hidden. */
+export const toolsToOffer = (mode: ToolMode, managed: boolean): readonly ToolName[] =>
+  mode === "all" || managed ? TOOLS_BY_MODE[mode] : [];
+
+/** Whether a call by this name is the engine's to carry out. */
+export function serves({ state, settings }: Pick<Scene, "state" | "settings">, name: string): name is ToolName {
+  const offered: readonly string[] = state.tools?.offered ?? toolsToOffer(settings.tools, state.managed);
+  return offered.includes(name);
+}

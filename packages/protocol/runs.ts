@@ -1,0 +1,41 @@
+import * as Schema from "effect/Schema";
+
+const optional = Schema.optionalKey;
+const Limit = Schema.optional(Schema.Int.check(Schema.isGreaterThan(0)));
+
+export const RunLimits = Schema.Struct({
+  /** Input and output tokens of the run's own calls. */
+  maxRunTokens: Limit,
+  /** The same, with all the runs under it. */
+  maxCallTreeTokens: Limit,
+  maxLoopSteps: Limit,
+  maxToolCalls: Limit,
+});
+export type RunLimits = typeof RunLimits.Type;
+
+export const RunStatus = Schema.Literals(["running", "completed", "stopped", "failed", "cancelled", "skipped", "lost"]);
+export type RunStatus = typeof RunStatus.Type;
+
+/** A run as it stood at one moment. The last such record of a run is its present state. */
+export const RunRecord = Schema.Struct({
+  runId: Schema.String,
+  parentRunId: optional(Schema.String),
+  role: Schema.Literals(["agent", "child", "maintenance"]),
+  status: RunStatus,
+  /** Why it ended, as a code and in words. */
+  reason: optional(Schema.String),
+  error: optional(Schema.String),
+  attempt: Schema.Natural,
+  steps: Schema.Natural,
+  toolCalls: Schema.Natural,
+  selfTokens: Schema.Natural,
+  treeTokens: Schema.Natural,
+  /** How many of `selfTokens` were input, and how many of those the provider read from its cache. */
+  inputTokens: Schema.Natural,
+  cachedTokens: Schema.Natural,
+  /** In epoch milliseconds. A run that is not heard from by `aliveUntil` is lost. */
+  lastActivity: Schema.Natural,
+  aliveUntil: Schema.Natural,
+  waitingFor: optional(Schema.String),
+});
+export type RunRecord = typeof RunRecord.Type;
