@@ -1,0 +1,181 @@
+import { createHash } from "node:crypto";
+import * as Effect from "effect/Effect";
+import * as Schema from "effect/Schema";
+import { klona } from "klona/json";
+import { replyEvent, resultEvent, systemEvent, userEvent } from "../core/ingest.ts";
+import { lateNotes } from "../core/notes.ts";
+import { catchUp } from "../core/quotes.ts";
+import { unansweredCalls } from "../core/state.ts";
+import { check } from "../protocol/check.ts";
+import type { Call, Usage } from "../protocol/content.ts";
+import { InvalidInput, type StoreFailure } from "../protocol/errors.ts";
+import { messageId } from "../protocol/ids.ts";
+import type { JsonObject } from "../protocol/json.ts";
+import { CallResult } from "../protocol/refusals.ts";
+import { closeRound, openCalls, serveCalls } from "./calls.ts";
+import type { Draft } from "./draft.ts";
+import { type Basis, type Handle, transact } from "./handle.ts";
+import { type Received, receiveMessages } from "./intake.ts";
+import { afterAppend } from "./maintenance/schedule.ts";
+import { Name } from "./options.ts";
+import { relieveBacklog } from "./request.ts";
+
+export interface AppendOptions {
+  /** The provider's usage for the reply among these messages, in its own form. */
+  readonly usage?: unknown;
+  /** An append that repeats a key changes nothing, and returns what the first one did. */
+  readonly idempotencyKey?: string;
+  /** `window` keeps these user messages out of every other window. Default: `conversation`. */
+  readonly scope?: "conversation" | "window";
+}
+
+export interface Appended<Pending = JsonObject> {
+  /** The calls that the host has yet to answer, as the provider wrote them. */
+  readonly pending: Pending[];
+  /** The window where the last message lives. */
+  readonly windowId: string;
+  /** The engine's answers to the calls that were its own, or that a guard refused. */
+  readonly results: CallResult[];
+  /** The last message is a reply that calls nothing. */
+  readonly done: boolean;
+  /** The id of each message. */
+  readonly ids: string[];
+}
+
+const Options = Schema.Struct({
+  idempotencyKey: Schema.optional(Name),
+  scope: Schema.optional(Schema.Literals(["conversation", "window"])),
+});
+
+const Receipt = Schema.Struct({
+  hash: Schema.String,
+  pending: Schema.mutable(Schema.Array(Schema.JsonObject)),
+  windowId: Schema.String,
+  results: Schema.mutable(Schema.Array(CallResult)),
+  done: Schema.Boolean,
+  ids: Schema.mutable(Schema.Array(Schema.String)),
+});
+
+/** Messages to add to a draft, with what is known about them. */
+export interface Batch {
+  readonly messages: readonly Received[];
+  readonly usage?: Usage;
+  readonly scoped?: boolean;
+  readonly guardedTools: readonly string[];
+  readonly basis?: Basis;
+}
+
+/** Stores messages and carries out the engine's calls among them, all in one transaction. */
+export const append = Effect.fnUntraced(function* (
+  handle: Handle,
+  list: readonly object[],
+  options: AppendOptions = {},
+): Effect.fn.Return<Appended, InvalidInput | StoreFailure> {
+  const { format, guardedTools } = handle;
+  const { idempotencyKey, scope } = yield* Effect.fromResult(check(Options, options, "options"));
+  const messages = yield* Effect.fromResult(receiveMessages(format, list, "messages"));
+  const batch = { messages, guardedTools, usage: format.usage(options.usage), scoped: scope === "window" };
+  const { appended, basis } = yield* transact(handle, (draft) =>
+    idempotencyKey === undefined
+      ? addMessages(draft, { ...batch, basis: handle.basis })
+      : addOnce(draft, { ...batch, basis: handle.basis }, idempotencyKey),
+  );
+  handle.basis = basis;
+  yield* afterAppend(handle);
+  return klona(appended);
+});
+
+const addOnce = Effect.fnUntraced(function* (draft: Draft, batch: Batch, key: string) {
+  const mark = `append:${key}`;
+  const hash = createHash("sha256")
+    .update(JSON.stringify(batch.messages.map(({ raw }) => raw)))
+    .digest("base64url");
+  const [earlier] = yield* draft.base.store.marks(draft.base.log, [mark]);
+  if (earlier?.entry.event.type !== "marked") {
+    const added = yield* addMessages(draft, batch);
+    draft.emit({ type: "marked", mark, data: { hash, ...added.appended } });
+    return added;
+  }
+  const { hash: first, ...appended } = yield* Effect.fromResult(check(Receipt, earlier.entry.event.data, mark));
+  if (first === hash) return { appended, basis: batch.basis };
+  return yield* new InvalidInput({ place: "idempotencyKey", problem: `"${key}" was used for other messages` });
+});
+
+/** Adds each message to the draft. Gives the basis as it will stand once the draft commits. */
+export const addMessages = Effect.fnUntraced(function* (draft: Draft, batch: Batch) {
+  const { messages, scoped = false } = batch;
+  const lastReply = messages.findLast(({ content }) => content.role === "assistant");
+  const results: CallResult[] = [];
+  const ids: string[] = [];
+  let { basis } = batch;
+  let windowId = draft.state.active;
+
+  for (const [at, message] of messages.entries()) {
+    const { role } = message.content;
+    if (role === "assistant") {
+      closeRound(draft);
+      if (at > 0) relieveBacklog(draft);
+    }
+    if (role === "tool") yield* reachRound(draft);
+    else draft.emit(...catchUp(draft));
+
+    // A reply that opens the batch answers the last request, and so belongs to that request's window.
+    const answers = role === "assistant" && at === 0 && basis?.answered === false ? basis : undefined;
+    const event = eventFor(draft, message, scoped, answers);
+    if (!event) return yield* orphan(draft, message);
+    draft.emit({ ...event, ...(message === lastReply && batch.usage && { usage: batch.usage }) });
+    const id = draft.state.seq;
+    ids.push(messageId(id));
+    windowId = event.window;
+
+    if (role === "tool" && event.place === "log") draft.emit(...lateNotes(draft, id));
+    if (role !== "assistant") continue;
+    const calls = withoutResultsIn(messages, at);
+    const served = yield* serveCalls(draft, { window: windowId, id }, calls, batch.guardedTools, basis);
+    results.push(...served.results);
+    basis = basis && { ...basis, answered: true, revised: served.revised };
+  }
+
+  const pending = openCalls(draft).map((call) => call.raw);
+  const done = lastReply !== undefined && lastReply === messages.at(-1) && lastReply.content.calls.length === 0;
+  return { appended: { pending, windowId, results, done, ids }, basis };
+});
+
+function eventFor(draft: Draft, message: Received, scoped: boolean, answers: Basis | undefined) {
+  switch (message.content.role) {
+    case "system":
+      return systemEvent(draft, message, scoped);
+    case "user":
+      return userEvent(draft, message, scoped);
+    case "tool":
+      return resultEvent(draft, message);
+    case "assistant":
+      if (!answers) return replyEvent(draft.state.active, message);
+      return {
+        ...replyEvent(answers.state.active, message),
+        basis: { seq: answers.state.seq, estimate: answers.estimate },
+      };
+  }
+}
+
+/** A round stays in the window where it began, which may no longer be the active one. */
+function reachRound(draft: Draft): Effect.Effect<void, StoreFailure> {
+  const { round, active } = draft.state;
+  return round && round.window !== active ? draft.reach(round.window) : Effect.void;
+}
+
+/** The reply's calls, less those whose results follow it in the batch: they have run already, whatever their names. */
+function withoutResultsIn(messages: readonly Received[], at: number): Call[] {
+  const answered = new Set<string>();
+  for (let next = at + 1; messages[next]?.content.role === "tool"; next++) {
+    for (const { callId } of messages[next]?.content.results ?? []) answered.add(callId);
+  }
+  return messages[at]?.content.calls.filter((call) => !answered.has(call.id)) ?? [];
+}
+
+function orphan(draft: Draft, { content, index }: Received): InvalidInput {
+  const open = unansweredCalls(draft.state);
+  const given = content.results.map(({ callId }) => JSON.stringify(callId)).join(", ");
+  const waiting = open.length > 0 ? `The open calls are ${open.join(", ")}` : "No call is open";
+  return new InvalidInput({ place: `messages[${index}]`, problem: `A result for ${given}, with no call. ${waiting}` });
+}

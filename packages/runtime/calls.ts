@@ -1,0 +1,74 @@
+import * as Effect from "effect/Effect";
+import * as Result from "effect/Result";
+import { type Decision, refuse } from "../core/commands/decision.ts";
+import { windowMismatch } from "../core/commands/guards.ts";
+import { parseCall, parseGuard } from "../core/commands/parse.ts";
+import { answerEvent } from "../core/ingest.ts";
+import { serves } from "../core/scene.ts";
+import type { RoundRef } from "../core/state.ts";
+import type { Call } from "../protocol/content.ts";
+import type { CallResult } from "../protocol/refusals.ts";
+import type { Draft } from "./draft.ts";
+import { execute } from "./execute.ts";
+import { type Basis, expectedRevision, revisionIn } from "./handle.ts";
+
+/** The calls of the newest round that have no result yet. */
+export function openCalls(draft: Draft): Call[] {
+  const { round } = draft.state;
+  if (!round || round.unanswered.length === 0) return [];
+  const left = [...round.unanswered];
+  // Where calls share an id, results answer the earliest first.
+  return draft
+    .content(round.id)
+    .calls.toReversed()
+    .filter(({ id }) => left.includes(id) && left.splice(left.indexOf(id), 1))
+    .reverse();
+}
+
+function answer(draft: Draft, round: RoundRef, call: Call, { text, code }: Decision): CallResult {
+  const raw = [draft.format.result(call.id, text, code !== undefined)];
+  draft.emit(answerEvent(round.window, { raw, content: draft.format.read(raw) }, { tool: call.name, code }));
+  return { callId: call.id, ok: code === undefined, ...(code && { code }), text };
+}
+
+/** Gives a truthful result to each call that never got one, so that the conversation can go on. */
+export function closeRound(draft: Draft): void {
+  const { round } = draft.state;
+  const interrupted = refuse("interrupted", draft.settings.texts.interrupted);
+  if (round) for (const call of openCalls(draft)) answer(draft, round, call, interrupted);
+}
+
+function guardRefusal(draft: Draft, call: Call): Decision | undefined {
+  const expected = parseGuard(draft.settings.texts, call.name, call.arguments);
+  return Result.isFailure(expected) ? expected.failure : windowMismatch(draft, expected.success);
+}
+
+/** Answers, in order, those of a round's calls that are the engine's, and refuses guarded ones in the wrong window. */
+export const serveCalls = Effect.fnUntraced(function* (
+  draft: Draft,
+  round: RoundRef,
+  calls: readonly Call[],
+  guardedTools: readonly string[],
+  basis: Basis | undefined,
+) {
+  const results: CallResult[] = [];
+  const revised = [...(basis?.revised ?? [])];
+  const caller = {
+    round,
+    expectedRevision: (owner: string | null) => basis && expectedRevision({ ...basis, revised }, owner),
+  };
+  for (const call of calls) {
+    if (!serves(draft, call.name)) {
+      const refusal = guardedTools.includes(call.name) ? guardRefusal(draft, call) : undefined;
+      if (refusal) results.push(answer(draft, round, call, refusal));
+      continue;
+    }
+    const before = draft.state;
+    const command = parseCall(draft.settings.texts, call.name, call.arguments);
+    const decision = Result.isFailure(command) ? command.failure : yield* execute(draft, command.success, caller);
+    const owners = new Set([null, before.active, draft.state.active]);
+    revised.push(...[...owners].filter((owner) => (revisionIn(before, owner) ?? 0) !== revisionIn(draft.state, owner)));
+    results.push(answer(draft, round, call, decision));
+  }
+  return { results, revised };
+});

@@ -1,0 +1,97 @@
+import * as Effect from "effect/Effect";
+import { klona } from "klona/json";
+import type { StateCommand } from "../core/commands/decide.ts";
+import { type Decision, refuse } from "../core/commands/decision.ts";
+import { unfold as decideUnfold } from "../core/commands/fold.ts";
+import { checkCommand } from "../core/commands/parse.ts";
+import { unknownWindow } from "../core/commands/windows.ts";
+import { eventAt, eventsOfItem, type Scene } from "../core/scene.ts";
+import { findWindow } from "../core/state.ts";
+import { check } from "../protocol/check.ts";
+import { type Arguments, COMMANDS, type Command, HostFold, type ToolName } from "../protocol/commands.ts";
+import { type EngineError, Refused } from "../protocol/errors.ts";
+import { foldId, messageId, seqOf } from "../protocol/ids.ts";
+import { execute, loadOriginals, SEARCH_HITS } from "./execute.ts";
+import { type Handle, transact } from "./handle.ts";
+import { writeRequestedCheckpoints } from "./maintenance/schedule.ts";
+
+/** The host gets as an error what a model gets as a result. */
+export const orRefused = ({ code, text }: Decision): Effect.Effect<string, Refused> =>
+  code ? Effect.fail(new Refused({ code, message: text })) : Effect.succeed(text);
+
+export const knownWindow = (scene: Scene, id: string): Effect.Effect<unknown, Refused> =>
+  findWindow(scene.state, id) ? Effect.void : orRefused(unknownWindow(scene, id));
+
+/** An argument that is undefined was not given. */
+const given = (args: object): object =>
+  Object.fromEntries(Object.entries(args ?? {}).filter(([, v]) => v !== undefined));
+
+/** Gives the log's length before the command. */
+const carryOut = (handle: Handle, command: Command | StateCommand): Effect.Effect<number, EngineError> =>
+  transact(handle, (draft) =>
+    execute(draft, command, {}).pipe(Effect.flatMap(orRefused), Effect.as(draft.base.state.seq)),
+  );
+
+/** Does for the host what the tool does for a model. */
+export const runTool = <Name extends ToolName>(handle: Handle, tool: Name, args: Arguments<Name>) =>
+  Effect.fromResult(checkCommand(tool, given(args), tool)).pipe(
+    Effect.flatMap((command) => carryOut(handle, klona(command))),
+    Effect.asVoid,
+  );
+
+/** Gives the new fold's id. */
+export const fold = (handle: Handle, args: HostFold): Effect.Effect<string, EngineError> =>
+  Effect.fromResult(check(HostFold, given(args), "fold")).pipe(
+    Effect.flatMap((checked) => carryOut(handle, { ...checked, tool: "fold" })),
+    Effect.map((before) => foldId(before + 1)),
+  );
+
+export const compress = (handle: Handle, args: Arguments<"compress"> & { readonly paged?: boolean }) =>
+  Effect.andThen(runTool(handle, "compress", args), writeRequestedCheckpoints(handle, args?.paged));
+
+export const unfold = (handle: Handle, id: string): Effect.Effect<void, EngineError> =>
+  transact(handle, (draft) =>
+    Effect.gen(function* () {
+      const seq = seqOf(id) ?? 0;
+      yield* draft.load([seq]);
+      const folded = draft.find(seq);
+      if (folded?.type !== "folded") return yield* Effect.asVoid(unknownId(handle, id));
+      yield* draft.reach(folded.window);
+      yield* draft.load(folded.items.flatMap(eventsOfItem));
+      const decision = decideUnfold(draft, seq, folded);
+      yield* orRefused(decision);
+      draft.emit(...decision.events);
+    }),
+  );
+
+export const unknownId = (handle: Handle, id: string) =>
+  orRefused(refuse("unknown_id", handle.settings.texts.unknownId(id)));
+
+/** The provider's own JSON of a message, or of all the messages in a fold. */
+export const read = (handle: Handle, id: string) =>
+  transact(handle, (draft) =>
+    Effect.gen(function* () {
+      const originals = yield* loadOriginals(draft, id);
+      if (!originals) yield* unknownId(handle, id);
+      return klona((originals?.seqs ?? []).flatMap((seq) => eventAt(draft, seq, "message").raw));
+    }),
+  );
+
+export interface SearchHit {
+  readonly id: string;
+  readonly windowId: string;
+  readonly passage: string;
+}
+
+export const search = Effect.fnUntraced(function* (
+  handle: Handle,
+  query: string,
+  { windowId, limit = SEARCH_HITS }: { readonly windowId?: string; readonly limit?: number } = {},
+): Effect.fn.Return<SearchHit[], EngineError> {
+  if (query === "") return [];
+  yield* Effect.fromResult(check(COMMANDS.history_search, given({ query, windowId }), "search"));
+  const { store, log } = handle.journal;
+  if (windowId !== undefined) yield* transact(handle, (draft) => knownWindow(draft, windowId));
+  const hits = yield* store.search(log, query, { window: windowId, limit });
+  return hits.map(({ seq, window, passage }) => ({ id: messageId(seq), windowId: window, passage }));
+});

@@ -1,0 +1,142 @@
+import * as Effect from "effect/Effect";
+import { klona } from "klona/json";
+import type { Archive } from "../protocol/archive.ts";
+import type { Arguments, HostFold } from "../protocol/commands.ts";
+import { type EngineError, InvalidInput } from "../protocol/errors.ts";
+import type { RunRecord } from "../protocol/runs.ts";
+import type { FormatName } from "../wire/format.ts";
+import type { Shapes } from "../wire/sdk-shapes.ts";
+import { type Appended, type AppendOptions, append } from "./append.ts";
+import { exportArchive } from "./archives.ts";
+import { openCalls } from "./calls.ts";
+import * as commands from "./commands.ts";
+import { type Handle, transact } from "./handle.ts";
+import { type ManagedError, type ManagedReply, managedCall, sendTo } from "./managed-call.ts";
+import { type MemoryTarget, type MemoryVersion, memoryHistory, restoreMemory, setLocked } from "./memory-controls.ts";
+import { makeModel } from "./model/make-model.ts";
+import type { CallOptions, ModelFailure, ModelOptions } from "./model/model.ts";
+import * as queries from "./queries.ts";
+import { type RequestOptions, request } from "./request.ts";
+import { REWRITE_EVENTS, type Rewrite, rewritesIn } from "./rewrites.ts";
+import { runsIn } from "./runs/records.ts";
+
+type Op<A> = Effect.Effect<A, EngineError>;
+
+export interface ManagedCallOptions extends RequestOptions, Omit<CallOptions, "onWait"> {
+  /** Cancels the call. Rounds that had finished stay in the log. */
+  readonly signal?: AbortSignal;
+}
+
+export interface ForkOptions {
+  /** The id of the last message that the fork shares, such as `#12`. */
+  readonly at: string;
+  readonly id: string;
+}
+
+/** A handle on one conversation. */
+export interface Conversation<Format extends FormatName = "openai-chat"> {
+  readonly id: string;
+  readonly namespace: string;
+  readonly format: Format;
+
+  /** Stores messages and carries out the engine's own tool calls, all or nothing. */
+  append(messages: readonly object[], options?: AppendOptions): Op<Appended<Shapes[Format]["call"]>>;
+  /** The next request's fields, such as `{ messages, tools }`. Calls that are still open are closed as interrupted. */
+  request(options?: RequestOptions): Op<Shapes[Format]["request"]>;
+  /** Builds the view, calls the model and serves the engine's tools, until there is a reply for the host. */
+  call(
+    model: ModelOptions,
+    options?: ManagedCallOptions,
+  ): Effect.Effect<ManagedReply<Shapes[Format]["call"]>, ManagedError | ModelFailure>;
+  /** The calls that the host has yet to answer, as after a restart. */
+  pending(): Op<Shapes[Format]["call"][]>;
+
+  /** Every message that the host appended, unchanged and in order. It is not a sendable request. */
+  history(): Op<Shapes[Format]["message"][]>;
+  state(): Op<queries.ConversationState>;
+  /** The exact originals of a message (`#12`) or of a fold (`f12`). */
+  read(id: string): Op<Shapes[Format]["message"][]>;
+  search(query: string, options?: { readonly windowId?: string; readonly limit?: number }): Op<commands.SearchHit[]>;
+  rewrites(): Op<Rewrite[]>;
+  /** The present state of every run and sub-run. */
+  runs(): Op<RunRecord[]>;
+  /** Requests that got no usable reply. */
+  failures(): Op<queries.FailedCall[]>;
+
+  enterWindow(args: Arguments<"window_enter">): Op<void>;
+  completeWindow(args: Arguments<"window_complete">): Op<void>;
+  setMemory(args: Arguments<"memory_set">): Op<void>;
+  patchMemory(args: Arguments<"memory_patch">): Op<void>;
+  /** Folds the tail, or the rounds from message `from` to message `to`. Gives the fold's id. */
+  fold(args: HostFold): Op<string>;
+  unfold(foldId: string): Op<void>;
+  /** Writes a checkpoint now. With `paged`, the maintenance model reads the originals and not the view. */
+  compress(args: Arguments<"compress"> & { readonly paged?: boolean }): Op<void>;
+
+  memoryHistory(target: MemoryTarget): Op<MemoryVersion[]>;
+  restoreMemory(target: MemoryTarget & { readonly version: number }): Op<void>;
+  /** A locked key can be changed by the host, and not by the model. */
+  lockMemory(target: MemoryTarget): Op<void>;
+  unlockMemory(target: MemoryTarget): Op<void>;
+
+  /** A new conversation, in the same namespace, that starts as this one stood at a message. */
+  fork(options: ForkOptions): Op<Conversation<Format>>;
+  export(): Op<Archive>;
+  /** Afterwards its text is nowhere in the store. Forks are copies, and stay. */
+  delete(): Op<void>;
+}
+
+export const modelFor = Effect.fnUntraced(function* ({ format }: Handle, options: ModelOptions) {
+  const model = yield* makeModel({ ...options, api: options?.api ?? format.name });
+  if (model.format === format.name) return model;
+  return yield* new InvalidInput({ place: "model.api", problem: `The conversation's format is ${format.name}` });
+});
+
+/** The engine passes provider JSON through untyped. Only here is it given the shapes of the conversation's format. */
+const shaped = <A, E>(effect: Effect.Effect<unknown, E>): Effect.Effect<A, E> => effect as Effect.Effect<A, E>;
+
+export function conversationOn<Format extends FormatName>(
+  handle: Handle,
+  fork: Conversation<Format>["fork"],
+): Conversation<Format> {
+  const { store, log } = handle.journal;
+  return {
+    id: log.id,
+    namespace: log.namespace,
+    format: log.format as Format,
+
+    append: (messages, options) => shaped(append(handle, messages, options)),
+    request: (options) => shaped(Effect.map(request(handle, options), ({ body }) => body)),
+    call: (model, options = {}) =>
+      shaped(
+        Effect.flatMap(modelFor(handle, model), (made) => managedCall(handle, options, sendTo(handle, made, options))),
+      ),
+    pending: () =>
+      shaped(transact(handle, (draft) => Effect.sync(() => openCalls(draft).map(({ raw }) => klona(raw))))),
+
+    history: () => shaped(queries.history(handle)),
+    state: () => queries.state(handle),
+    read: (id) => shaped(commands.read(handle, id)),
+    search: (query, options) => commands.search(handle, query, options),
+    rewrites: () => Effect.map(queries.entriesOf(handle, REWRITE_EVENTS), (entries) => rewritesIn(log, entries)),
+    runs: () => Effect.map(queries.entriesOf(handle, ["run_updated"]), (entries) => runsIn(entries, Date.now())),
+    failures: () => queries.failures(handle),
+
+    enterWindow: (args) => commands.runTool(handle, "window_enter", args),
+    completeWindow: (args) => commands.runTool(handle, "window_complete", args),
+    setMemory: (args) => commands.runTool(handle, "memory_set", args),
+    patchMemory: (args) => commands.runTool(handle, "memory_patch", args),
+    fold: (args) => commands.fold(handle, args),
+    unfold: (id) => commands.unfold(handle, id),
+    compress: (args) => commands.compress(handle, args),
+
+    memoryHistory: (target) => memoryHistory(handle, target),
+    restoreMemory: (target) => restoreMemory(handle, target),
+    lockMemory: (target) => setLocked(handle, target, true),
+    unlockMemory: (target) => setLocked(handle, target, false),
+
+    fork,
+    export: () => exportArchive(handle),
+    delete: () => store.delete(log),
+  };
+}

@@ -1,0 +1,85 @@
+import * as Effect from "effect/Effect";
+import { apply } from "../core/apply.ts";
+import { eventAt, eventsInReach, type Scene, type Settings } from "../core/scene.ts";
+import { BrokenLog, type State, windowOf } from "../core/state.ts";
+import type { Content } from "../protocol/content.ts";
+import type { StoreFailure } from "../protocol/errors.ts";
+import type { Entry, Event } from "../protocol/events.ts";
+import type { Log, Store } from "../store/store.ts";
+import type { Format } from "../wire/format.ts";
+import { formats } from "../wire/formats.ts";
+
+/** The committed part of a log that a draft continues. `loaded` is a cache, which the draft adds to. */
+export interface Base {
+  readonly store: Store;
+  readonly log: Log;
+  readonly state: State;
+  readonly loaded: Map<number, Event>;
+}
+
+const contents = new WeakMap<Event, Content>();
+
+/** A transaction in the making: the log as it will be if these events commit. */
+export class Draft implements Scene {
+  readonly base: Base;
+  readonly settings: Settings;
+  readonly format: Format;
+  readonly entries: Entry[] = [];
+  state: State;
+
+  constructor(base: Base, settings: Settings) {
+    this.base = base;
+    this.settings = settings;
+    this.format = formats[base.log.format];
+    this.state = base.state;
+  }
+
+  emit(...events: readonly Event[]): void {
+    for (const event of events) {
+      this.state = apply(this.state, event);
+      this.entries.push({ seq: this.state.seq, at: Date.now(), event });
+    }
+  }
+
+  /** The event, if it is new or loaded. */
+  find(seq: number): Event | undefined {
+    return this.entries[seq - this.base.state.seq - 1]?.event ?? this.base.loaded.get(seq);
+  }
+
+  event(seq: number): Event {
+    const event = this.find(seq);
+    if (!event) throw new BrokenLog(`event ${seq} is missing`);
+    return event;
+  }
+
+  content(seq: number): Content {
+    const event = eventAt(this, seq, "message");
+    const content = contents.get(event) ?? this.format.read(event.raw);
+    contents.set(event, content);
+    return content;
+  }
+
+  /** Makes those of these events that exist readable. */
+  load(seqs: readonly number[]): Effect.Effect<void, StoreFailure> {
+    const { store, log, state, loaded } = this.base;
+    const missing = seqs.filter((seq) => seq <= state.seq && !loaded.has(seq));
+    if (missing.length === 0) return Effect.void;
+    return Effect.map(store.pick(log, missing), (entries) => {
+      for (const { seq, event } of entries) loaded.set(seq, event);
+    });
+  }
+
+  /** Loads all that a decision about the window may read. */
+  reach(window: string = this.state.active): Effect.Effect<void, StoreFailure> {
+    return this.load(eventsInReach(this.state, windowOf(this.state, window)));
+  }
+
+  /** Every event of these types, the new ones too. */
+  entriesOf(...types: Event["type"][]): Effect.Effect<Entry[], StoreFailure> {
+    const { store, log, state } = this.base;
+    return Effect.map(store.read(log, { types, through: state.seq }), (entries) => [
+      ...entries,
+      ...this.entries.filter(({ event }) => types.includes(event.type)),
+    ]);
+  }
+}

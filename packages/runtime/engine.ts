@@ -1,0 +1,71 @@
+import * as Effect from "effect/Effect";
+import { type EngineError, InvalidInput } from "../protocol/errors.ts";
+import type { Address, Log } from "../store/store.ts";
+import type { FormatName } from "../wire/format.ts";
+import { checkArchive, forkPoint } from "./archives.ts";
+import { type Conversation, conversationOn } from "./conversation.ts";
+import { type ConversationOptions, DEFAULT_NAMESPACE, type Place } from "./options.ts";
+import { addressOf, findOrCreate, openHandle, type Workspace } from "./workspace.ts";
+
+type Op<A> = Effect.Effect<A, EngineError>;
+
+export interface ConversationSummary extends Address {
+  readonly format: FormatName;
+  /** The length of its log. */
+  readonly events: number;
+  /** In epoch milliseconds. */
+  readonly createdAt: number;
+  readonly updatedAt: number;
+}
+
+export interface Engine {
+  /** Creates a conversation, or resumes it. */
+  conversation<Format extends FormatName = "openai-chat">(
+    id: string,
+    options?: ConversationOptions<Format>,
+  ): Op<Conversation<Format>>;
+  /** One namespace's conversations, most recently changed first. */
+  list(place?: Place): Op<ConversationSummary[]>;
+  /** Stores what `export` gave, under its own id or a new one. */
+  import(archive: unknown, options?: Place & { readonly id?: string }): Op<Conversation<FormatName>>;
+  /** Says whether there was such a conversation. */
+  delete(id: string, place?: Place): Op<boolean>;
+}
+
+const isNew = (log: Log | undefined, { id }: Address): Effect.Effect<Log, InvalidInput> =>
+  log ? Effect.succeed(log) : Effect.fail(new InvalidInput({ place: "id", problem: `"${id}" exists already` }));
+
+export function engineOn(workspace: Workspace): Engine {
+  const { store } = workspace;
+
+  const attach = <Format extends FormatName>(log: Log, options: ConversationOptions): Op<Conversation<Format>> =>
+    Effect.map(openHandle(workspace, log, options), (handle) =>
+      conversationOn<Format>(handle, ({ at, id }) =>
+        Effect.gen(function* () {
+          const address = yield* addressOf(id, log);
+          const copy = yield* store.fork(log, yield* forkPoint(handle, at), address);
+          return yield* attach<Format>(yield* isNew(copy, address), options);
+        }),
+      ),
+    );
+
+  return {
+    conversation: (id, options = {}) =>
+      addressOf(id, options).pipe(
+        Effect.flatMap((address) => findOrCreate(store, address, options.format)),
+        Effect.flatMap((log) => attach(log, options)),
+      ),
+    list: ({ namespace = DEFAULT_NAMESPACE } = {}) =>
+      Effect.map(store.list(namespace), (logs) => logs.map(({ key: _, ...summary }) => summary)),
+    import: Effect.fnUntraced(function* (input, options = {}) {
+      const archive = yield* Effect.fromResult(checkArchive(input));
+      const address = yield* addressOf(options.id ?? archive.id, options);
+      return yield* attach(yield* isNew(yield* store.create(address, archive.format, archive.entries), address), {});
+    }),
+    delete: Effect.fnUntraced(function* (id, place = {}) {
+      const log = yield* store.find(yield* addressOf(id, place));
+      if (log) yield* store.delete(log);
+      return log !== undefined;
+    }),
+  };
+}

@@ -1,0 +1,46 @@
+import type * as Effect from "effect/Effect";
+import type { Settings } from "../core/scene.ts";
+import { findWindow, type State } from "../core/state.ts";
+import type { StoreFailure } from "../protocol/errors.ts";
+import type { Format } from "../wire/format.ts";
+import type { Draft } from "./draft.ts";
+import type { Journal } from "./journal.ts";
+import type { Maintainer } from "./maintenance/options.ts";
+import type { Ledger } from "./runs/ledger.ts";
+
+/** The last request that a handle built: what the model knew when it replied. */
+export interface Basis {
+  readonly state: State;
+  readonly estimate: number;
+  /** The owners of memory that the model's own calls have revised since, once for each time. */
+  readonly revised: readonly (string | null)[];
+  /** Whether a reply to it has been appended. */
+  readonly answered: boolean;
+}
+
+/** One user of a conversation. Several may share a log, in one process or many. */
+export interface Handle {
+  readonly journal: Journal;
+  readonly format: Format;
+  readonly dialect: string;
+  readonly guardedTools: readonly string[];
+  /** Lowered when a provider refuses a request as too long. */
+  settings: Settings;
+  basis?: Basis;
+  readonly maintainer?: Maintainer;
+  /** The run that is using the handle, which pays for its maintenance too. */
+  run?: Ledger;
+}
+
+export const transact = <A, E>(
+  handle: Handle,
+  work: (draft: Draft) => Effect.Effect<A, E>,
+): Effect.Effect<A, E | StoreFailure> => handle.journal.transact(handle.settings, work);
+
+export const revisionIn = (state: State, owner: string | null): number | undefined =>
+  (owner === null ? state.shared : findWindow(state, owner))?.revision;
+
+/** The revision that the model can expect: the one it saw, plus its own writes. */
+export function expectedRevision({ state, revised }: Basis, owner: string | null): number {
+  return (revisionIn(state, owner) ?? 0) + revised.filter((other) => other === owner).length;
+}

@@ -1,0 +1,122 @@
+import * as Effect from "effect/Effect";
+import * as Result from "effect/Result";
+import * as Semaphore from "effect/Semaphore";
+import { apply } from "../core/apply.ts";
+import { eventsInReach, type Settings } from "../core/scene.ts";
+import { BrokenLog, initialState, STATE_VERSION, type State, windowOf } from "../core/state.ts";
+import { StoreFailure } from "../protocol/errors.ts";
+import type { Entry, Event } from "../protocol/events.ts";
+import type { Log, Snapshot, Span, Store } from "../store/store.ts";
+import { Draft } from "./draft.ts";
+
+const PAGE = 1000;
+/** Opening a conversation replays at most this many events. */
+const EVENTS_PER_SNAPSHOT = 128;
+/** How many loaded events may fall out of use before they are let go. */
+const SPARE_EVENTS = 256;
+
+/** Visits a span of a log in pages, so that its length does not set the memory used. */
+export const eachPage = Effect.fnUntraced(function* (
+  store: Store,
+  log: Log,
+  span: Pick<Span, "after" | "through" | "types">,
+  visit: (entries: Entry[]) => void,
+) {
+  let after = span.after ?? 0;
+  for (;;) {
+    const entries = yield* store.read(log, { ...span, after, limit: PAGE });
+    visit(entries);
+    if (entries.length < PAGE) return;
+    after = entries.at(-1)?.seq ?? after;
+  }
+});
+
+/** One reader and writer of a log. It catches up before every transaction, so it never acts on stale state. */
+export class Journal {
+  readonly store: Store;
+  readonly log: Log;
+  state: State;
+  /** Events up to here may have been sent to a model: by this journal's requests, or by another writer. */
+  maybeSent: number;
+  #snapshotAt: number;
+  #loaded = new Map<number, Event>();
+  #pruneAt = SPARE_EVENTS;
+  readonly #turn = Semaphore.makeUnsafe(1);
+  readonly #onCommit: (entries: readonly Entry[]) => void;
+
+  constructor(store: Store, log: Log, snapshot: Snapshot | undefined, onCommit: (entries: readonly Entry[]) => void) {
+    this.store = store;
+    this.log = log;
+    this.state = restore(snapshot);
+    this.maybeSent = this.state.seq;
+    this.#snapshotAt = this.state.seq;
+    this.#onCommit = onCommit;
+  }
+
+  /**
+   * Commits all that `work` emits, or nothing. If another writer gets in first, `work` runs again on the new state,
+   * so it must have no other effects. The active window is in reach when it starts.
+   */
+  transact<A, E>(settings: Settings, work: (draft: Draft) => Effect.Effect<A, E>): Effect.Effect<A, E | StoreFailure> {
+    const attempts = Effect.gen({ self: this }, function* () {
+      for (;;) {
+        yield* this.#catchUp();
+        const draft = new Draft(
+          { store: this.store, log: this.log, state: this.state, loaded: this.#loaded },
+          settings,
+        );
+        yield* draft.reach();
+        const result = yield* work(draft);
+        if (yield* Effect.uninterruptible(this.#commit(draft))) return result;
+      }
+    });
+    return this.#turn.withPermit(Effect.catchDefect(attempts, (defect) => this.#blameLog(defect)));
+  }
+
+  #catchUp(): Effect.Effect<void, StoreFailure> {
+    return eachPage(this.store, this.log, { after: this.state.seq }, (entries) => {
+      for (const { seq, event } of entries) {
+        if (seq !== this.state.seq + 1) throw new BrokenLog(`event ${this.state.seq + 1} is missing`);
+        this.state = apply(this.state, event);
+        this.maybeSent = seq;
+      }
+    });
+  }
+
+  #commit({ entries, state }: Draft): Effect.Effect<boolean, StoreFailure> {
+    if (entries.length === 0) return Effect.sync(() => this.#prune(false));
+    const isDue = state.seq - this.#snapshotAt >= EVENTS_PER_SNAPSHOT;
+    const snapshot = isDue ? { seq: state.seq, state: JSON.stringify({ version: STATE_VERSION, state }) } : undefined;
+    return Effect.map(this.store.commit(this.log, entries, snapshot), (committed) => {
+      if (!committed) return false;
+      this.state = state;
+      this.#snapshotAt = snapshot?.seq ?? this.#snapshotAt;
+      for (const { seq, event } of entries) this.#loaded.set(seq, event);
+      this.#onCommit(entries);
+      return this.#prune(entries.some(({ event }) => event.type === "rewritten"));
+    });
+  }
+
+  #prune(now: boolean): true {
+    if (now || this.#loaded.size > this.#pruneAt) {
+      const inReach = new Set(eventsInReach(this.state, windowOf(this.state)));
+      this.#loaded = new Map([...this.#loaded].filter(([seq]) => inReach.has(seq)));
+      this.#pruneAt = this.#loaded.size + SPARE_EVENTS;
+    }
+    return true;
+  }
+
+  #blameLog(defect: unknown): Effect.Effect<never, StoreFailure> {
+    if (!(defect instanceof BrokenLog)) return Effect.die(defect);
+    const message = `The log of conversation "${this.log.id}" is damaged: ${defect.message}`;
+    return Effect.fail(new StoreFailure({ code: "store_corrupt", message, cause: defect }));
+  }
+}
+
+/** A snapshot is only a cache: one of another version is passed over, and the log replayed. */
+function restore(snapshot: Snapshot | undefined): State {
+  const saved = Result.getOrUndefined(
+    Result.try(() => JSON.parse(snapshot?.state ?? "null") as { version: number; state: State } | null),
+  );
+  return saved?.version === STATE_VERSION ? saved.state : initialState;
+}

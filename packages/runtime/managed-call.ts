@@ -1,0 +1,115 @@
+import * as Data from "effect/Data";
+import * as Effect from "effect/Effect";
+import { serves } from "../core/scene.ts";
+import { sum } from "../core/tokens.ts";
+import type { Usage } from "../protocol/content.ts";
+import type { ContextOverflow, InvalidInput, StoreFailure } from "../protocol/errors.ts";
+import type { JsonObject } from "../protocol/json.ts";
+import { type Appended, append } from "./append.ts";
+import type { Handle } from "./handle.ts";
+import { type CallOptions, type Delta, type Model, ModelFailure, type Reply } from "./model/model.ts";
+import { type BuiltRequest, type RequestOptions, request } from "./request.ts";
+import { keepFailure } from "./runs/records.ts";
+
+/** After this many rounds in a row with only the engine's tools the model is told to move on, and soon stopped. */
+const ENGINE_ROUNDS = 12;
+const ENGINE_ROUNDS_AFTER_TELLING = 4;
+/** What is kept of a request that the provider refused as too long. */
+const AFTER_OVERFLOW = 0.75;
+
+/** The model kept calling the engine's tools and never came back to the task. Its rounds are in the log. */
+export class EngineRoundsExceeded extends Data.TaggedError("EngineRoundsExceeded")<{ readonly message: string }> {
+  readonly code = "engine_rounds_exceeded";
+  readonly retryable = false;
+}
+
+export type ManagedError = InvalidInput | ContextOverflow | StoreFailure | EngineRoundsExceeded;
+
+/** The reply that is for the host, after any rounds that only the engine served. */
+export interface ManagedReply<Pending = JsonObject> extends Omit<Appended<Pending>, "ids"> {
+  /** The prose of every round. */
+  readonly text: string;
+  /** The last round's reply, as the provider wrote it. It is in the log already. */
+  readonly items: readonly JsonObject[];
+  /** Over all rounds. */
+  readonly usage: Usage;
+}
+
+export type Send<E> = (request: BuiltRequest) => Effect.Effect<Reply, E>;
+
+/** Our limit was wrong, or our count. Either way this handle now stays below what was refused. */
+function tighten(handle: Handle, refused: BuiltRequest, { contextLimit, inputTokens }: ModelFailure): void {
+  const share = contextLimit && inputTokens ? Math.min(1, contextLimit / inputTokens) : 1;
+  const limit = Math.floor(Math.min(refused.tokens * share, contextLimit ?? refused.tokens) * 0.95);
+  const budget = Math.min(handle.settings.budget, Math.floor(limit * AFTER_OVERFLOW));
+  handle.settings = { ...handle.settings, contextLimit: limit, budget };
+}
+
+/** Builds and sends a request. An overflow gets one smaller retry, if a smaller request can be made. */
+const sendView = Effect.fnUntraced(function* <E>(handle: Handle, options: RequestOptions, send: Send<E>) {
+  const built = yield* request(handle, options);
+  const { settings } = handle;
+  return yield* Effect.catch(send(built), (failure): Effect.Effect<Reply, E | ManagedError> => {
+    if (!(failure instanceof ModelFailure) || failure.code !== "overflow") return Effect.fail(failure);
+    tighten(handle, built, failure);
+    const giveUp = Effect.suspend(() => {
+      handle.settings = settings;
+      return Effect.fail(failure);
+    });
+    return Effect.flatMap(
+      Effect.catchTag(request(handle, options), "ContextOverflow", () => giveUp),
+      send,
+    );
+  });
+});
+
+/** Builds the view, calls the model and serves the engine's tools, until there is a reply for the host. */
+export const managedCall = Effect.fnUntraced(function* <E>(
+  handle: Handle,
+  options: RequestOptions,
+  send: Send<E>,
+): Effect.fn.Return<ManagedReply, E | ManagedError> {
+  const rounds: { reply: Reply; appended: Appended }[] = [];
+  while (rounds.length < ENGINE_ROUNDS + ENGINE_ROUNDS_AFTER_TELLING) {
+    const reminder = rounds.length === ENGINE_ROUNDS ? handle.settings.texts.enoughEngineCalls : undefined;
+    const reply = yield* sendView(
+      handle,
+      { ...options, context: rounds.length === 0 ? options.context : reminder },
+      send,
+    );
+    const appended = yield* append(handle, reply.items, { usage: reply.rawUsage });
+    rounds.push({ reply, appended });
+    const { pending, done, windowId } = appended;
+    if (pending.length === 0 && !done) continue;
+
+    const total = (field: keyof Usage): number => sum(rounds.map(({ reply }) => reply.usage?.[field] ?? 0));
+    const texts = rounds.map(({ reply }) => handle.format.read(reply.items).text).filter((text) => text !== "");
+    return {
+      pending,
+      done,
+      windowId,
+      results: rounds.flatMap(({ appended }) => appended.results),
+      text: texts.join("\n\n"),
+      items: reply.items,
+      usage: { input: total("input"), cached: total("cached"), output: total("output"), reasoning: total("reasoning") },
+    };
+  }
+  return yield* new EngineRoundsExceeded({
+    message: `The model called only context tools ${rounds.length} times in a row`,
+  });
+});
+
+/** Sends to a model. The host sees no delta of the engine's own calls, and a failed request is kept in the log. */
+export const sendTo =
+  (handle: Handle, model: Model, options: CallOptions): Send<ModelFailure | StoreFailure> =>
+  ({ body }) => {
+    const scene = { state: handle.journal.state, settings: handle.settings };
+    const hidden = new Set<number>();
+    const onDelta = (delta: Delta): void => {
+      if (delta.type === "call" && delta.name && serves(scene, delta.name)) hidden.add(delta.index);
+      if (delta.type !== "call" || !hidden.has(delta.index)) options.onDelta?.(delta);
+    };
+    return Effect.tapError(model.call(body, { ...options, onDelta }), (failure) =>
+      keepFailure(handle, failure, handle.run),
+    );
+  };

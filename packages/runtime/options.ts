@@ -1,0 +1,77 @@
+import * as Result from "effect/Result";
+import * as Schema from "effect/Schema";
+import { defaultBudget, type Settings } from "../core/scene.ts";
+import { defaultTexts, type Texts } from "../core/texts.ts";
+import { check } from "../protocol/check.ts";
+import { ToolMode } from "../protocol/commands.ts";
+import { InvalidInput } from "../protocol/errors.ts";
+import { LIMITS } from "../protocol/limits.ts";
+import type { FormatName } from "../wire/format.ts";
+import { formats } from "../wire/formats.ts";
+import type { MaintenanceOptions } from "./maintenance/options.ts";
+import type { Rewrite } from "./rewrites.ts";
+
+/** Given to `open`, they hold for every conversation; given to `conversation`, for that handle. */
+export interface Tuning {
+  /** The most input that the model takes, in tokens. No request exceeds it. */
+  readonly contextLimit?: number;
+  /** The size that requests are kept under. Default: 70% of `contextLimit`, at most 64,000. */
+  readonly budget?: number;
+  /** Which of the engine's tools the model is offered. Default: `all`. */
+  readonly tools?: ToolMode;
+  /** The host's tools that take `expectedWindowId`, and are refused in any other window. */
+  readonly guardedTools?: readonly string[];
+  /** The model that writes checkpoints' narratives. Without one, the engine's digest stands alone. */
+  readonly maintenance?: MaintenanceOptions;
+  /** Replacements for what the engine says to the model. */
+  readonly texts?: Partial<Texts>;
+  /** Called after each rewrite that this handle commits. */
+  readonly onRewrite?: (rewrite: Rewrite) => void;
+}
+
+export interface EngineOptions extends Tuning {
+  /** A SQLite file, `:memory:`, or a `postgres://` URL. */
+  readonly db: string;
+  readonly contextLimit: number;
+}
+
+export interface Place {
+  /** Scopes ids, listing, export and deletion. Default: `default`. */
+  readonly namespace?: string;
+}
+
+export interface ConversationOptions<Format extends FormatName = FormatName> extends Tuning, Place {
+  /** Fixed when the conversation is made. Default: `openai-chat`. */
+  readonly format?: Format;
+  /** How the backend wants the engine's text. The default is safe everywhere. */
+  readonly dialect?: string;
+}
+
+export const DEFAULT_NAMESPACE = "default";
+
+export const Name = Schema.NonEmptyString.check(Schema.isMaxLength(LIMITS.name));
+export const FormatSchema = Schema.Literals(Object.keys(formats) as FormatName[]);
+const Tokens = Schema.Int.check(Schema.isGreaterThan(0));
+
+const TuningSchema = Schema.Struct({
+  contextLimit: Tokens,
+  budget: Schema.optional(Tokens),
+  tools: Schema.optional(ToolMode),
+  guardedTools: Schema.optional(Schema.Array(Schema.String)),
+});
+
+export function settingsOf(tuning: Tuning): Result.Result<Settings, InvalidInput> {
+  return Result.flatMap(check(TuningSchema, tuning, "options"), ({ contextLimit, tools = "all", ...given }) => {
+    const budget = given.budget ?? defaultBudget(contextLimit);
+    if (budget <= contextLimit) {
+      return Result.succeed({ contextLimit, budget, tools, texts: { ...defaultTexts, ...tuning.texts } });
+    }
+    const problem = `The budget (${budget}) is larger than the context limit (${contextLimit})`;
+    return Result.fail(new InvalidInput({ place: "options", problem }));
+  });
+}
+
+/** `override` on top of `base`, where undefined means "not given". */
+export const merged = <Base extends object, Override extends object>(base: Base, override: Override): Base & Override =>
+  ({ ...base, ...Object.fromEntries(Object.entries(override).filter(([, value]) => value !== undefined)) }) as Base &
+    Override;

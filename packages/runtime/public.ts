@@ -1,0 +1,22 @@
+// What `casement` and `casement/effect` both export.
+export type { FoldSummary } from "../core/commands/reads.ts";
+export { defaultTexts, type Texts } from "../core/texts.ts";
+export type { Archive } from "../protocol/archive.ts";
+export type { Usage } from "../protocol/content.ts";
+export { ContextOverflow, type EngineError, InvalidInput, Refused, StoreFailure } from "../protocol/errors.ts";
+export { LIMITS } from "../protocol/limits.ts";
+export type { CallResult, RefusalCode } from "../protocol/refusals.ts";
+export type { RunLimits, RunRecord } from "../protocol/runs.ts";
+export type { FormatName } from "../wire/format.ts";
+export type { Appended, AppendOptions } from "./append.ts";
+export type { SearchHit } from "./commands.ts";
+export type { ForkOptions, ManagedCallOptions } from "./conversation.ts";
+export type { ConversationSummary } from "./engine.ts";
+export type { MaintenanceOptions } from "./maintenance/options.ts";
+export { EngineRoundsExceeded, type ManagedReply } from "./managed-call.ts";
+export type { MemoryTarget, MemoryVersion } from "./memory-controls.ts";
+export { type Delta, ModelFailure, type ModelOptions } from "./model/model.ts";
+export type { ConversationOptions, EngineOptions } from "./options.ts";
+export type { ConversationState, FailedCall, WindowState } from "./queries.ts";
+export type { RequestOptions } from "./request.ts";
+export type { Rewrite } from "./rewrites.ts";

@@ -1,0 +1,102 @@
+import * as Effect from "effect/Effect";
+import * as Result from "effect/Result";
+import { klona } from "klona/json";
+import { contextNote, freshHeader, stateRecord } from "../core/notes.ts";
+import { relieve, sizeToSend } from "../core/policy/relieve.ts";
+import { estimateOf, sizeOf } from "../core/pressure.ts";
+import { project } from "../core/project.ts";
+import { catchUp } from "../core/quotes.ts";
+import { advance, serves } from "../core/scene.ts";
+import { windowOf } from "../core/state.ts";
+import { type ContextOverflow, InvalidInput, type StoreFailure } from "../protocol/errors.ts";
+import type { Event } from "../protocol/events.ts";
+import { MAIN } from "../protocol/ids.ts";
+import type { JsonObject } from "../protocol/json.ts";
+import { closeRound } from "./calls.ts";
+import type { Draft } from "./draft.ts";
+import { type Handle, transact } from "./handle.ts";
+import { awaitNarrative, lacksNarrative, writeRequestedCheckpoints } from "./maintenance/schedule.ts";
+import { applySetup, currentTools, type Setup, toolsEvents } from "./setup.ts";
+
+export interface RequestOptions extends Setup {
+  /** Text for this step, such as the time. It is appended to the view, so it causes no rewrite. */
+  readonly context?: string;
+}
+
+export interface BuiltRequest {
+  /** The fields that carry the view, such as `{ messages, tools }`. The caller's to change. */
+  readonly body: JsonObject;
+  /** Its size as the provider is expected to count it. */
+  readonly tokens: number;
+}
+
+/** How many budgets of history may pile up within one append. Past that, work would grow with the batch. */
+const BACKLOG = 2;
+
+/** Brings the view up to date with all that is owed to it, short of making room. */
+function prepare(draft: Draft, handle: Handle, options: RequestOptions): Result.Result<void, InvalidInput> {
+  const { context } = options;
+  if (context !== undefined && typeof context !== "string") {
+    return Result.fail(new InvalidInput({ place: "context", problem: "Expected a string" }));
+  }
+  closeRound(draft);
+  return Result.map(applySetup(draft, options, handle.guardedTools), () => {
+    draft.emit(...catchUp(draft));
+    const window = windowOf(draft.state);
+    const needsHeader = window.id !== MAIN || serves(draft, "window_enter");
+    if (needsHeader && window.items[0]?.kind !== "header") draft.emit(...freshHeader(draft, window));
+    if (context) draft.emit(...contextNote(draft, context, handle.journal.maybeSent));
+  });
+}
+
+/** The rewrite that the view needs to stay under the budget, if any. The first one brings the read tools with it. */
+function relief(draft: Draft): Result.Result<Event[], ContextOverflow> {
+  const { budget, contextLimit } = draft.settings;
+  const size = sizeToSend(draft, draft.state.active);
+  if (size <= budget) return Result.succeed([]);
+  const tools = toolsEvents(draft, currentTools(draft), true);
+  const relieved = relieve(advance(draft, tools));
+  // The read tools are no reason to fail a request that fits without them.
+  if (Result.isFailure(relieved) && size <= contextLimit) return Result.succeed([]);
+  return Result.map(relieved, (events) => (events.length > 0 ? [...tools, ...events] : []));
+}
+
+/** Folds during a long append. If nothing can be made to fit, the next request says so. */
+export function relieveBacklog(draft: Draft): void {
+  if (sizeOf(draft.state, windowOf(draft.state)) <= draft.settings.budget * BACKLOG) return;
+  draft.emit(...Result.getOrElse(relief(draft), () => []));
+}
+
+/** Gives no view if it may wait, and the rewrite that is due would write a checkpoint that a model should narrate. */
+const buildView = (handle: Handle, options: RequestOptions, mayWait: boolean) =>
+  transact(handle, (draft) =>
+    Effect.fromResult(
+      Result.gen(function* () {
+        yield* prepare(draft, handle, options);
+        const events = yield* relief(draft);
+        const isCheckpoint = events.some((event) => event.type === "checkpointed");
+        if (mayWait && isCheckpoint && lacksNarrative(windowOf(draft.state))) return { state: draft.state };
+        draft.emit(...events);
+        draft.emit(...stateRecord(draft, windowOf(draft.state)));
+        return { state: draft.state, view: project(draft) };
+      }),
+    ),
+  );
+
+/** Builds the next request. Without new input it gives the same one again. */
+export const request = Effect.fnUntraced(function* (
+  handle: Handle,
+  options: RequestOptions = {},
+): Effect.fn.Return<BuiltRequest, InvalidInput | ContextOverflow | StoreFailure> {
+  yield* writeRequestedCheckpoints(handle);
+  let built = yield* buildView(handle, options, handle.maintainer !== undefined);
+  while (!built.view) {
+    yield* awaitNarrative(handle, built.state.active);
+    built = yield* buildView(handle, options, false);
+  }
+  const { state, view } = built;
+  const window = windowOf(state);
+  handle.journal.maybeSent = Math.max(handle.journal.maybeSent, state.seq);
+  handle.basis = { state, estimate: estimateOf(state, window.items), revised: [], answered: false };
+  return { body: klona(handle.format.request(view, handle.dialect)), tokens: sizeOf(state, window) };
+});

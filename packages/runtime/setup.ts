@@ -1,0 +1,83 @@
+import { isDeepStrictEqual } from "node:util";
+import * as Result from "effect/Result";
+import { estimateOf, sizeOf } from "../core/pressure.ts";
+import { eventAt, toolsToOffer } from "../core/scene.ts";
+import { windowOf } from "../core/state.ts";
+import { messageTokens, sum, textTokens } from "../core/tokens.ts";
+import { promptFor, toolSpecs, withGuard } from "../core/tools.ts";
+import { InvalidInput } from "../protocol/errors.ts";
+import type { Event } from "../protocol/events.ts";
+import type { JsonObject } from "../protocol/json.ts";
+import type { Format } from "../wire/format.ts";
+import type { Draft } from "./draft.ts";
+import { receiveMessages, receiveTools } from "./intake.ts";
+
+export interface Setup {
+  /** The host's tools. Left out, they stay as they were. */
+  readonly tools?: readonly object[];
+  /** Replaces the system prompt: its text, or its messages. Left out, it stays as it was. */
+  readonly system?: string | readonly object[];
+}
+
+/** The host's tools as last sent. */
+export const currentTools = (draft: Draft): readonly JsonObject[] =>
+  draft.state.tools ? eventAt(draft, draft.state.tools.id, "tools_set").tools : [];
+
+/** The event that sets the tools, unless they stand so already. Where names clash, the host's tool is the one sent. */
+export function toolsEvents(draft: Draft, tools: readonly JsonObject[], managed: boolean): Event[] {
+  const { format, settings, state } = draft;
+  const taken = new Set(tools.map(format.toolName));
+  const offered = toolsToOffer(settings.tools, managed).filter((name) => !taken.has(name));
+  if (isDeepStrictEqual(offered, state.tools?.offered) && isDeepStrictEqual(tools, currentTools(draft))) return [];
+  const all = [...tools, ...toolSpecs(settings.texts, offered).map(format.tool)];
+  const prompt = promptFor(settings.texts, offered);
+  const tokens = (all.length > 0 ? textTokens(JSON.stringify(all)) : 0) + (prompt ? textTokens(prompt) : 0);
+  return [{ type: "tools_set", tools, offered, tokens }];
+}
+
+function hostTools(draft: Draft, { tools }: Setup, guarded: readonly string[]) {
+  const { format, settings } = draft;
+  const current = currentTools(draft);
+  const unchanged = tools === undefined || isDeepStrictEqual(tools, current);
+  return Result.map(unchanged ? Result.succeed(current) : receiveTools(tools), (received) =>
+    received.map((tool) =>
+      guarded.includes(format.toolName(tool) ?? "")
+        ? format.withParameters(tool, (parameters) => withGuard(settings.texts, parameters))
+        : tool,
+    ),
+  );
+}
+
+function systemItems(format: Format, system: NonNullable<Setup["system"]>): unknown {
+  if (typeof system !== "string") return system;
+  return system === "" ? [] : [format.say("system", system)];
+}
+
+function systemEvents(draft: Draft, { system }: Setup): Result.Result<Event[], InvalidInput> {
+  if (system === undefined) return Result.succeed([]);
+  const items = systemItems(draft.format, system);
+  const current = draft.state.system.ids.flatMap((id) => eventAt(draft, id, "message", "system_set").raw);
+  if (isDeepStrictEqual(items, current)) return Result.succeed([]);
+  return Result.flatMap(receiveMessages(draft.format, items, "system"), (messages) => {
+    const stray = messages.find(({ content }) => content.role !== "system");
+    if (stray)
+      return Result.fail(new InvalidInput({ place: `system[${stray.index}]`, problem: "Not a system message" }));
+    const raw = messages.flatMap((message) => message.raw);
+    const tokens = sum(messages.map(({ content }) => messageTokens(content)));
+    return Result.succeed(isDeepStrictEqual(raw, current) ? [] : [{ type: "system_set", raw, tokens }]);
+  });
+}
+
+/** Records a changed system prompt or tool list. Under a view that has been sent, that is a rewrite. */
+export function applySetup(draft: Draft, setup: Setup, guarded: readonly string[]): Result.Result<void, InvalidInput> {
+  return Result.map(Result.all([systemEvents(draft, setup), hostTools(draft, setup, guarded)]), ([system, tools]) => {
+    const { state } = draft;
+    const events = [...system, ...toolsEvents(draft, tools, state.managed)];
+    draft.emit(...events);
+    const window = windowOf(state);
+    if (events.length === 0 || !state.tools || !draft.state.managed || window.items.length === 0) return;
+    const [before, after] = [sizeOf(state, window), Math.ceil(estimateOf(draft.state, window.items) * window.scale)];
+    const keep = window.items.length;
+    draft.emit({ type: "rewritten", window: window.id, reason: "setup", keep, items: [], before, after });
+  });
+}

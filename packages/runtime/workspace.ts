@@ -1,0 +1,83 @@
+import * as Effect from "effect/Effect";
+import * as Schema from "effect/Schema";
+import type * as Scope from "effect/Scope";
+import { check } from "../protocol/check.ts";
+import { InvalidInput, type StoreFailure } from "../protocol/errors.ts";
+import type { Entry } from "../protocol/events.ts";
+import { openStore } from "../store/open.ts";
+import type { Address, Log, Store } from "../store/store.ts";
+import type { FormatName } from "../wire/format.ts";
+import { formats } from "../wire/formats.ts";
+import type { Handle } from "./handle.ts";
+import { Journal } from "./journal.ts";
+import { makeMaintainer } from "./maintenance/options.ts";
+import {
+  type ConversationOptions,
+  DEFAULT_NAMESPACE,
+  type EngineOptions,
+  FormatSchema,
+  merged,
+  Name,
+  type Place,
+  settingsOf,
+} from "./options.ts";
+import { rewritesIn } from "./rewrites.ts";
+
+/** An open store with its defaults: what the library, the proxy and the adapters open their handles on. */
+export interface Workspace {
+  readonly store: Store;
+  readonly options: EngineOptions;
+  /** Background work ends with this scope, before the store closes. */
+  readonly scope: Scope.Scope;
+}
+
+export const openWorkspace = Effect.fnUntraced(function* (
+  options: EngineOptions,
+): Effect.fn.Return<Workspace, InvalidInput | StoreFailure, Scope.Scope> {
+  const scope = yield* Effect.scope;
+  const { db } = yield* Effect.fromResult(check(Schema.Struct({ db: Schema.NonEmptyString }), options, "options"));
+  yield* Effect.fromResult(settingsOf(options));
+  if (options.maintenance) yield* makeMaintainer(options.maintenance, scope);
+  const store = yield* Effect.acquireRelease(openStore(db), (opened) => opened.close);
+  return { store, options, scope };
+});
+
+const AddressSchema = Schema.Struct({ id: Name, namespace: Name });
+
+export const addressOf = (id: string, { namespace = DEFAULT_NAMESPACE }: Place): Effect.Effect<Address, InvalidInput> =>
+  Effect.fromResult(check(AddressSchema, { id, namespace }, "conversation"));
+
+/** The log at an address, which is made if there is none. */
+export const findOrCreate = Effect.fnUntraced(function* (store: Store, address: Address, format?: FormatName) {
+  yield* Effect.fromResult(check(Schema.UndefinedOr(FormatSchema), format, "format"));
+  let log = yield* store.find(address);
+  while (!log) log = (yield* store.create(address, format ?? "openai-chat")) ?? (yield* store.find(address));
+  if (format === undefined || log.format === format) return log;
+  return yield* new InvalidInput({ place: "format", problem: `"${log.id}" is stored as ${log.format}, not ${format}` });
+});
+
+export const openHandle = Effect.fnUntraced(function* (
+  { store, options: defaults, scope }: Workspace,
+  log: Log,
+  own: ConversationOptions,
+): Effect.fn.Return<Handle, InvalidInput | StoreFailure> {
+  const options = merged(defaults, own);
+  const format = formats[log.format];
+  const settings = yield* Effect.fromResult(settingsOf(options));
+  const dialect = yield* Effect.fromResult(
+    check(Schema.Literals(format.dialects), options.dialect ?? format.dialects[0], "dialect"),
+  );
+  const maintainer = options.maintenance && (yield* makeMaintainer(options.maintenance, scope));
+  const { onRewrite, guardedTools = [] } = options;
+  const observe = (entries: readonly Entry[]): void => {
+    for (const rewrite of onRewrite ? rewritesIn(log, entries) : []) {
+      // The write has committed, so an observer's failure must not be taken for its failure.
+      Promise.resolve(rewrite)
+        .then(onRewrite)
+        .catch((error) => process.emitWarning(`onRewrite failed: ${String(error)}`));
+    }
+  };
+  const journal = new Journal(store, log, yield* store.snapshot(log), observe);
+  yield* journal.transact(settings, () => Effect.void);
+  return { journal, format, dialect, settings, guardedTools, maintainer };
+});
