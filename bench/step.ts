@@ -1,0 +1,66 @@
+// Times one durable step (append a reply, append its result, build the request) as the log grows.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { sum } from "../packages/core/tokens.ts";
+import { type Conversation, open } from "../packages/runtime/index.ts";
+import { syntheticTurns, SYNTHETIC_TOOLS as tools } from "./synthetic.ts";
+
+const SIZES = [100, 1000, 10_000, 100_000];
+const TIMED_STEPS = 300;
+const WARM_UP_STEPS = 1000;
+const MESSAGES_PER_APPEND = 50;
+
+type Turns = ReturnType<typeof syntheticTurns>;
+
+async function fill(chat: Conversation, turns: Turns, size: number): Promise<void> {
+  for (let length = 0; length < size; ) {
+    const batch = [];
+    while (batch.length < MESSAGES_PER_APPEND) batch.push(...turns.next().value);
+    await chat.append(batch);
+    await chat.request({ tools });
+    length += batch.length;
+  }
+}
+
+async function timeStep(chat: Conversation, turns: Turns): Promise<number> {
+  const messages = turns.next().value;
+  const start = performance.now();
+  for (const message of messages) await chat.append([message]);
+  await chat.request({ tools });
+  return performance.now() - start;
+}
+
+const folder = mkdtempSync(join(tmpdir(), "casement-step-"));
+const subjects = [];
+for (const size of [0, ...SIZES]) {
+  const engine = await open({ db: join(folder, `${size}.db`), contextLimit: 128_000 });
+  const subject = {
+    size,
+    engine,
+    chat: await engine.conversation("bench"),
+    turns: syntheticTurns(),
+    times: [] as number[],
+  };
+  await fill(subject.chat, subject.turns, size);
+  if (size > 0) subjects.push(subject);
+  else for (let step = 0; step < WARM_UP_STEPS; step++) await timeStep(subject.chat, subject.turns);
+}
+// The sizes take turns, so that a busy moment on the machine slows them all alike.
+for (let step = 0; step < TIMED_STEPS; step++) {
+  for (const { chat, turns, times } of subjects) times.push(await timeStep(chat, turns));
+}
+
+const median = (times: readonly number[]): number => times.toSorted((a, b) => a - b)[times.length >> 1] ?? 0;
+const reference = median(subjects.find(({ size }) => size === 1000)?.times ?? []);
+console.table(
+  subjects.map(({ size, times }) => ({
+    "messages at the start": size,
+    "median ms": Number(median(times).toFixed(2)),
+    "mean ms": Number((sum(times) / times.length).toFixed(2)),
+    "median against 1,000": Number((median(times) / reference).toFixed(2)),
+  })),
+);
+console.log(`Peak memory: ${Math.round(process.resourceUsage().maxRSS / 1024)} MB`);
+await Promise.all(subjects.map(({ engine }) => engine.close()));
+rmSync(folder, { recursive: true });

@@ -1,0 +1,32 @@
+import { Command } from "commander";
+import type { ToolMode } from "../../protocol/commands.ts";
+import {
+  budgetOption,
+  contextLimitOption,
+  type MaintenanceFlags,
+  toolsOption,
+  withMaintenanceFlags,
+} from "../flags.ts";
+
+export interface ReplayFlags extends MaintenanceFlags {
+  readonly budget?: number;
+  readonly contextLimit: number;
+  readonly tools: ToolMode;
+  readonly db?: string;
+  readonly requests?: string;
+  readonly json?: boolean;
+}
+
+export const replayCommand = withMaintenanceFlags(
+  new Command("replay")
+    .description("run a recorded transcript through the engine")
+    .argument("<file>", "an agent's log, a folder of them, or - for standard input")
+    .addOption(budgetOption())
+    .addOption(contextLimitOption().default(200_000))
+    .addOption(toolsOption("all"))
+    .option("--db <file>", "keep the conversation in this store")
+    .option("--requests <file>", "write each request as a line of JSON")
+    .option("--json", "print the summary as a line of JSON"),
+)
+  .addHelpText("after", "\nExample:\n  casement replay run.jsonl --budget 32000")
+  .action(async (file: string, flags: ReplayFlags) => (await import("../replay.ts")).runReplay(file, flags));

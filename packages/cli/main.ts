@@ -1,0 +1,23 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command } from "commander";
+import { replayCommand } from "./commands/replay.ts";
+import { printable } from "./terminal.ts";
+
+// Each command loads its implementation only when it runs, so that `--help` answers at once.
+const program = new Command("casement")
+  .description("The context layer of an LLM agent")
+  .version(createRequire(import.meta.url)("casement/package.json").version)
+  .addCommand(replayCommand);
+
+// A reader such as `head` may close the pipe early.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  // Casement's errors and the system's carry a code and explain themselves. Anything else is a bug: show its stack.
+  if (!(error instanceof Error && "code" in error)) throw error;
+  console.error(`casement: ${printable(error.message)}`);
+  process.exitCode = 1;
+}

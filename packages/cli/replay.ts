@@ -1,0 +1,123 @@
+import { open } from "node:fs/promises";
+import * as Effect from "effect/Effect";
+import { Meter, type Totals } from "../../bench/meter.ts";
+import { sum } from "../core/tokens.ts";
+import { InvalidInput } from "../protocol/errors.ts";
+import type { JsonObject } from "../protocol/json.ts";
+import { entriesOf } from "../runtime/queries.ts";
+import { replay, stepsOf } from "../runtime/replay.ts";
+import { REWRITE_EVENTS, rewritesIn } from "../runtime/rewrites.ts";
+import { runsIn } from "../runtime/runs/records.ts";
+import { loadTranscripts } from "../runtime/transcript-files.ts";
+import { openWorkspace, type Workspace } from "../runtime/workspace.ts";
+import type { Transcript } from "../wire/transcripts/transcript.ts";
+import type { ReplayFlags } from "./commands/replay.ts";
+import { maintenanceOf } from "./flags.ts";
+import { percent, printable, progressBar, table, thousands } from "./terminal.ts";
+
+type WriteRequest = (request: JsonObject) => Effect.Effect<void, InvalidInput>;
+
+interface Summary {
+  readonly name: string;
+  readonly conversationId: string;
+  readonly steps: number;
+  readonly budget: number;
+  readonly casement: Totals;
+  readonly fullHistory: Totals;
+  readonly rewrites: number;
+  readonly checkpoints: number;
+  readonly maintenance?: { readonly runs: number; readonly tokens: number; readonly failures: readonly string[] };
+  readonly skipped: Record<string, number>;
+}
+
+const requestWriter = Effect.fnUntraced(function* (path: string | undefined) {
+  if (path === undefined) return () => Effect.void;
+  const attempt = <A>(io: () => Promise<A>) =>
+    Effect.tryPromise({ try: io, catch: (error) => new InvalidInput({ place: "--requests", problem: String(error) }) });
+  const file = yield* Effect.acquireRelease(
+    attempt(() => open(path, "w", 0o600)),
+    (opened) => Effect.promise(() => opened.close()),
+  );
+  return (request: JsonObject) => attempt(() => file.appendFile(`${JSON.stringify(request)}\n`));
+});
+
+const summarise = Effect.fnUntraced(function* (workspace: Workspace, transcript: Transcript, write: WriteRequest) {
+  const { name, messages, tools = [], skipped } = transcript;
+  const [ours, full] = [new Meter(), new Meter()];
+  const steps = stepsOf(transcript).length;
+  const bar = progressBar(steps, "steps");
+  const handle = yield* replay(workspace, transcript, ({ body, index }) => {
+    ours.add(body);
+    full.add({ messages: messages.slice(0, index), tools });
+    bar.increment();
+    return write(body);
+  }).pipe(Effect.ensuring(Effect.sync(() => bar.stop())));
+
+  const { log } = handle.journal;
+  const rewrites = rewritesIn(log, yield* entriesOf(handle, REWRITE_EVENTS));
+  const runs = runsIn(yield* entriesOf(handle, ["run_updated"]), Date.now());
+  const failures = runs.flatMap(({ reason, error }) => (error ? [`${reason}: ${error}`] : []));
+  return {
+    name,
+    conversationId: log.id,
+    steps,
+    budget: handle.settings.budget,
+    casement: ours.totals,
+    fullHistory: full.totals,
+    rewrites: rewrites.length,
+    checkpoints: rewrites.filter(({ coveredThrough }) => coveredThrough).length,
+    maintenance: handle.maintainer && { runs: runs.length, tokens: sum(runs.map((run) => run.selfTokens)), failures },
+    skipped,
+  } satisfies Summary;
+});
+
+function report({
+  name,
+  steps,
+  budget,
+  casement,
+  fullHistory,
+  rewrites,
+  checkpoints,
+  maintenance,
+  skipped,
+}: Summary): string {
+  const row = (label: string, field: keyof Totals): string[] => [
+    `  ${label}`,
+    thousands(fullHistory[field]),
+    thousands(casement[field]),
+    percent(casement[field], fullHistory[field]),
+  ];
+  const left = Object.entries(skipped).map(([kind, count]) => `${count} ${kind}`);
+  const lines = [
+    `${name}: ${thousands(steps)} steps at a budget of ${thousands(budget)} tokens`,
+    table([
+      ["", "full history", "Casement", "share"],
+      row("tokens sent", "sent"),
+      row("bill, with caching", "bill"),
+      row("peak request", "peak"),
+    ]),
+    `  ${rewrites} rewrites, ${checkpoints} of them checkpoints; ${percent(casement.cached, casement.sent)} of input read from cache`,
+    ...(maintenance
+      ? [
+          `  maintenance: ${maintenance.runs} sub-runs, ${maintenance.failures.length} failed; ${thousands(maintenance.tokens)} tokens, not in the bill`,
+        ]
+      : []),
+    ...[...new Set(maintenance?.failures)].slice(0, 3).map((failure) => `    ${failure}`),
+    ...(left.length > 0 ? [`  records skipped: ${left.join(", ")}`] : []),
+  ];
+  return printable(lines.join("\n"));
+}
+
+export const runReplay = (file: string, flags: ReplayFlags): Promise<void> =>
+  Effect.gen(function* () {
+    const transcripts = yield* loadTranscripts([file]);
+    const { db = ":memory:", budget, contextLimit, tools } = flags;
+    const workspace = yield* openWorkspace({ db, budget, contextLimit, tools, maintenance: maintenanceOf(flags) });
+    const write = yield* requestWriter(flags.requests);
+    for (const transcript of transcripts) {
+      for (const warning of transcript.warnings) console.error(`casement: ${printable(warning)}`);
+      const summary = yield* summarise(workspace, transcript, write);
+      console.log(flags.json ? JSON.stringify(summary) : report(summary));
+    }
+  }).pipe(Effect.scoped, Effect.runPromise);
