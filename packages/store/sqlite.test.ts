@@ -1,4 +1,4 @@
-import { copyFileSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Sqlite from "better-sqlite3";
@@ -83,6 +83,15 @@ test("opening to read creates and changes nothing", async () => {
   const store = await opened(db, { readOnly: true });
   expect(await run(store.search(log, "hello", { limit: 1 }))).toHaveLength(1);
   await run(store.close);
+  expect(filesBeside(db)).toEqual(before);
+});
+
+test.skipIf(process.getuid?.() === 0)("a read-only file is refused for writing, reads, and is left alone", async () => {
+  const { db, log } = await closedStore();
+  chmodSync(db, 0o400);
+  const before = filesBeside(db);
+  expect((await failureOf(openStore(db))).code).toBe("store_read_only");
+  expect(await run((await opened(db, { readOnly: true })).read(log, {}))).toHaveLength(1);
   expect(filesBeside(db)).toEqual(before);
 });
 

@@ -1,4 +1,5 @@
-import { chmodSync, existsSync, writeFileSync } from "node:fs";
+import { accessSync, chmodSync, constants, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import Sqlite from "better-sqlite3";
 import * as Effect from "effect/Effect";
 import * as Schedule from "effect/Schedule";
@@ -94,8 +95,12 @@ function isBlank(connection: Sqlite.Database): boolean {
 }
 
 /** Gives the connection, or closes it if `prepare` throws. */
-function connect(path: string, readonly: boolean, prepare: (connection: Sqlite.Database) => void): Sqlite.Database {
-  const connection = new Sqlite(path, { readonly, timeout: BLOCKING_WAIT_MS });
+function connect(
+  source: string | Buffer,
+  readonly: boolean,
+  prepare: (connection: Sqlite.Database) => void,
+): Sqlite.Database {
+  const connection = new Sqlite(source, { readonly, timeout: BLOCKING_WAIT_MS });
   try {
     prepare(connection);
     return connection;
@@ -111,16 +116,33 @@ function connect(path: string, readonly: boolean, prepare: (connection: Sqlite.D
  */
 const hasWal = (path: string): boolean => existsSync(`${path}-wal`);
 
+function isWritable(path: string): boolean {
+  try {
+    for (const place of [path, dirname(path)]) accessSync(place, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** SQLite cannot read a file in WAL mode without making a log. Bytes 18 and 19 of a copy turn that mode off. */
+const copyWithoutWal = (path: string): Buffer => readFileSync(path).fill(1, 18, 20);
+
 function connectToRead(path: string): Sqlite.Database {
   if (!existsSync(path)) throw new Fault("store_unavailable", "the file does not exist");
-  return connect(path, hasWal(path), (connection) => {
+  const source = hasWal(path) || isWritable(path) ? path : copyWithoutWal(path);
+  return connect(source, hasWal(path), (connection) => {
     connection.pragma("query_only = ON");
     if (isBlank(connection)) throw new Fault("store_corrupt", "the file holds no store");
   });
 }
 
 function connectToWrite(path: string): Sqlite.Database {
-  if (path !== ":memory:" && !existsSync(path)) writeFileSync(path, "", { flag: "a", mode: OWNER_ONLY });
+  if (path !== ":memory:") {
+    if (!existsSync(path)) writeFileSync(path, "", { flag: "a", mode: OWNER_ONLY });
+    // SQLite would open it to read, and leave a read-only log that blocks writes even after the file's mode is mended.
+    accessSync(path, constants.W_OK);
+  }
   // A file that will be refused must be refused before its log is merged.
   if (hasWal(path)) connect(path, true, isBlank).close();
   return connect(path, false, (connection) => {

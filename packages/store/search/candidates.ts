@@ -4,7 +4,7 @@ import { ordinal, position } from "../tables.ts";
 import { type Batch, type Chunk, nextBatch, progressOf, windowTerm } from "./indexing.ts";
 
 /** The most chunks that one look-up lists, so that a common term costs no more than a rare one. */
-export const PAGE = 512;
+export const PAGE = 256;
 const LOCATED_AT_ONCE = 32;
 
 /** The chunks of one log, or of one of its windows. */
@@ -90,7 +90,7 @@ export function* candidatesFor(corpus: Corpus, terms: readonly string[]): Query<
   const ranked = [...scores].sort((a, b) => b[1] - a[1] || b[0] - a[0]).map(([number]) => number);
   return {
     weights: new Map(found.map(({ term, weight }) => [term, weight])),
-    ranked: ranked.slice(0, PAGE * 2),
+    ranked: ranked.slice(0, PAGE * 4),
     complete: ranked.slice(0, PAGE).filter((number) => found.every(({ holders }) => holders.has(number))),
   };
 }

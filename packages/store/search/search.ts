@@ -9,7 +9,7 @@ import { chunkAt, searchableText } from "./text.ts";
 /** The index knows which terms a chunk holds, but not their order. These bound how much is read to learn that. */
 const CHUNKS_COMPARED = 32;
 const MESSAGES_SWEPT = 256;
-const PAGES_SWEPT = 32;
+const PAGES_SWEPT = 64;
 
 type Finding = Hit & Pick<Match, "exact" | "score">;
 
