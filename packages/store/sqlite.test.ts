@@ -158,6 +158,8 @@ test.for([0, 4])("deleted text is in no file, with another connection and %i oth
     }
   }
   for (const log of logs) await run(bystander.search(log, "x", { limit: 1 }));
+  // Stands in for the stale copies that rebalancing leaves only now and then.
+  tamper(db, "PRAGMA secure_delete = OFF; CREATE TABLE copy AS SELECT event FROM casement_events; DROP TABLE copy");
   const traces = () => Object.values(filesBeside(db)).filter((bytes) => bytes.includes("qxsecret")).length;
   expect(traces()).toBeGreaterThan(0);
   await run(store.delete(logs[0]));

@@ -176,7 +176,7 @@ function database(path: string, connection: Sqlite.Database): Database {
       return work();
     });
 
-  // `secure_delete` is not enough: a page that SQLite has rebalanced keeps stale copies of rows that moved out of it.
+  // `secure_delete` is not enough: a page that SQLite has rebalanced can keep stale copies of rows that moved out of it.
   const rebuild = whileOpen(() => connection.exec("VACUUM"));
   const emptyWal = whileOpen(() => {
     if (connection.pragma("wal_checkpoint(TRUNCATE)", { simple: true }) !== 0) {
