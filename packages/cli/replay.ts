@@ -1,13 +1,14 @@
 import { open } from "node:fs/promises";
 import * as Effect from "effect/Effect";
+import { runsOf, spendOf } from "../../bench/casement.ts";
 import { Meter, type Totals } from "../../bench/meter.ts";
+import { Pieces } from "../../bench/pieces.ts";
 import { sum } from "../core/tokens.ts";
 import { InvalidInput } from "../protocol/errors.ts";
 import type { JsonObject } from "../protocol/json.ts";
 import { entriesOf } from "../runtime/queries.ts";
 import { replay, stepsOf } from "../runtime/replay.ts";
 import { REWRITE_EVENTS, rewritesIn } from "../runtime/rewrites.ts";
-import { runsIn } from "../runtime/runs/records.ts";
 import { loadTranscripts } from "../runtime/transcript-files.ts";
 import { openWorkspace, type Workspace } from "../runtime/workspace.ts";
 import type { Transcript } from "../wire/transcripts/transcript.ts";
@@ -44,18 +45,20 @@ const requestWriter = Effect.fnUntraced(function* (path: string | undefined) {
 const summarise = Effect.fnUntraced(function* (workspace: Workspace, transcript: Transcript, write: WriteRequest) {
   const { name, messages, tools = [], skipped } = transcript;
   const [ours, full] = [new Meter(), new Meter()];
+  const pieces = new Pieces();
   const steps = stepsOf(transcript).length;
   const bar = progressBar(steps, "steps");
   const handle = yield* replay(workspace, transcript, ({ body, index }) => {
-    ours.add(body);
-    full.add({ messages: messages.slice(0, index), tools });
+    ours.add(pieces.view(body));
+    full.add(pieces.view({ messages: messages.slice(0, index), tools }));
     bar.increment();
     return write(body);
   }).pipe(Effect.ensuring(Effect.sync(() => bar.stop())));
 
   const { log } = handle.journal;
   const rewrites = rewritesIn(log, yield* entriesOf(handle, REWRITE_EVENTS));
-  const runs = runsIn(yield* entriesOf(handle, ["run_updated"]), Date.now());
+  const runs = yield* runsOf(handle);
+  for (const run of runs) ours.addSpend(spendOf(run));
   const failures = runs.flatMap(({ reason, error }) => (error ? [`${reason}: ${error}`] : []));
   return {
     name,
@@ -100,7 +103,7 @@ function report({
     `  ${rewrites} rewrites, ${checkpoints} of them checkpoints; ${percent(casement.cached, casement.sent)} of input read from cache`,
     ...(maintenance
       ? [
-          `  maintenance: ${maintenance.runs} sub-runs, ${maintenance.failures.length} failed; ${thousands(maintenance.tokens)} tokens, not in the bill`,
+          `  maintenance: ${maintenance.runs} sub-runs, ${maintenance.failures.length} failed; ${thousands(maintenance.tokens)} tokens, ${percent(casement.maintenance, casement.bill)} of the bill`,
         ]
       : []),
     ...[...new Set(maintenance?.failures)].slice(0, 3).map((failure) => `    ${failure}`),
