@@ -47,7 +47,10 @@ export function apply(previous: State, event: Event): State {
       return withMemory(state, event.owner, { locked: event.locked ? [...others, event.key] : others });
     }
     case "checkpoint_requested":
-      return withWindow(state, event.window, () => ({ checkpointRequested: true }));
+      return withWindow(state, event.window, ({ narration }) => ({
+        checkpointRequested: true,
+        narration: narration?.status === "failed" ? undefined : narration,
+      }));
     case "narrated":
       return withWindow(state, event.window, () => ({ narration: event.narration }));
     case "checkpointed":
