@@ -37,6 +37,17 @@ export interface ManagedReply<Pending = JsonObject> extends Omit<Appended<Pendin
 
 export type Send<E> = (request: BuiltRequest) => Effect.Effect<Reply, E>;
 
+export interface Round {
+  readonly reply: Reply;
+  readonly appended: Appended;
+}
+
+/** Stores a round's reply and serves the engine's calls in it. `earlier` are the rounds of this call before it. */
+export type Keep = (reply: Reply, earlier: readonly Round[]) => Effect.Effect<Appended, InvalidInput | StoreFailure>;
+
+/** Whether a round ends the managed call. */
+export const isForHost = ({ pending, done }: Appended): boolean => pending.length > 0 || done;
+
 /** Our limit was wrong, or our count. Either way this handle now stays below what was refused. */
 function tighten(handle: Handle, refused: BuiltRequest, { contextLimit, inputTokens }: ModelFailure): void {
   const share = contextLimit && inputTokens ? Math.min(1, contextLimit / inputTokens) : 1;
@@ -68,8 +79,9 @@ export const managedCall = Effect.fnUntraced(function* <E>(
   handle: Handle,
   options: RequestOptions,
   send: Send<E>,
+  keep: Keep = (reply) => append(handle, reply.items, { usage: reply.rawUsage }),
 ): Effect.fn.Return<ManagedReply, E | ManagedError> {
-  const rounds: { reply: Reply; appended: Appended }[] = [];
+  const rounds: Round[] = [];
   while (rounds.length < ENGINE_ROUNDS + ENGINE_ROUNDS_AFTER_TELLING) {
     const reminder = rounds.length === ENGINE_ROUNDS ? handle.settings.texts.enoughEngineCalls : undefined;
     const reply = yield* sendView(
@@ -77,11 +89,11 @@ export const managedCall = Effect.fnUntraced(function* <E>(
       { ...options, context: rounds.length === 0 ? options.context : reminder },
       send,
     );
-    const appended = yield* append(handle, reply.items, { usage: reply.rawUsage });
+    const appended = yield* keep(reply, rounds);
     rounds.push({ reply, appended });
-    const { pending, done, windowId } = appended;
-    if (pending.length === 0 && !done) continue;
+    if (!isForHost(appended)) continue;
 
+    const { pending, done, windowId } = appended;
     const total = (field: keyof Usage): number => sum(rounds.map(({ reply }) => reply.usage?.[field] ?? 0));
     const texts = rounds.map(({ reply }) => handle.format.read(reply.items).text).filter((text) => text !== "");
     return {

@@ -1,0 +1,152 @@
+import { randomUUID } from "node:crypto";
+import * as Effect from "effect/Effect";
+import { StoreFailure } from "../../protocol/errors.ts";
+import type { Entry } from "../../protocol/events.ts";
+import { openStore } from "../../store/open.ts";
+import type { Address, Log, Store } from "../../store/store.ts";
+import type { FormatName } from "../../wire/format.ts";
+
+/** Where a conversation's branches go. */
+export interface Home {
+  readonly store: Store;
+  readonly namespace: string;
+  readonly format: FormatName;
+  /** The host's own name for the conversation, if it gave one. */
+  readonly id: string | undefined;
+}
+
+/** A log up to a position. */
+export interface Point {
+  readonly log: Log;
+  readonly seq: number;
+}
+
+/** Whether nobody has taken the conversation further. What maintenance or the host's commands add does not count. */
+export const isTip = (store: Store, { log, seq }: Point): Effect.Effect<boolean, StoreFailure> =>
+  store.read(log, { after: seq, types: ["message", "marked"], limit: 1 }).pipe(
+    Effect.map((later) => later.length === 0),
+    Effect.catchIf(
+      (failure) => failure.code === "conversation_deleted",
+      () => Effect.succeed(false),
+    ),
+  );
+
+const newAddress = ({ namespace, id }: Home): Address => ({
+  namespace,
+  id: id === undefined ? randomUUID() : `${id}~${randomUUID().slice(0, 13)}`,
+});
+
+/** Nothing else has a fresh address, so making a log there cannot fail for that reason. */
+const made = (log: Log | undefined): Effect.Effect<Log> => (log ? Effect.succeed(log) : Effect.die("address taken"));
+
+/**
+ * One line of a conversation, which no other writer can add a message to. Its `store` shows a journal the log only as
+ * far as this line goes. When a rival has gone on from there, a commit moves the line to a copy and reports a
+ * conflict, so the journal does its work again on the copy. That is all the locking there is, in one process or many.
+ */
+export class Branch {
+  /** Marks, of which each stored copy claims one. With none free, a copy is kept in memory. Empty for no limit. */
+  allowance: readonly string[] = [];
+  /** Between calls only maintenance writes, which is not worth a copy. */
+  isInUse = true;
+  readonly #home: Home;
+  /** The home's store, or one in memory that is this branch's own. */
+  #holder: Store;
+  #seq: number;
+  /** The one object that a handle holds, so it is updated in place. */
+  readonly log: Log;
+
+  /** With no point to start from, the branch must `diverge` before it is used. */
+  constructor(home: Home, from?: Point) {
+    this.#home = home;
+    this.#holder = home.store;
+    this.#seq = from?.seq ?? 0;
+    this.log = { ...(from?.log ?? { ...newAddress(home), key: 0, format: home.format }) };
+  }
+
+  get isStored(): boolean {
+    return this.#holder === this.#home.store;
+  }
+
+  get isTip(): Effect.Effect<boolean, StoreFailure> {
+    return isTip(this.#holder, { log: this.log, seq: this.#seq });
+  }
+
+  /** For the journal of `log`. What it reads past this line's end by other means, its failed commit makes it discard. */
+  get store(): Store {
+    return {
+      ...this.#home.store,
+      read: (log, span) =>
+        (span.after ?? 0) >= this.#seq
+          ? Effect.succeed([])
+          : this.#holder.read(log, { ...span, through: Math.min(span.through ?? this.#seq, this.#seq) }),
+      pick: (log, seqs) => this.#holder.pick(log, seqs),
+      marks: (within, names, limit) => this.#holder.marks(within, names, limit),
+      search: (log, query, options) => this.#holder.search(log, query, options),
+      snapshot: (log) => Effect.map(this.#holder.snapshot(log), (at) => (at && at.seq <= this.#seq ? at : undefined)),
+      commit: (log, entries, snapshot) =>
+        Effect.tap(this.#holder.commit(log, entries, snapshot), (committed) =>
+          committed ? Effect.sync(() => this.#reach(entries)) : this.#giveWay(),
+        ),
+    };
+  }
+
+  #reach(entries: readonly Entry[]): void {
+    this.#seq = entries.at(-1)?.seq ?? this.#seq;
+  }
+
+  /** Takes in what others have added, unless that goes on with the conversation. */
+  follow(): Effect.Effect<boolean, StoreFailure> {
+    return Effect.gen({ self: this }, function* () {
+      // Read first: whatever is in the log by the time of the check includes this.
+      const newest = yield* this.#holder.read(this.log, { after: this.#seq, limit: 1, newestFirst: true });
+      if (newest.length > 0 && !(yield* this.isTip)) return false;
+      this.#reach(newest);
+      return true;
+    });
+  }
+
+  #giveWay(): Effect.Effect<void, StoreFailure> {
+    const message = `Conversation "${this.log.id}" has gone on elsewhere`;
+    return Effect.flatMap(this.follow(), (followed) => {
+      if (followed) return Effect.void;
+      return this.isInUse ? this.diverge() : Effect.fail(new StoreFailure({ code: "store_busy", message }));
+    });
+  }
+
+  /** Moves to a log of its own. */
+  diverge(): Effect.Effect<void, StoreFailure> {
+    return Effect.gen({ self: this }, function* () {
+      const { store, namespace, format } = this.#home;
+      const claimed = yield* store.marks({ namespace }, this.allowance);
+      const taken = new Set(claimed.map(({ entry: { event } }) => event.type === "marked" && event.mark));
+      const mark = this.allowance.find((name) => !taken.has(name));
+      if (this.allowance.length > 0 && mark === undefined) return yield* this.#moveTo(yield* openStore(":memory:"));
+
+      const address = newAddress(this.#home);
+      const copy = this.#seq === 0 ? store.create(address, format) : store.fork(this.log, this.#seq, address);
+      Object.assign(this.log, yield* Effect.flatMap(copy, made));
+      if (mark === undefined) return;
+      yield* this.store.commit(this.log, [{ seq: this.#seq + 1, at: Date.now(), event: { type: "marked", mark } }]);
+    });
+  }
+
+  /** Moves a branch that was in memory to the store. */
+  save(): Effect.Effect<void, StoreFailure> {
+    return this.#moveTo(this.#home.store);
+  }
+
+  #moveTo(target: Store): Effect.Effect<void, StoreFailure> {
+    return Effect.gen({ self: this }, function* () {
+      const entries = yield* this.store.read(this.log, {});
+      const log = yield* Effect.flatMap(target.create(newAddress(this.#home), this.#home.format, entries), made);
+      yield* this.close;
+      this.#holder = target;
+      Object.assign(this.log, log);
+    }).pipe(Effect.uninterruptible);
+  }
+
+  get close(): Effect.Effect<void> {
+    return this.isStored ? Effect.void : this.#holder.close;
+  }
+}

@@ -1,0 +1,110 @@
+import { createHash } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import * as Result from "effect/Result";
+import { klona } from "klona/json";
+import { InvalidInput } from "../../protocol/errors.ts";
+import { isObject, type JsonObject } from "../../protocol/json.ts";
+import { checkNesting } from "../../protocol/nesting.ts";
+import { formats } from "../../wire/formats.ts";
+import { parseObject } from "../../wire/stream/parse.ts";
+import type { HostForm, Items } from "./host-form.ts";
+
+/** One message of a host's history. `index` is that of its first item in the host's list. */
+export interface Sent {
+  readonly items: Items;
+  readonly index: number;
+}
+
+/** A message as it is remembered between requests. */
+export interface Known {
+  /** A copy, since a host may edit its own objects in place. */
+  readonly items: Items;
+  /** Equal for two messages that say the same to the model. */
+  readonly digest: string;
+  /** Stands for the whole history through this message. */
+  readonly prefix: string;
+  readonly isReply: boolean;
+  /** Roughly its length in characters. */
+  readonly size: number;
+}
+
+export const hash = (text: string): string => createHash("sha256").update(text).digest("base64url");
+
+const CACHE_MARKERS = new Set(["cache_control", "prompt_cache_breakpoint"]);
+
+const sorted = (_key: string, value: unknown): unknown =>
+  isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+
+const unmarked = (key: string, value: unknown): unknown =>
+  CACHE_MARKERS.has(key) || value === null ? undefined : sorted(key, value);
+
+/** The same for every way to write the same arguments. */
+function canonicalArguments(text: string): string {
+  const value = parseObject(text.trim() || "{}");
+  return value && Result.isSuccess(checkNesting(value, "")) ? JSON.stringify(value, sorted) : text;
+}
+
+/** Splits the host's list into the system messages that open it, and the messages after them. */
+export function splitHistory(
+  form: HostForm,
+  list: readonly object[],
+): Result.Result<{ system: Items; messages: Sent[] }, InvalidInput> {
+  const stray = list.findIndex((item) => !isObject(item));
+  if (stray >= 0) return Result.fail(new InvalidInput({ place: `messages[${stray}]`, problem: "Expected an object" }));
+  const format = formats[form.format];
+  let next = 0;
+  const all = format.group(list as Items).map((items) => {
+    next += items.length;
+    return { items, index: next - items.length };
+  });
+  const first = all.findIndex(({ items }) => !isReadable(items) || format.read(items).role !== "system");
+  const messages = all.splice(first < 0 ? all.length : first);
+  return Result.succeed({ system: all.flatMap(({ items }) => items), messages });
+}
+
+export const isReadable = (items: Items): boolean => Result.isSuccess(checkNesting(items, ""));
+
+/** Checks a message, and gives what is remembered of it after the history that `before` stands for. */
+export function learn(form: HostForm, { items, index }: Sent, before: string): Result.Result<Known, InvalidInput> {
+  const format = formats[form.format];
+  const checked = items.map((item, at): Result.Result<JsonObject, InvalidInput> => {
+    const place = `messages[${index + at}]`;
+    return Result.flatMap(checkNesting(item, place), () => format.check(item, place));
+  });
+  return Result.map(Result.all(checked), () => {
+    const { role, text, calls, results } = format.read(items);
+    const isReply = role === "assistant";
+    const essence = JSON.stringify([
+      role,
+      isReply ? text.trim() : text,
+      calls.map((call) => [call.id, call.name, canonicalArguments(call.arguments)]),
+      results.map((result) => [result.callId, result.text, result.failed]),
+      JSON.stringify(form.unread(items), unmarked),
+    ]);
+    const digest = hash(essence);
+    return { items: klona(items), digest, prefix: hash(before + digest), isReply, size: essence.length };
+  });
+}
+
+/** Every message as it is known. Only those that differ from their place in `earlier` are checked and hashed. */
+export function recognise(
+  form: HostForm,
+  messages: readonly Sent[],
+  root: string,
+  earlier: readonly Known[],
+): Result.Result<Known[], InvalidInput> {
+  const history: Known[] = [];
+  for (const [at, message] of messages.entries()) {
+    const before = history[at - 1]?.prefix ?? root;
+    const old = earlier[at];
+    if (old && isDeepStrictEqual(old.items, message.items)) {
+      const follows = before === (earlier[at - 1]?.prefix ?? root);
+      history.push(follows ? old : { ...old, prefix: hash(before + old.digest) });
+      continue;
+    }
+    const known = learn(form, message, before);
+    if (Result.isFailure(known)) return Result.fail(known.failure);
+    history.push(known.success);
+  }
+  return Result.succeed(history);
+}

@@ -1,0 +1,162 @@
+import * as Effect from "effect/Effect";
+import * as Result from "effect/Result";
+import * as Scope from "effect/Scope";
+import { klona } from "klona/json";
+import { serves } from "../../core/scene.ts";
+import { InvalidInput } from "../../protocol/errors.ts";
+import type { Address } from "../../store/store.ts";
+import { formats } from "../../wire/formats.ts";
+import { type ManagedError, type ManagedReply, managedCall } from "../managed-call.ts";
+import type { Reply } from "../model/model.ts";
+import { type ConversationOptions, merged, settingsOf } from "../options.ts";
+import type { BuiltRequest } from "../request.ts";
+import { addressOf, openHandle, type Workspace } from "../workspace.ts";
+import type { Home } from "./branch.ts";
+import { hash, isReadable, type Known, learn, recognise, type Sent, splitHistory } from "./history.ts";
+import type { HostForm, Items } from "./host-form.ts";
+import { allowanceFor, locate } from "./locate.ts";
+import { recordReply, recordRequest } from "./record.ts";
+import { type Session, WarmSessions } from "./warm.ts";
+
+/** One request of a host that resends all that it has. Everything in it is plain JSON. */
+export interface HostRequest extends Omit<ConversationOptions, "format"> {
+  readonly form: HostForm;
+  /** The host's name for the conversation. Without one, it is known by its history alone. */
+  readonly id?: string;
+  /** System messages that open it join the prompt. Later ones stay in place. */
+  readonly history: readonly object[];
+  /** A prompt that the host keeps apart from its history: its text, or its messages. */
+  readonly system?: string | readonly object[];
+  readonly hostTools?: readonly object[];
+}
+
+/** One round's request. A call has several if the model uses the engine's tools, or after an overflow. */
+export interface Outgoing extends BuiltRequest {
+  /** The engine has changed nothing yet, so the host's own request should be sent in place of `body`. */
+  readonly untouched: boolean;
+  readonly conversation: Address;
+  /** Whether a call by this name is the engine's, which a stream must keep from the host. */
+  serves(name: string): boolean;
+}
+
+export interface HostReply extends ManagedReply {
+  /** What to give the host: the prose of every round, and only the calls that are its own. */
+  readonly delivered: Items;
+  /** Differs from the one in `Outgoing` if the call lost a race. */
+  readonly conversation: Address;
+}
+
+export interface Reconciler {
+  /**
+   * Finds the conversation, appends what is new or branches, and runs the managed call. `send` fails for a reply that
+   * must not be stored, such as one that was cut off; the host may still be given it, and send it back as history.
+   * A `ModelFailure` with the code `overflow` gets one smaller retry. Calls may run at the same time.
+   */
+  call<E>(
+    request: HostRequest,
+    send: (request: Outgoing) => Effect.Effect<Reply, E>,
+  ): Effect.Effect<HostReply, E | ManagedError>;
+}
+
+/** A branch in memory is stored once its history has grown by this factor, which pays for the copy. */
+const SETTLED_GROWTH = 1.25;
+
+/** A warm session is found by its newest reply, so that nothing else need be hashed. */
+const warmKey = (root: string, at: number, reply: Known | undefined): string => `${root}:${at}:${reply?.digest}`;
+
+function keyOfRequest(form: HostForm, root: string, messages: readonly Sent[]): string {
+  const at = messages.findLastIndex(
+    ({ items }) => isReadable(items) && formats[form.format].read(items).role === "assistant",
+  );
+  const reply = messages[at];
+  return warmKey(root, at, reply && Result.getOrUndefined(learn(form, reply, root)));
+}
+
+function keyOfSession(root: string, { history }: Session): string {
+  const at = history.findLastIndex((message) => message.isReply);
+  return warmKey(root, at, history[at]);
+}
+
+function promptOf({ form, system = [] }: HostRequest, opening: Items): readonly object[] {
+  if (typeof system !== "string") return [...system, ...opening];
+  return system === "" ? opening : [formats[form.format].say("system", system), ...opening];
+}
+
+/** Lives as long as the workspace. Make one and keep it: it holds the warm conversations. */
+export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace): Effect.fn.Return<Reconciler> {
+  const warm = new WarmSessions();
+  yield* Scope.addFinalizer(workspace.scope, warm.close);
+
+  /** The session that holds the longest start of the history: the warm one if that is still good, or else the store's. */
+  const resume = Effect.fnUntraced(function* (request: HostRequest, home: Home, root: string, messages: Sent[]) {
+    const key = keyOfRequest(request.form, root, messages);
+    const found = warm.take(key);
+    const recognised = recognise(request.form, messages, root, found?.history ?? []);
+    const held = found?.history.length ?? 0;
+    if (found && Result.getOrUndefined(recognised)?.[held - 1]?.prefix === found.history.at(-1)?.prefix) {
+      const follows = yield* Effect.orElseSucceed(found.branch.follow(), () => false);
+      if (follows && Result.isSuccess(recognised)) return { session: found, history: recognised.success };
+      yield* found.branch.close;
+    } else if (found) yield* warm.put(key, found);
+
+    const history = yield* Effect.fromResult(recognised);
+    const { branch, held: stored } = yield* locate(home, history);
+    const handle = yield* openHandle({ ...workspace, store: branch.store }, branch.log, request);
+    const session: Session = { branch, handle, history: history.slice(0, stored), openedWith: history.length };
+    return { session, history };
+  });
+
+  const call = Effect.fnUntraced(function* <E>(
+    request: HostRequest,
+    send: (request: Outgoing) => Effect.Effect<Reply, E>,
+  ): Effect.fn.Return<HostReply, E | ManagedError> {
+    const { form, id } = request;
+    const { namespace } = yield* addressOf(id ?? "unnamed", request);
+    const asked = yield* Effect.fromResult(settingsOf(merged(workspace.options, request)));
+    const { system, messages } = yield* Effect.fromResult(splitHistory(form, request.history));
+    if (messages.length === 0) {
+      return yield* new InvalidInput({ place: "messages", problem: "Expected a message besides the system prompt" });
+    }
+    const home = { store: workspace.store, namespace, id, format: form.format };
+    const root = hash(JSON.stringify([namespace, id, form.format]));
+    const { session, history } = yield* resume(request, home, root, messages);
+    const { branch, handle, learned = asked } = session;
+    const settings = {
+      ...asked,
+      contextLimit: Math.min(asked.contextLimit, learned.contextLimit),
+      budget: Math.min(asked.budget, learned.budget),
+    };
+    handle.settings = settings;
+    branch.allowance = allowanceFor(history);
+    branch.isInUse = true;
+    const conversation = (): Address => ({ namespace, id: branch.log.id });
+
+    const exchange = Effect.gen(function* () {
+      if (!branch.isStored && history.length >= session.openedWith * SETTLED_GROWTH) yield* branch.save();
+      const setup = { system: promptOf(request, system), tools: request.hostTools ?? [] };
+      yield* recordRequest(session, history, messages.slice(session.history.length), setup);
+      const reply = yield* managedCall(
+        handle,
+        {},
+        (built) => {
+          const scene = { state: handle.basis?.state ?? handle.journal.state, settings };
+          const untouched = !scene.state.managed;
+          return send({ ...built, untouched, conversation: conversation(), serves: (name) => serves(scene, name) });
+        },
+        (round, earlier) => recordReply(session, form, round, earlier),
+      );
+      return { ...reply, delivered: klona(session.history.at(-1)?.items ?? []), conversation: conversation() };
+    });
+
+    /** A session whose log has rounds that the host never got no longer matches its history. */
+    const release = Effect.suspend(() => {
+      branch.isInUse = false;
+      if (handle.settings !== settings) session.learned = handle.settings;
+      const isStranded = session.hasUndelivered || session.history.length < history.length;
+      return isStranded ? branch.close : warm.put(keyOfSession(root, session), session);
+    });
+    return yield* Effect.ensuring(exchange, release);
+  });
+
+  return { call };
+});

@@ -1,0 +1,96 @@
+import * as Effect from "effect/Effect";
+import { sizeOf } from "../../core/pressure.ts";
+import { serves } from "../../core/scene.ts";
+import { windowOf } from "../../core/state.ts";
+import type { Call } from "../../protocol/content.ts";
+import type { Event } from "../../protocol/events.ts";
+import { addMessages } from "../append.ts";
+import type { Draft } from "../draft.ts";
+import { transact } from "../handle.ts";
+import { type Received, receiveMessages } from "../intake.ts";
+import { afterAppend } from "../maintenance/schedule.ts";
+import { isForHost, type Round } from "../managed-call.ts";
+import type { Reply } from "../model/model.ts";
+import { applySetup, type Setup } from "../setup.ts";
+import { type Known, learn, type Sent } from "./history.ts";
+import type { HostForm } from "./host-form.ts";
+import { markOf } from "./locate.ts";
+import type { Session } from "./warm.ts";
+
+/** Replies that the host brings were written under some other view, so a managed one cannot keep their reasoning. */
+function voidReasoningAfter(draft: Draft, seq: number): Event[] {
+  const { state } = draft;
+  const window = windowOf(state);
+  const keep = window.items.findIndex((item) => item.kind === "round" && item.id > seq && !item.voided);
+  if (!state.managed || keep < 0) return [];
+  const items = window.items.slice(keep).map((item) => (item.kind === "round" ? { ...item, voided: true } : item));
+  const size = sizeOf(state, window);
+  return [{ type: "rewritten", window: window.id, reason: "setup", keep, items, before: size, after: size }];
+}
+
+const mayHoldReasoning = ({ content }: Received): boolean =>
+  content.role === "assistant" && (content.reasoning !== "" || content.mediaTokens > 0);
+
+/** Adds the messages that the log lacks, the setup and the mark of the whole `history`, in one transaction. */
+export const recordRequest = Effect.fnUntraced(function* (
+  session: Session,
+  history: readonly Known[],
+  added: readonly Sent[],
+  setup: Setup,
+) {
+  const { handle } = session;
+  const { format, guardedTools } = handle;
+  const items = added.flatMap((message) => message.items);
+  const received = yield* Effect.fromResult(receiveMessages(format, items, "messages"));
+  const messages = received.map((message) => ({ ...message, index: message.index + (added[0]?.index ?? 0) }));
+  yield* transact(handle, (draft) =>
+    Effect.gen(function* () {
+      const setUp = Effect.suspend(() => Effect.fromResult(applySetup(draft, setup, guardedTools)));
+      // A long first history is folded as it enters, which must allow for the prompt and the tools.
+      const isFirst = !draft.state.tools;
+      if (isFirst) yield* setUp;
+      yield* addMessages(draft, { messages, guardedTools });
+      if (messages.some(mayHoldReasoning)) draft.emit(...voidReasoningAfter(draft, draft.base.state.seq));
+      if (!isFirst) yield* setUp;
+      const last = history.at(-1);
+      if (last && draft.entries.length > 0) draft.emit({ type: "marked", mark: markOf(last) });
+    }),
+  );
+  session.history = history;
+  yield* afterAppend(handle);
+});
+
+/** Stores a round. The one that is for the host commits with its mark, and joins the session's history as delivered. */
+export const recordReply = Effect.fnUntraced(function* (
+  session: Session,
+  form: HostForm,
+  reply: Reply,
+  earlier: readonly Round[],
+) {
+  const { handle } = session;
+  const { format, guardedTools } = handle;
+  const messages = yield* Effect.fromResult(receiveMessages(format, reply.items, "reply"));
+  const batch = { messages, guardedTools, usage: format.usage(reply.rawUsage), basis: handle.basis };
+  session.hasUndelivered = true;
+  const { appended, basis, delivered } = yield* transact(handle, (draft) =>
+    Effect.gen(function* () {
+      const added = yield* addMessages(draft, batch);
+      if (!isForHost(added.appended)) return { ...added, delivered: undefined };
+
+      const results = [...earlier.flatMap((round) => round.appended.results), ...added.appended.results];
+      const hidden = ({ id, name }: Call): boolean =>
+        serves(draft, name) || (guardedTools.includes(name) && results.some(({ callId }) => callId === id));
+      const isAsWritten = results.length === 0;
+      const rounds = [...earlier.map((round) => round.reply.items), reply.items];
+      const items = isAsWritten ? reply.items : form.join(rounds, hidden);
+      const known = yield* Effect.fromResult(learn(form, { items, index: 0 }, session.history.at(-1)?.prefix ?? ""));
+      draft.emit({ type: "marked", mark: markOf(known), ...(!isAsWritten && { data: { delivered: known.items } }) });
+      return { ...added, delivered: known };
+    }),
+  );
+  handle.basis = basis;
+  session.hasUndelivered = !delivered;
+  if (delivered) session.history = [...session.history, delivered];
+  yield* afterAppend(handle);
+  return appended;
+});
