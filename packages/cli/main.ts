@@ -2,13 +2,15 @@
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { replayCommand } from "./commands/replay.ts";
+import { serveCommand } from "./commands/serve.ts";
 import { printable } from "./terminal.ts";
 
 // Each command loads its implementation only when it runs, so that `--help` answers at once.
 const program = new Command("casement")
   .description("The context layer of an LLM agent")
   .version(createRequire(import.meta.url)("casement/package.json").version)
-  .addCommand(replayCommand);
+  .addCommand(replayCommand)
+  .addCommand(serveCommand);
 
 // A reader such as `head` may close the pipe early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));

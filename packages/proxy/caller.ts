@@ -1,0 +1,38 @@
+import { createHash } from "node:crypto";
+import type { IncomingHttpHeaders } from "node:http";
+import * as Result from "effect/Result";
+import * as Schema from "effect/Schema";
+import { check } from "../protocol/check.ts";
+import type { InvalidInput } from "../protocol/errors.ts";
+
+export const NAMESPACE_HEADER = "x-casement-namespace";
+export const CONVERSATION_HEADER = "x-casement-conversation";
+
+const CREDENTIAL_HEADERS = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
+/** Leaves room in a name for the credential's digest, or a branch's suffix. */
+const Label = Schema.UndefinedOr(Schema.String.check(Schema.isMaxLength(256)));
+
+export interface Caller {
+  /** Begins with a digest of the credential, which no header can replace. */
+  readonly namespace: string;
+  readonly id: string | undefined;
+}
+
+export const credentialsIn = (headers: IncomingHttpHeaders): Record<string, string> =>
+  Object.fromEntries(CREDENTIAL_HEADERS.flatMap((name) => (headers[name] ? [[name, String(headers[name])]] : [])));
+
+function scopeOf(headers: IncomingHttpHeaders, query: URLSearchParams): string {
+  const given = [...Object.values(credentialsIn(headers)), query.get("key")];
+  const keys = new Set(given.flatMap((value) => (value ? [value.replace(/^Bearer\s+/i, "")] : [])));
+  if (keys.size === 0) return "anonymous";
+  const digest = createHash("sha256").update([...keys].join("\n"));
+  return `key-${digest.digest("hex").slice(0, 32)}`;
+}
+
+export function callerOf(headers: IncomingHttpHeaders, query: URLSearchParams): Result.Result<Caller, InvalidInput> {
+  const label = (name: string) => check(Label, headers[name] || undefined, name);
+  return Result.map(Result.all([label(NAMESPACE_HEADER), label(CONVERSATION_HEADER)]), ([added, id]) => ({
+    namespace: scopeOf(headers, query) + (added === undefined ? "" : `/${added}`),
+    id,
+  }));
+}

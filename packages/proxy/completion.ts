@@ -1,0 +1,165 @@
+import * as Effect from "effect/Effect";
+import * as Result from "effect/Result";
+import type { ToolMode } from "../protocol/commands.ts";
+import { type JsonObject, numberIn, stringIn } from "../protocol/json.ts";
+import { ModelFailure, type Reply } from "../runtime/model/model.ts";
+import type { Items } from "../runtime/reconcile/host-form.ts";
+import type { Outgoing, Reconciler } from "../runtime/reconcile/reconciler.ts";
+import type { Address } from "../store/store.ts";
+import { formats } from "../wire/formats.ts";
+import { apis } from "../wire/stream/apis.ts";
+import type { Fault } from "../wire/stream/fault.ts";
+import { judgeReply, readReply } from "../wire/stream/reply.ts";
+import { decompress, parseBody } from "./body.ts";
+import { CONVERSATION_HEADER, callerOf, credentialsIn, NAMESPACE_HEADER } from "./caller.ts";
+import { asJson, Delivery } from "./delivery.ts";
+import { type Endpoint, listIn } from "./endpoints/endpoint.ts";
+import type { LimitFinder } from "./limits.ts";
+import { type Rejection, rejectionOf } from "./rejection.ts";
+import { type Outcome, runRound } from "./round.ts";
+import { passThrough, upstreamFailed, type Visit } from "./upstream.ts";
+
+const UNMANAGED_HEADER = "x-casement-unmanaged";
+
+/** What all requests share. */
+export interface Services {
+  readonly reconciler: Reconciler;
+  readonly limits: LimitFinder;
+  readonly tools: ToolMode;
+  readonly dialect: string | undefined;
+}
+
+/** One client request, over all its rounds. */
+class Completion {
+  readonly delivery: Delivery;
+  /** The newest round's. Undefined until one has ended. */
+  last: Outcome | undefined;
+  readonly #visit: Visit;
+  readonly #endpoint: Endpoint;
+  readonly #body: JsonObject;
+  readonly #replies: Items[] = [];
+  readonly #served = new Set<string>();
+
+  constructor(visit: Visit, endpoint: Endpoint, body: JsonObject) {
+    this.#visit = visit;
+    this.#endpoint = endpoint;
+    this.#body = body;
+    this.delivery = new Delivery(visit.response, endpoint.splicer(body), endpoint.form.format !== "openai-chat");
+  }
+
+  /** Sends a round. Whatever is not a reply to store fails here, and stays in `last` for the client. */
+  send(outgoing: Outgoing, body: Buffer | string): Effect.Effect<Reply, ModelFailure | Rejection> {
+    const { format } = this.#endpoint.form;
+    const visit = this.#visit;
+    this.name(outgoing.conversation);
+    Object.assign(visit.notes, { rounds: numberIn(visit.notes.rounds) + 1, view: outgoing.tokens });
+    const round = Effect.tryPromise({
+      try: (signal) => runRound(visit, this.delivery, { format, body, serves: outgoing.serves }, signal),
+      catch: (error) => upstreamFailed(visit.target, error),
+    });
+    return Effect.flatMap(round, (outcome) => {
+      this.last = outcome;
+      const reply = "fault" in outcome ? Result.fail(outcome.fault) : this.#read(outcome.response, outgoing);
+      return Effect.fromResult(Result.mapError(reply, (why) => new ModelFailure({ ...why, request: outgoing })));
+    });
+  }
+
+  #read(response: JsonObject, { serves }: Outgoing): Result.Result<Reply, Fault> {
+    return Result.flatMap(readReply(formats[this.#endpoint.form.format], response), (reading) => {
+      const { notes } = this.#visit;
+      notes.input = numberIn(notes.input) + (reading.usage?.input ?? 0);
+      notes.output = numberIn(notes.output) + (reading.usage?.output ?? 0);
+      this.#replies.push(reading.items);
+      for (const { name } of reading.content.calls) if (serves(name)) this.#served.add(name);
+      const flaw = judgeReply(reading);
+      // A reply that ran out of room is still the client's, and is not retried.
+      if (flaw) return Result.fail({ ...flaw, code: flaw.code === "overflow" ? "reply_cut_off" : flaw.code });
+      return Result.succeed({ ...reading, body: response });
+    });
+  }
+
+  name({ namespace, id }: Address): void {
+    const { response, notes } = this.#visit;
+    Object.assign(notes, { namespace, conversation: id });
+    if (!response.headersSent) response.setHeader(NAMESPACE_HEADER, namespace).setHeader(CONVERSATION_HEADER, id);
+  }
+
+  /** Gives the client the newest round's end. Its usage stays that round's, since clients take it for the context's size. */
+  finish(): void {
+    const { last, delivery } = this;
+    if (last?.kind === "refused") delivery.whole(last.whole);
+    if (last?.kind === "broken") delivery.end([delivery.splicer.error(last.event)]);
+    if (last?.kind === "streamed") {
+      delivery.end(delivery.splicer.end(last.held, this.#shown(last.response)), last.withDone);
+    }
+    if (last?.kind === "whole") {
+      const shown = this.#shown(last.response);
+      delivery.whole(shown === last.response ? last.whole : { ...last.whole, bytes: JSON.stringify(shown) });
+    }
+  }
+
+  #shown(response: JsonObject): JsonObject {
+    const { form, withReply, echoing } = this.#endpoint;
+    const own = echoing?.(response, this.#body) ?? response;
+    if (this.#served.size === 0) return own;
+    return withReply(
+      own,
+      form.join(this.#replies, ({ name }) => this.#served.has(name)),
+    );
+  }
+}
+
+/** Answers a request for a completion: through the engine if it can be managed, and otherwise as the upstream does. */
+export const complete = Effect.fnUntraced(function* (
+  services: Services,
+  endpoint: Endpoint,
+  visit: Visit,
+  received: Buffer,
+): Effect.fn.Return<void, Rejection> {
+  const { request, response, target, notes } = visit;
+  const { form } = endpoint;
+  const caller = yield* Effect.mapError(Effect.fromResult(callerOf(request.headers, target.searchParams)), rejectionOf);
+  const bytes = yield* decompress(received, request.headers["content-encoding"]);
+  const body = yield* parseBody(bytes);
+  const unmanaged = (reason: string): Effect.Effect<void, Rejection> => {
+    notes.unmanaged = reason;
+    response.setHeader(UNMANAGED_HEADER, reason);
+    return passThrough(visit, received);
+  };
+  const obstacle = endpoint.obstacle(body);
+  const given = endpoint.history(body);
+  const hostTools = listIn(body.tools ?? []);
+  if (obstacle || !given || !hostTools) return yield* unmanaged(obstacle ?? (given ? "tools" : "messages"));
+
+  const limits = yield* services.limits.find({
+    namespace: caller.namespace,
+    model: stringIn(body.model),
+    credentials: credentialsIn(request.headers),
+    outputTokens: Math.max(...apis[form.format].outputFields.map((field) => numberIn(body[field]))),
+  });
+  const dialect = formats[form.format].dialects.find((name) => name === services.dialect);
+  const tools = hostTools.length > 0 ? services.tools : "none";
+  const completion = new Completion(visit, endpoint, body);
+  const result = yield* Effect.result(
+    services.reconciler.call({ ...caller, ...given, ...limits, form, hostTools, tools, dialect }, (outgoing) =>
+      completion.send(
+        outgoing,
+        outgoing.untouched ? bytes : JSON.stringify(endpoint.withView(body, outgoing.body, dialect)),
+      ),
+    ),
+  );
+  if (Result.isSuccess(result)) {
+    completion.name(result.success.conversation);
+    return completion.finish();
+  }
+
+  const { failure } = result;
+  notes.error = failure.code;
+  if (failure._tag === "ModelFailure") return completion.finish();
+  // The upstream may take a history that the engine cannot read, and otherwise knows best how to refuse it.
+  if (failure._tag === "InvalidInput" && !completion.last) return yield* unmanaged(failure.place);
+  if (failure._tag === "Rejection") services.limits.forget();
+  const rejection = failure._tag === "Rejection" ? failure : rejectionOf(failure);
+  notes.detail = rejection.detail ?? rejection.message;
+  completion.delivery.whole(asJson(rejection.status, rejection.body));
+});

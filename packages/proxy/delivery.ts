@@ -1,0 +1,73 @@
+import type { ServerResponse } from "node:http";
+import { type JsonObject, stringIn } from "../protocol/json.ts";
+import { parseObject } from "../wire/stream/parse.ts";
+import type { Splicer } from "./endpoints/endpoint.ts";
+import { Rejection } from "./rejection.ts";
+import type { Headers } from "./upstream.ts";
+
+/** The client hears nothing while the model writes a call for the engine, and may have an idle time-out. */
+const KEEP_ALIVE_MS = 15_000;
+
+/** A response that is not a stream. */
+export interface Whole {
+  readonly status: number;
+  readonly headers: Headers;
+  readonly bytes: Buffer | string;
+}
+
+export const asJson = (status: number, body: JsonObject): Whole => ({
+  status,
+  headers: { "content-type": "application/json" },
+  bytes: JSON.stringify(body),
+});
+
+export function sendWhole(response: ServerResponse, { status, headers, bytes }: Whole): void {
+  response.writeHead(status, { ...headers, "content-length": Buffer.byteLength(bytes) }).end(bytes);
+}
+
+/** The one response that a client gets, however many rounds it takes. */
+export class Delivery {
+  readonly splicer: Splicer;
+  readonly #response: ServerResponse;
+  /** Whether events carry their type as their name. */
+  readonly #named: boolean;
+
+  constructor(response: ServerResponse, splicer: Splicer, named: boolean) {
+    this.splicer = splicer;
+    this.#response = response;
+    this.#named = named;
+  }
+
+  /** Starts the stream, unless an earlier round did. */
+  open(status: number, headers: Headers): void {
+    const response = this.#response;
+    if (response.headersSent) return;
+    response.writeHead(status, headers).flushHeaders();
+    const timer = setInterval(() => response.writableEnded || response.write(": keep-alive\n\n"), KEEP_ALIVE_MS);
+    response.once("close", () => clearInterval(timer));
+  }
+
+  send(events: readonly JsonObject[]): void {
+    for (const event of events) {
+      const name = this.#named ? `event: ${stringIn(event.type).replace(/\s/g, "")}\n` : "";
+      this.#response.write(`${name}data: ${JSON.stringify(event)}\n\n`);
+    }
+  }
+
+  end(events: readonly JsonObject[], withDone = false): void {
+    this.send(events);
+    this.#response.end(withDone ? "data: [DONE]\n\n" : undefined);
+  }
+
+  /** Once a stream has begun, its status cannot change, and a whole response can only be reported as an error. */
+  whole(whole: Whole): void {
+    if (!this.#response.headersSent) {
+      sendWhole(this.#response, whole);
+      return;
+    }
+    const given = parseObject(whole.bytes.toString());
+    const message = `The upstream answered ${whole.status} in the middle of a stream`;
+    const body = given?.error ? given : new Rejection({ status: 502, code: "upstream_failed", message }).body;
+    this.end([this.splicer.error(body)]);
+  }
+}

@@ -1,0 +1,41 @@
+import { numberIn, objectIn, stringIn } from "../../protocol/json.ts";
+import { anthropicForm } from "../../runtime/reconcile/host-form.ts";
+import { type Endpoint, listIn, Numbering, type Splicer, withValues } from "./endpoint.ts";
+
+export const anthropic: Endpoint = {
+  form: anthropicForm,
+  obstacle: () => undefined,
+  history({ messages, system }) {
+    const history = listIn(messages);
+    const blocks = listIn(system) ?? [];
+    return history && { history, system: blocks.length > 0 ? [{ role: "system", content: blocks }] : stringIn(system) };
+  },
+  // The view places its own cache markers, and the top-level one would take a further slot.
+  withView: ({ system: _system, tools: _tools, cache_control: _marker, ...rest }, view) => ({ ...rest, ...view }),
+  withReply: (response, [message]) => ({ ...response, content: message?.content ?? [] }),
+  splicer,
+};
+
+function splicer(): Splicer {
+  const blocks = new Numbering();
+  let serves = (_name: string): boolean => false;
+  let starts = 0;
+  return {
+    begin(served) {
+      serves = served;
+      blocks.begin();
+    },
+    push(event) {
+      if (event.type === "message_start") return starts++ === 0 ? { send: [event] } : {};
+      if (event.type === "message_delta" || event.type === "message_stop") return { hold: [event] };
+      if (event.index === undefined) return { send: [event] };
+      const block = objectIn(event.content_block);
+      const index = blocks.of(numberIn(event.index), block.type === "tool_use" && serves(stringIn(block.name)));
+      return index === undefined ? {} : { send: [withValues(event, { index })] };
+    },
+    // The client has the first round's input size, and needs the last one's.
+    end: (held, { usage = {} }) =>
+      held.map((event) => (starts > 1 && event.type === "message_delta" ? { ...event, usage } : event)),
+    error: (body) => ({ ...body, type: "error" }),
+  };
+}

@@ -1,0 +1,58 @@
+import type { Json, JsonObject } from "../../protocol/json.ts";
+import type { HostForm, Items } from "../../runtime/reconcile/host-form.ts";
+import type { HostRequest } from "../../runtime/reconcile/reconciler.ts";
+import type { Delta } from "../../wire/stream/api.ts";
+
+/**
+ * Splices the streams of several rounds into one, without the engine's calls. It never changes an event: it gives the
+ * same object or a new one.
+ */
+export interface Splicer {
+  /** Starts a round, in which `serves` names the engine's calls. */
+  begin(serves: (name: string) => boolean): void;
+  /** What to send now for an upstream event, and what to hold in case this round is the last. */
+  push(event: JsonObject, deltas: readonly Delta[]): { send?: JsonObject[]; hold?: JsonObject[] };
+  /** The held events as they are sent. `response` is the whole of what the client has been given. */
+  end(held: readonly JsonObject[], response: JsonObject): readonly JsonObject[];
+  /** The event that reports a failure, given an error response's body. */
+  error(body: JsonObject): JsonObject;
+}
+
+/** What the proxy knows of one API's requests and responses. `body` is always the client's. */
+export interface Endpoint {
+  readonly form: HostForm;
+  /** The field that keeps this request from being managed, if any. */
+  obstacle(body: JsonObject): string | undefined;
+  /** Undefined if the body holds no history. */
+  history(body: JsonObject): Pick<HostRequest, "history" | "system"> | undefined;
+  /** The body with the view in place of its own history and tools. */
+  withView(body: JsonObject, view: JsonObject, dialect: string | undefined): JsonObject;
+  /** The last round's response, with `items` as its reply. */
+  withReply(response: JsonObject, items: Items): JsonObject;
+  /** For an API whose response repeats the request: the response with the client's fields in place of the view's. */
+  echoing?(response: JsonObject, body: JsonObject): JsonObject;
+  splicer(body: JsonObject): Splicer;
+}
+
+export const listIn = (value: Json | undefined): readonly object[] | undefined =>
+  Array.isArray(value) ? value : undefined;
+
+/** Numbers the parts of a reply that the client sees, on through all rounds. */
+export class Numbering {
+  #next = 0;
+  readonly #shown = new Map<number, number | undefined>();
+
+  begin(): void {
+    this.#shown.clear();
+  }
+
+  /** A part's number for the client, or undefined if it is hidden. Its first mention decides. */
+  of(index: number, isHidden: boolean): number | undefined {
+    if (!this.#shown.has(index)) this.#shown.set(index, isHidden ? undefined : this.#next++);
+    return this.#shown.get(index);
+  }
+}
+
+/** The event itself, if it has these values already. */
+export const withValues = (event: JsonObject, values: JsonObject): JsonObject =>
+  Object.entries(values).every(([key, value]) => event[key] === value) ? event : { ...event, ...values };

@@ -1,0 +1,98 @@
+import { type JsonObject, numberIn, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
+import { chatForm, ROUND_BREAK } from "../../runtime/reconcile/host-form.ts";
+import type { Delta } from "../../wire/stream/api.ts";
+import { type Endpoint, listIn, Numbering, type Splicer, withValues } from "./endpoint.ts";
+
+const wantsUsage = (body: JsonObject): boolean => objectIn(body.stream_options).include_usage === true;
+
+export const openaiChat: Endpoint = {
+  form: chatForm,
+  obstacle: ({ n, functions }) => (numberIn(n) > 1 ? "n" : functions ? "functions" : undefined),
+  history({ messages }) {
+    const history = listIn(messages);
+    return history && { history };
+  },
+  withView({ tools: _, ...rest }, view, dialect) {
+    // Usage corrects the engine's count. Mistral reports it unasked, and refuses the field.
+    const asks = rest.stream === true && dialect !== "mistral";
+    return {
+      ...rest,
+      ...view,
+      ...(asks && { stream_options: { ...objectIn(rest.stream_options), include_usage: true } }),
+    };
+  },
+  withReply: (response, [message = {}]) => ({
+    ...response,
+    choices: [{ ...objectsIn(response.choices)[0], message }],
+  }),
+  splicer,
+};
+
+/** Passes on the fragments of the client's calls. Those of a call with no name yet wait for it. */
+function callFilter(serves: (name: string) => boolean) {
+  const calls = new Numbering();
+  const unnamed = new Map<number, JsonObject[]>();
+  return (fragments: readonly JsonObject[], deltas: readonly Delta[]): JsonObject[] =>
+    deltas
+      .filter((delta) => delta.type === "call")
+      .flatMap(({ index: at, name }, nth) => {
+        const waiting = [...(unnamed.get(at) ?? []), fragments[nth] ?? {}];
+        unnamed.set(at, name === "" ? waiting : []);
+        const index = name === "" ? undefined : calls.of(at, serves(name));
+        return index === undefined ? [] : waiting.map((fragment) => withValues(fragment, { index }));
+      });
+}
+
+function splicer(body: JsonObject): Splicer {
+  let filter = callFilter(() => false);
+  let first: JsonObject | undefined;
+  let isLater = false;
+  let hasFinished = false;
+  let prose: "none" | "earlier" | "current" = "none";
+
+  /** A client adds up what it gets, so the role is said once, and the prose of two rounds is kept apart. */
+  function shownOf(delta: JsonObject, deltas: readonly Delta[]): JsonObject {
+    const { tool_calls, role, ...rest } = delta;
+    const fragments = objectsIn(tool_calls);
+    const calls = filter(fragments, deltas);
+    const text = stringIn(delta.content);
+    const needsBreak = text !== "" && prose === "earlier";
+    if (text !== "") prose = "current";
+    if (!isLater && calls.length === fragments.length && calls.every((call, at) => call === fragments[at]))
+      return delta;
+    return {
+      ...(role && !isLater ? { role } : {}),
+      ...rest,
+      ...(needsBreak && { content: ROUND_BREAK + text }),
+      ...(calls.length > 0 && { tool_calls: calls }),
+    };
+  }
+
+  return {
+    begin(serves) {
+      filter = callFilter(serves);
+      isLater = first !== undefined;
+      hasFinished = false;
+      if (prose === "current") prose = "earlier";
+    },
+    push(given, deltas) {
+      first ??= given;
+      const chunk = isLater && first.id ? { ...given, id: first.id } : given;
+      const [choice] = objectsIn(chunk.choices);
+      if (!choice && chunk.usage) return wantsUsage(body) ? { hold: [chunk] } : {};
+      if (!choice || hasFinished) return hasFinished ? { hold: [chunk] } : { send: [chunk] };
+
+      const delta = shownOf(objectIn(choice.delta), deltas);
+      const withChoice = (changes: JsonObject): JsonObject => ({ ...chunk, choices: [{ ...choice, ...changes }] });
+      const shown = delta === choice.delta ? chunk : withChoice({ delta });
+      const isEmpty = !Object.values(delta).some(Boolean);
+      if (!choice.finish_reason) return isEmpty && shown !== chunk ? {} : { send: [shown] };
+      hasFinished = true;
+      if (isEmpty) return { hold: [shown] };
+      const { usage: _, ...content } = withChoice({ delta, finish_reason: null });
+      return { send: [content], hold: [withChoice({ delta: {} })] };
+    },
+    end: (held) => held,
+    error: (given) => (given.error ? { error: given.error } : { error: given }),
+  };
+}

@@ -1,0 +1,76 @@
+import { isObject, type JsonObject, numberIn, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
+import { responsesForm } from "../../runtime/reconcile/host-form.ts";
+import { apis } from "../../wire/stream/apis.ts";
+import { type Endpoint, listIn, Numbering, type Splicer, withValues } from "./endpoint.ts";
+
+/** With any of these, the history or the reply lives on the server. */
+const SERVER_STATE = ["previous_response_id", "conversation", "background"];
+
+const isReference = (item: JsonObject): boolean =>
+  item.type === "item_reference" || (!item.type && !item.role && item.id !== undefined);
+
+export const openaiResponses: Endpoint = {
+  form: responsesForm,
+  obstacle: (body) =>
+    SERVER_STATE.find((field) => body[field]) ??
+    (objectsIn(body.input).some(isReference) ? "item_reference" : undefined),
+  history({ input, instructions }) {
+    const history = typeof input === "string" ? [{ role: "user", content: input }] : listIn(input);
+    return history && { history, system: stringIn(instructions) };
+  },
+  withView({ tools: _, ...rest }, view) {
+    if (!stringIn(rest.instructions)) return { ...rest, ...view };
+    const [prompt, ...input] = objectsIn(view.input);
+    return { ...rest, ...view, instructions: stringIn(prompt?.content), input };
+  },
+  withReply: (response, output) => ({ ...response, output }),
+  echoing,
+  splicer,
+};
+
+function echoing(response: JsonObject, { tools, instructions }: JsonObject): JsonObject {
+  const hasOurs = objectsIn(response.tools).length > objectsIn(tools).length;
+  if (!hasOurs) return response;
+  return { ...response, tools: tools ?? [], ...(instructions && response.instructions ? { instructions } : {}) };
+}
+
+function splicer(body: JsonObject): Splicer {
+  const items = new Numbering();
+  let serves = (_name: string): boolean => false;
+  let rounds = 0;
+  let sequence: number | undefined;
+
+  function numbered(event: JsonObject): JsonObject {
+    if (event.sequence_number === undefined) return event;
+    sequence = sequence === undefined ? numberIn(event.sequence_number) : sequence + 1;
+    return withValues(event, { sequence_number: sequence });
+  }
+
+  return {
+    begin(served) {
+      serves = served;
+      rounds++;
+      items.begin();
+    },
+    push(event) {
+      if (apis["openai-responses"].isLast(event)) return { hold: [event] };
+      if (isObject(event.response)) {
+        return rounds > 1 ? {} : { send: [numbered(withValues(event, { response: echoing(event.response, body) }))] };
+      }
+      if (event.output_index === undefined) return { send: [numbered(event)] };
+      const item = objectIn(event.item);
+      const index = items.of(
+        numberIn(event.output_index),
+        item.type === "function_call" && serves(stringIn(item.name)),
+      );
+      return index === undefined ? {} : { send: [numbered(withValues(event, { output_index: index }))] };
+    },
+    end: (held, response) => held.map((event) => numbered({ ...event, response })),
+    error: (given) =>
+      numbered(
+        given.sequence_number === undefined
+          ? { ...objectIn(given.error), ...given, type: "error", sequence_number: 0 }
+          : given,
+      ),
+  };
+}

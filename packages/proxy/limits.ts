@@ -1,0 +1,70 @@
+import * as Effect from "effect/Effect";
+import { defaultBudget } from "../core/scene.ts";
+import { probeContextLimit } from "../runtime/model/probe.ts";
+
+/** For a server that does not tell. An overflow corrects it. */
+export const ASSUMED_CONTEXT_LIMIT = 128_000;
+/** A local server may be restarted with another size. */
+const PROBE_LIFETIME_MS = 10 * 60_000;
+const PROBES_KEPT = 1000;
+
+export interface Limits {
+  readonly contextLimit: number;
+  readonly budget: number;
+}
+
+export interface Asker {
+  readonly namespace: string;
+  readonly model: string;
+  /** The server may tell its size only to those with a key. */
+  readonly credentials: Readonly<Record<string, string>>;
+  /** The client's cap on the reply, or 0. */
+  readonly outputTokens: number;
+}
+
+/** Gives the limits for each request: those that the operator set, or else what the upstream's context leaves. */
+export class LimitFinder {
+  readonly #upstream: string;
+  readonly #given: Partial<Limits>;
+  readonly #probes = new Map<string, { readonly until: number; readonly size: number | undefined }>();
+
+  constructor(upstream: string, given: Partial<Limits>) {
+    this.#upstream = upstream;
+    this.#given = given;
+  }
+
+  find(asker: Asker): Effect.Effect<Limits> {
+    const { contextLimit: given, budget } = this.#given;
+    const limit =
+      given === undefined
+        ? Effect.map(this.#contextSize(asker), (size) =>
+            size === undefined ? Math.max(ASSUMED_CONTEXT_LIMIT, budget ?? 0) : roomForInput(size, asker.outputTokens),
+          )
+        : Effect.succeed(given);
+    return Effect.map(limit, (contextLimit) => ({
+      contextLimit,
+      budget: Math.min(contextLimit, budget ?? defaultBudget(contextLimit)),
+    }));
+  }
+
+  /** After the upstream was out of reach, what it said or did not say before no longer holds. */
+  forget(): void {
+    this.#probes.clear();
+  }
+
+  #contextSize({ namespace, model, credentials }: Asker): Effect.Effect<number | undefined> {
+    const key = `${namespace}\n${model}`;
+    const known = this.#probes.get(key);
+    if (known && known.until > Date.now()) return Effect.succeed(known.size);
+    return Effect.tap(probeContextLimit({ baseUrl: this.#upstream, model, headers: credentials }), (size) =>
+      Effect.sync(() => {
+        if (this.#probes.size >= PROBES_KEPT) this.forget();
+        this.#probes.set(key, { until: Date.now() + PROBE_LIFETIME_MS, size });
+      }),
+    );
+  }
+}
+
+/** The output gets what the client asks for, up to half of the context, or else an eighth. */
+const roomForInput = (size: number, outputTokens: number): number =>
+  Math.ceil(size - Math.min(outputTokens > 0 ? outputTokens : size / 8, size / 2));

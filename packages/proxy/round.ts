@@ -1,0 +1,80 @@
+import type { Dispatcher } from "undici";
+import type { JsonObject } from "../protocol/json.ts";
+import { httpRequest } from "../runtime/model/http.ts";
+import type { FormatName } from "../wire/format.ts";
+import { apis } from "../wire/stream/apis.ts";
+import { classifyError, faultInside } from "../wire/stream/classify.ts";
+import { type Fault, fault } from "../wire/stream/fault.ts";
+import { parseObject } from "../wire/stream/parse.ts";
+import { readEvents } from "../wire/stream/sse.ts";
+import type { Delivery, Whole } from "./delivery.ts";
+import { endToEnd, type Visit } from "./upstream.ts";
+
+/** How one upstream request ended. `response` is its reply as a call without streaming gives it. */
+export type Outcome =
+  | { readonly kind: "whole"; readonly whole: Whole; readonly response: JsonObject }
+  | {
+      readonly kind: "streamed";
+      readonly held: JsonObject[];
+      readonly withDone: boolean;
+      readonly response: JsonObject;
+    }
+  | { readonly kind: "refused"; readonly whole: Whole; readonly fault: Fault }
+  | { readonly kind: "broken"; readonly event: JsonObject; readonly fault: Fault };
+
+export interface RoundRequest {
+  readonly format: FormatName;
+  readonly body: Buffer | string;
+  serves(name: string): boolean;
+}
+
+/** Sends one request upstream. What it streams goes on to the client, short of its end. Throws if it breaks off. */
+export async function runRound(
+  { request, target }: Visit,
+  delivery: Delivery,
+  { format, body, serves }: RoundRequest,
+  signal: AbortSignal,
+): Promise<Outcome> {
+  // The proxy reads the response, so it asks for no compression.
+  const sent = endToEnd(request.headers, "content-length", "content-encoding", "accept-encoding");
+  const answer = await httpRequest(target, { method: "POST", headers: sent, body, signal });
+  const { statusCode: status } = answer;
+  const headers = endToEnd(answer.headers, "content-length");
+  if (status < 300 && String(headers["content-type"]).includes("text/event-stream")) {
+    delivery.open(status, headers);
+    delivery.splicer.begin(serves);
+    return relay(format, answer.body, delivery);
+  }
+
+  const whole = { status, headers, bytes: Buffer.from(await answer.body.arrayBuffer()) };
+  const text = whole.bytes.toString();
+  const response = status < 300 ? parseObject(text) : undefined;
+  if (!response) return { kind: "refused", whole, fault: classifyError(format, { status, headers, body: text }, 0) };
+  const reported = faultInside(format, response);
+  return reported ? { kind: "refused", whole, fault: reported } : { kind: "whole", whole, response };
+}
+
+async function relay(format: FormatName, body: Dispatcher.ResponseData["body"], delivery: Delivery): Promise<Outcome> {
+  const assembler = apis[format].assembler();
+  const held: JsonObject[] = [];
+  let hasOutput = false;
+  let withDone = false;
+  for await (const { data, json } of readEvents(body)) {
+    withDone = data === "[DONE]";
+    if (!json && data.startsWith("{")) throw new Error("the stream holds a damaged event");
+    if (json) {
+      const reported = faultInside(format, json);
+      // What the client has seen cannot be taken back, so an overflow after that is past retrying.
+      if (reported) return { kind: "broken", event: json, fault: hasOutput ? fault("stream_cut", "") : reported };
+      const deltas = assembler.push(json);
+      hasOutput ||= deltas !== undefined || json.output_index !== undefined || json.index !== undefined;
+      const { send = [], hold = [] } = delivery.splicer.push(json, deltas ?? []);
+      delivery.send(send);
+      held.push(...hold);
+    }
+    if (withDone || (json && apis[format].isLast(json))) break;
+  }
+  const { complete, body: response } = assembler.finish();
+  if (!complete && !withDone) throw new Error("the stream ended before its last event");
+  return { kind: "streamed", held, withDone, response };
+}

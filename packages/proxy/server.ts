@@ -1,0 +1,166 @@
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import * as Cause from "effect/Cause";
+import * as Effect from "effect/Effect";
+import * as FiberSet from "effect/FiberSet";
+import type * as Scope from "effect/Scope";
+import type { ToolMode } from "../protocol/commands.ts";
+import { InvalidInput, type StoreFailure } from "../protocol/errors.ts";
+import type { MaintenanceOptions } from "../runtime/maintenance/options.ts";
+import { makeReconciler } from "../runtime/reconcile/reconciler.ts";
+import { openWorkspace } from "../runtime/workspace.ts";
+import { apis } from "../wire/stream/apis.ts";
+import { readBody } from "./body.ts";
+import { complete, type Services } from "./completion.ts";
+import { asJson, sendWhole } from "./delivery.ts";
+import { anthropic } from "./endpoints/anthropic.ts";
+import { openaiChat } from "./endpoints/openai-chat.ts";
+import { openaiResponses } from "./endpoints/openai-responses.ts";
+import { refuseBrowser } from "./guard.ts";
+import { ASSUMED_CONTEXT_LIMIT, LimitFinder, type Limits } from "./limits.ts";
+import { Rejection, rejectionOf } from "./rejection.ts";
+import { passThrough, targetOf, type Visit } from "./upstream.ts";
+
+export interface ProxyOptions extends Partial<Limits> {
+  /** The base URL that a client would have used. */
+  readonly upstream: string;
+  readonly db: string;
+  readonly host: string;
+  /** 0 for any free one. */
+  readonly port: number;
+  /** Names by which clients may reach the proxy, beyond `localhost` and addresses. */
+  readonly allowedHosts?: readonly string[];
+  readonly tools: ToolMode;
+  /** Used for each format that has a dialect of this name. */
+  readonly dialect?: string;
+  readonly maintenance?: MaintenanceOptions;
+  /** Takes one line for each request. */
+  readonly log: (line: string) => void;
+}
+
+/** How long requests in flight may take to end once the proxy is closing. */
+const GRACE_MS = 10_000;
+/** Longer than clients keep an idle connection, so that they close it, and never write to one that is closing. */
+const KEEP_ALIVE_MS = 120_000;
+const CLIENT_LEFT = 499;
+
+const ENDPOINTS = new Map(
+  [openaiChat, openaiResponses, anthropic].map((endpoint) => [`/v1${apis[endpoint.form.format].path}`, endpoint]),
+);
+
+interface Site extends Services {
+  readonly upstream: URL;
+  readonly allowedHosts: readonly string[];
+  readonly health: Effect.Effect<unknown, StoreFailure>;
+}
+
+function parseUpstream(text: string): Effect.Effect<URL, InvalidInput> {
+  const url = URL.parse(text);
+  const invalid = (problem: string) => Effect.fail(new InvalidInput({ place: "upstream", problem }));
+  if (!url || !/^https?:$/.test(url.protocol)) return invalid("Expected a URL such as http://127.0.0.1:8080/v1");
+  if (url.username || url.password) return invalid("Leave the credentials to the client, which sends its own");
+  return Effect.succeed(url);
+}
+
+const route = Effect.fnUntraced(function* (
+  site: Site,
+  { request, response, notes }: Omit<Visit, "target">,
+): Effect.fn.Return<void, Rejection> {
+  const { method, headers, url: path = "" } = request;
+  const refusal = refuseBrowser(headers, site.allowedHosts);
+  if (refusal) return yield* refusal;
+  if (!path.startsWith("/")) {
+    return yield* new Rejection({ status: 400, code: "not_a_path", message: "Use this as a base URL, not as a proxy" });
+  }
+  if (headers.upgrade?.toLowerCase() === "websocket") {
+    return yield* new Rejection({ status: 426, code: "no_websocket", message: "Use HTTP, not a WebSocket" });
+  }
+  const url = new URL(`http://proxy${path}`);
+  if (url.pathname === "/health") {
+    yield* Effect.mapError(site.health, rejectionOf);
+    return sendWhole(response, asJson(200, { status: "ok" }));
+  }
+  const endpoint = method === "POST" ? ENDPOINTS.get(url.pathname) : undefined;
+  const target = targetOf(site.upstream, url, endpoint === anthropic || "anthropic-version" in headers);
+  const visit = { request, response, target, notes };
+  const body = yield* readBody(request);
+  yield* endpoint ? complete(site, endpoint, visit, body) : passThrough(visit, body);
+});
+
+/** Never fails: whatever goes wrong is the client's answer, and a note in the log. */
+function answer(site: Site, visit: Omit<Visit, "target">): Effect.Effect<void> {
+  const { request, response, notes } = visit;
+  const reject = (rejection: Rejection): Effect.Effect<void> =>
+    Effect.sync(() => {
+      Object.assign(notes, { error: rejection.code, detail: rejection.detail ?? rejection.message });
+      if (response.headersSent) return void response.destroy();
+      sendWhole(response, asJson(rejection.status, rejection.body));
+      // A client that is still sending reads the answer only if the rest is taken off its hands.
+      request.resume();
+    });
+  return route(site, visit).pipe(
+    Effect.catch(reject),
+    Effect.catchDefect((defect) => {
+      const detail = Cause.pretty(Cause.die(defect));
+      return reject(new Rejection({ status: 500, code: "internal_error", message: "See the proxy's log", detail }));
+    }),
+  );
+}
+
+/** The query is left out, since it may hold a key. */
+function logLine({ request, response, notes }: Omit<Visit, "target">, milliseconds: number): string {
+  const status = response.writableEnded || notes.error ? response.statusCode : CLIENT_LEFT;
+  const fields = Object.entries(notes).map(
+    ([name, value]) => `${name}=${/^[\w~/-]+$/.test(String(value)) ? value : JSON.stringify(value)}`,
+  );
+  const path = request.url?.split("?")[0];
+  return [new Date().toISOString(), request.method, path, status, `${Math.round(milliseconds)}ms`, ...fields].join(" ");
+}
+
+const listen = (server: Server, { host, port }: ProxyOptions): Effect.Effect<unknown, InvalidInput> =>
+  Effect.tryPromise({
+    try: () => once(server.listen(port, host), "listening"),
+    catch: (error) => new InvalidInput({ place: "--host and --port", problem: (error as Error).message }),
+  });
+
+async function drain(server: Server): Promise<void> {
+  const timer = setTimeout(() => server.closeAllConnections(), GRACE_MS);
+  await once(server.close(), "close");
+  clearTimeout(timer);
+}
+
+/** Serves until the scope closes, which lets requests in flight end first. Gives the origin that it listens on. */
+export const startProxy = Effect.fnUntraced(function* (
+  options: ProxyOptions,
+): Effect.fn.Return<string, InvalidInput | StoreFailure, Scope.Scope> {
+  const { db, budget, tools, dialect, maintenance, allowedHosts = [] } = options;
+  const upstream = yield* parseUpstream(options.upstream);
+  const contextLimit = options.contextLimit ?? Math.max(ASSUMED_CONTEXT_LIMIT, budget ?? 0);
+  const workspace = yield* openWorkspace({ db, contextLimit, budget, maintenance });
+  const site: Site = {
+    reconciler: yield* makeReconciler(workspace),
+    limits: new LimitFinder(upstream.href, options),
+    health: workspace.store.find({ namespace: "health", id: "health" }),
+    ...{ upstream, allowedHosts, tools, dialect },
+  };
+
+  const run = yield* FiberSet.makeRuntime();
+  const server = createServer(
+    { keepAliveTimeout: KEEP_ALIVE_MS },
+    (request: IncomingMessage, response: ServerResponse) => {
+      const visit = { request, response, notes: {} };
+      const start = performance.now();
+      const left = new AbortController();
+      response.once("close", () => {
+        options.log(logLine(visit, performance.now() - start));
+        if (!response.writableEnded) left.abort();
+        if (!server.listening) server.closeIdleConnections();
+      });
+      run(answer(site, visit), { signal: left.signal });
+    },
+  );
+  yield* Effect.acquireRelease(listen(server, options), () => Effect.promise(() => drain(server)));
+  const { address, family, port } = server.address() as AddressInfo;
+  return `http://${family === "IPv6" ? `[${address}]` : address}:${port}`;
+});

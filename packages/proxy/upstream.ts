@@ -1,0 +1,63 @@
+import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
+import { pipeline } from "node:stream/promises";
+import * as Effect from "effect/Effect";
+import { httpRequest } from "../runtime/model/http.ts";
+import { Rejection } from "./rejection.ts";
+
+export type Headers = Record<string, string | string[]>;
+
+/** One request from a client. */
+export interface Visit {
+  readonly request: IncomingMessage;
+  readonly response: ServerResponse;
+  /** Where it goes upstream. */
+  readonly target: URL;
+  /** What the log line says of it, beyond its path and status. */
+  readonly notes: Record<string, string | number>;
+}
+
+const VERSION = /^\/v1(?=\/|$)/;
+
+/** `base` stands for the proxy's `/v1`, or for its root if that is how the client's own SDK would use it. */
+export function targetOf(base: URL, { pathname, search }: URL, isAnthropic: boolean): URL {
+  const prefix = base.pathname.replace(/\/+$/, "");
+  const isRoot = prefix === "" || (isAnthropic && !prefix.endsWith("/v1"));
+  const target = new URL(base);
+  if (!VERSION.test(pathname)) target.pathname = prefix.replace(/\/v1$/, "") + pathname;
+  else target.pathname = prefix + (isRoot ? pathname : pathname.replace(VERSION, ""));
+  target.search = [base.search, search].flatMap((query) => query.slice(1) || []).join("&");
+  return target;
+}
+
+const OF_ONE_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|host|expect|x-casement-.*)$/;
+
+/** The headers that a proxy passes on, less any named in `dropped`. */
+export function endToEnd(headers: IncomingHttpHeaders, ...dropped: string[]): Headers {
+  const named = String(headers.connection)
+    .toLowerCase()
+    .split(/\s*,\s*/);
+  const passes = (name: string): boolean => !OF_ONE_HOP.test(name) && !named.includes(name) && !dropped.includes(name);
+  return Object.fromEntries(
+    Object.entries(headers).flatMap(([name, value]) => (value !== undefined && passes(name) ? [[name, value]] : [])),
+  );
+}
+
+export function upstreamFailed(target: URL, error: unknown): Rejection {
+  const { message, code } = error as NodeJS.ErrnoException;
+  return new Rejection({
+    status: 502,
+    code: "upstream_failed",
+    message: `No whole response from ${target.origin}: ${message || code}`,
+  });
+}
+
+/** Sends the request as it came, and the response as it comes. */
+export const passThrough = ({ request, response, target }: Visit, body: Buffer): Effect.Effect<void, Rejection> =>
+  Effect.tryPromise({
+    async try(signal) {
+      const headers = endToEnd(request.headers, "content-length");
+      const answer = await httpRequest(target, { method: request.method ?? "GET", headers, body, signal });
+      await pipeline(answer.body, response.writeHead(answer.statusCode, endToEnd(answer.headers)));
+    },
+    catch: (error) => upstreamFailed(target, error),
+  });
