@@ -6,13 +6,21 @@ import { entriesOf } from "../packages/runtime/queries.ts";
 import { replay } from "../packages/runtime/replay.ts";
 import { runsIn } from "../packages/runtime/runs/records.ts";
 import { openWorkspace } from "../packages/runtime/workspace.ts";
-import type { Spend } from "./meter.ts";
+import type { Prices, Spend } from "./meter.ts";
 import type { Policy } from "./policy.ts";
 
 export type EngineSettings = Pick<Tuning, "tools" | "maintenance"> & { readonly contextLimit: number };
 
-export const scratchWorkspace = (settings: EngineSettings, budget: number) =>
-  openWorkspace({ ...settings, budget, db: ":memory:" });
+/** For a measurement of the engine at one budget. */
+export interface RunSettings extends EngineSettings {
+  readonly budget: number;
+  readonly prices: Prices;
+  /** Follows each recorded step. */
+  readonly onStep?: () => void;
+}
+
+export const scratchWorkspace = ({ contextLimit, budget, tools, maintenance }: Omit<RunSettings, "prices">) =>
+  openWorkspace({ db: ":memory:", contextLimit, budget, tools, maintenance });
 
 export const runsOf = (handle: Handle) =>
   Effect.map(entriesOf(handle, ["run_updated"]), (entries) => runsIn(entries, Date.now()));
@@ -28,7 +36,7 @@ export const casement = (settings: EngineSettings): Policy => ({
   name: "Casement",
   run: ({ transcript, budget, send, spend }) =>
     Effect.gen(function* () {
-      const workspace = yield* scratchWorkspace(settings, budget);
+      const workspace = yield* scratchWorkspace({ ...settings, budget });
       const handle = yield* replay(workspace, transcript, ({ body }) => Effect.sync(() => send(body)));
       for (const run of yield* runsOf(handle)) spend(spendOf(run));
     }).pipe(Effect.scoped, Effect.runPromise),

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command } from "commander";
+import { benchCommand } from "./commands/bench.ts";
 import { replayCommand } from "./commands/replay.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { printable } from "./terminal.ts";
@@ -10,6 +11,7 @@ const program = new Command("casement")
   .description("The context layer of an LLM agent")
   .version(createRequire(import.meta.url)("casement/package.json").version)
   .addCommand(replayCommand)
+  .addCommand(benchCommand)
   .addCommand(serveCommand);
 
 // A reader such as `head` may close the pipe early.

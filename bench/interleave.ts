@@ -1,0 +1,47 @@
+import type { JsonObject } from "../packages/protocol/json.ts";
+import type { Transcript } from "../packages/wire/transcripts/transcript.ts";
+import type { Pieces } from "./pieces.ts";
+import { recordingOf, type Step } from "./recording.ts";
+
+export interface Task {
+  readonly id: string;
+  /** What comes before its first reply. */
+  readonly opening: readonly JsonObject[];
+  /** Each step's needs come from the task's own past. Its messages are the reply and all before the next one. */
+  readonly steps: readonly (Step & { readonly messages: readonly JsonObject[] })[];
+}
+
+/** A stretch of work on one task. */
+export interface Visit {
+  readonly task: Task;
+  readonly steps: Task["steps"];
+  readonly isFirst: boolean;
+  readonly isLast: boolean;
+}
+
+/** A conversation has one system prompt and one set of tools, so a task leaves its own behind. */
+export function taskOf(id: string, transcript: Transcript, pieces: Pieces): Task {
+  const messages = transcript.messages.filter(({ role }) => role !== "system" && role !== "developer");
+  const { steps } = recordingOf({ ...transcript, messages }, pieces);
+  return {
+    id,
+    opening: messages.slice(0, steps[0]?.index),
+    steps: steps.map((step, at) => ({ ...step, messages: messages.slice(step.index, steps[at + 1]?.index) })),
+  };
+}
+
+/** The tasks take turns, `length` steps at a time, until all are finished. */
+export function* visitsTo(tasks: readonly Task[], length: number): Generator<Visit> {
+  for (let from = 0; tasks.some(({ steps }) => from < steps.length); from += length) {
+    for (const task of tasks) {
+      const steps = task.steps.slice(from, from + length);
+      if (steps.length > 0) yield { task, steps, isFirst: from === 0, isLast: from + length >= task.steps.length };
+    }
+  }
+}
+
+/** Deals items into the fewest even groups of at most `most`. */
+export function dealt<A>(items: readonly A[], most: number): A[][] {
+  const length = Math.ceil(items.length / most);
+  return Array.from({ length }, (_, group) => items.filter((_, at) => at % length === group));
+}
