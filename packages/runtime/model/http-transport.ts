@@ -10,7 +10,7 @@ import { classifyError, faultInside } from "../../wire/stream/classify.ts";
 import { type Fault, fault } from "../../wire/stream/fault.ts";
 import { parseObject } from "../../wire/stream/parse.ts";
 import { readEvents } from "../../wire/stream/sse.ts";
-import { headersFor, httpRequest, redact } from "./http.ts";
+import { headersFor, httpRequest, LINGER_MS, redact, release } from "./http.ts";
 import type { Delta, HttpModelOptions } from "./model.ts";
 import { type Transport, withFields } from "./transport.ts";
 
@@ -19,8 +19,6 @@ type Outcome = Result.Result<JsonObject, Fault>;
 /** OpenAI's reasoning models refuse `max_tokens`, while several other servers ignore its successor. */
 const NEWER_FIELD = "max_completion_tokens";
 const OPENAI_HOST = /(^|\.)openai\.(azure\.)?com$/;
-/** A response often ends just after its last event. Letting it do so keeps the connection for the next call. */
-const LINGER_MS = 500;
 
 export function httpTransport(format: FormatName, options: HttpModelOptions): Transport {
   const api = apis[format];
@@ -87,11 +85,6 @@ export function httpTransport(format: FormatName, options: HttpModelOptions): Tr
 
 /** A failure to connect to a name with several addresses has a code and no message. */
 const describe = (error: NodeJS.ErrnoException): string => error.message || String(error.code);
-
-/** Discards the rest of a body in the background, and closes the connection if it has not ended in time. */
-function release(body: Dispatcher.ResponseData["body"], withinMs: number): void {
-  body.dump({ limit: Number.MAX_SAFE_INTEGER, signal: AbortSignal.timeout(withinMs) }).catch(() => {});
-}
 
 async function refusalIn(format: FormatName, response: Dispatcher.ResponseData): Promise<Fault> {
   const { statusCode: status, headers } = response;

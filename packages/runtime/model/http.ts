@@ -21,6 +21,14 @@ export async function httpRequest(
   return (await agent).request({ ...options, origin: url.origin, path: url.pathname + url.search });
 }
 
+/** A response often ends just after its last event. Letting it do so keeps the connection for the next call. */
+export const LINGER_MS = 500;
+
+/** Discards the rest of a body in the background, and closes the connection if it has not ended in time. */
+export function release(body: Dispatcher.ResponseData["body"], withinMs: number): void {
+  body.dump({ limit: Number.MAX_SAFE_INTEGER, signal: AbortSignal.timeout(withinMs) }).catch(() => {});
+}
+
 export type Server = Pick<HttpModelOptions, "baseUrl" | "api" | "apiKey" | "headers">;
 
 /** The API's own headers, then the user's, which replace them in whatever case they are written. */

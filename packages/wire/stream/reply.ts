@@ -36,7 +36,7 @@ export function readReply(format: Format, body: JsonObject): Result.Result<Readi
 }
 
 /** A server with no reasoning parser leaves the reasoning at the start of the text. */
-const INLINE_REASONING = /^\s*<think>.*?(<\/think>|$)/s;
+export const INLINE_REASONING = /^\s*<think>.*?(<\/think>|$)/s;
 
 /** Why a reply must not be used. Undefined when it ended normally, and has text or calls. */
 export function judgeReply({ stop, stopReason, content, usage }: Reading): Fault | undefined {
