@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect";
 import { klona } from "klona/json";
 import type { Archive } from "../protocol/archive.ts";
 import type { Arguments, HostFold } from "../protocol/commands.ts";
-import { type EngineError, InvalidInput } from "../protocol/errors.ts";
+import type { EngineError } from "../protocol/errors.ts";
 import type { RunRecord } from "../protocol/runs.ts";
 import type { FormatName } from "../wire/format.ts";
 import type { Shapes } from "../wire/sdk-shapes.ts";
@@ -10,15 +10,18 @@ import { type Appended, type AppendOptions, append } from "./append.ts";
 import { exportArchive } from "./archives.ts";
 import { openCalls } from "./calls.ts";
 import * as commands from "./commands.ts";
-import { type Handle, transact } from "./handle.ts";
+import { transact } from "./handle.ts";
 import { type ManagedError, type ManagedReply, managedCall, sendTo } from "./managed-call.ts";
 import { type MemoryTarget, type MemoryVersion, memoryHistory, restoreMemory, setLocked } from "./memory-controls.ts";
-import { makeModel } from "./model/make-model.ts";
 import type { CallOptions, ModelFailure, ModelOptions } from "./model/model.ts";
+import { modelFor } from "./model-for.ts";
 import * as queries from "./queries.ts";
 import { type RequestOptions, request } from "./request.ts";
 import { REWRITE_EVENTS, type Rewrite, rewritesIn } from "./rewrites.ts";
+import { deleteWithChildren } from "./runs/child-logs.ts";
+import type { RunOptions } from "./runs/options.ts";
 import { runsIn } from "./runs/records.ts";
+import { type RunError, type Site, startRun } from "./runs/start.ts";
 
 type Op<A> = Effect.Effect<A, EngineError>;
 
@@ -48,6 +51,11 @@ export interface Conversation<Format extends FormatName = "openai-chat"> {
     model: ModelOptions,
     options?: ManagedCallOptions,
   ): Effect.Effect<ManagedReply<Shapes[Format]["call"]>, ManagedError | ModelFailure>;
+  /**
+   * Runs the model and the host's tools until there is an answer. A run that stops, fails or is cancelled gives its
+   * record too, with the reason and a handover.
+   */
+  run(options: RunOptions): Effect.Effect<RunRecord, RunError>;
   /** The calls that the host has yet to answer, as after a restart. */
   pending(): Op<Shapes[Format]["call"][]>;
 
@@ -82,23 +90,18 @@ export interface Conversation<Format extends FormatName = "openai-chat"> {
   /** A new conversation, in the same namespace, that starts as this one stood at a message. */
   fork(options: ForkOptions): Op<Conversation<Format>>;
   export(): Op<Archive>;
-  /** Afterwards its text is nowhere in the store. Forks are copies, and stay. */
+  /** Afterwards its text is nowhere in the store, nor is its child runs'. Forks are copies, and stay. */
   delete(): Op<void>;
 }
-
-export const modelFor = Effect.fnUntraced(function* ({ format }: Handle, options: ModelOptions) {
-  const model = yield* makeModel({ ...options, api: options?.api ?? format.name });
-  if (model.format === format.name) return model;
-  return yield* new InvalidInput({ place: "model.api", problem: `The conversation's format is ${format.name}` });
-});
 
 /** The engine passes provider JSON through untyped. Only here is it given the shapes of the conversation's format. */
 const shaped = <A, E>(effect: Effect.Effect<unknown, E>): Effect.Effect<A, E> => effect as Effect.Effect<A, E>;
 
 export function conversationOn<Format extends FormatName>(
-  handle: Handle,
+  site: Site,
   fork: Conversation<Format>["fork"],
 ): Conversation<Format> {
+  const { handle } = site;
   const { store, log } = handle.journal;
   return {
     id: log.id,
@@ -111,6 +114,7 @@ export function conversationOn<Format extends FormatName>(
       shaped(
         Effect.flatMap(modelFor(handle, model), (made) => managedCall(handle, options, sendTo(handle, made, options))),
       ),
+    run: (options) => startRun(site, options),
     pending: () =>
       shaped(transact(handle, (draft) => Effect.sync(() => openCalls(draft).map(({ raw }) => klona(raw))))),
 
@@ -137,6 +141,6 @@ export function conversationOn<Format extends FormatName>(
 
     fork,
     export: () => exportArchive(handle),
-    delete: () => store.delete(log),
+    delete: () => deleteWithChildren(store, log),
   };
 }

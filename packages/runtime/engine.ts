@@ -5,6 +5,7 @@ import type { FormatName } from "../wire/format.ts";
 import { checkArchive, forkPoint } from "./archives.ts";
 import { type Conversation, conversationOn } from "./conversation.ts";
 import { type ConversationOptions, DEFAULT_NAMESPACE, type Place } from "./options.ts";
+import { deleteWithChildren } from "./runs/child-logs.ts";
 import { addressOf, findOrCreate, openHandle, type Workspace } from "./workspace.ts";
 
 type Op<A> = Effect.Effect<A, EngineError>;
@@ -40,7 +41,7 @@ export function engineOn(workspace: Workspace): Engine {
 
   const attach = <Format extends FormatName>(log: Log, options: ConversationOptions): Op<Conversation<Format>> =>
     Effect.map(openHandle(workspace, log, options), (handle) =>
-      conversationOn<Format>(handle, ({ at, id }) =>
+      conversationOn<Format>({ workspace, handle, tuning: options }, ({ at, id }) =>
         Effect.gen(function* () {
           const address = yield* addressOf(id, log);
           const copy = yield* store.fork(log, yield* forkPoint(handle, at), address);
@@ -64,7 +65,7 @@ export function engineOn(workspace: Workspace): Engine {
     }),
     delete: Effect.fnUntraced(function* (id, place = {}) {
       const log = yield* store.find(yield* addressOf(id, place));
-      if (log) yield* store.delete(log);
+      if (log) yield* deleteWithChildren(store, log);
       return log !== undefined;
     }),
   };

@@ -1,7 +1,10 @@
 import * as Data from "effect/Data";
+import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
+import { countTokens } from "../../core/tokens.ts";
 import type { Usage } from "../../protocol/content.ts";
 import type { RunLimits, RunRecord } from "../../protocol/runs.ts";
+import type { Delta } from "../model/model.ts";
 
 export type LimitCode =
   | "agent_run_token_limit_exceeded"
@@ -20,6 +23,14 @@ export class LimitReached extends Data.TaggedError("LimitReached")<{
 /** A reply with less room than this would only be cut off. */
 const LEAST_OUTPUT = 64;
 
+export interface StepSize {
+  readonly input: number;
+  /** The output that the call would like. */
+  readonly output: number;
+  /** Tokens to leave unspent, and to keep from every other run until this one's next step. */
+  readonly keep?: number;
+}
+
 /** What a run has spent, and may still spend. Tokens count toward every run above it too. */
 export class Ledger {
   record: RunRecord;
@@ -29,6 +40,10 @@ export class Ledger {
   readonly deadline: number | undefined;
   /** Held for calls in flight in this run and those under it, so that runs side by side cannot overspend together. */
   #reserved = 0;
+  /** The part of `#reserved` that is for this run's own next step. */
+  #kept = 0;
+  /** The ends of the calls in flight, in the whole tree. */
+  readonly #inFlight: Set<Deferred.Deferred<void>>;
 
   constructor(
     start: Pick<RunRecord, "runId" | "role"> & Partial<RunRecord>,
@@ -41,6 +56,7 @@ export class Ledger {
     this.record = { ...counts, ...times, attempt: 1, status: "running", parentRunId: parent?.record.runId, ...start };
     this.limits = limits;
     this.parent = parent;
+    this.#inFlight = parent ? parent.#inFlight : new Set();
     this.deadline = parent?.deadline === undefined ? deadline : Math.min(parent.deadline, deadline ?? parent.deadline);
   }
 
@@ -57,7 +73,7 @@ export class Ledger {
     const left = (limit: number | undefined, spent: number): number => (limit ?? Number.POSITIVE_INFINITY) - spent;
     const own = left(this.limits.maxRunTokens, this.record.selfTokens);
     const trees = this.#lineage().map((run) =>
-      left(run.limits.maxCallTreeTokens, run.record.treeTokens + run.#reserved),
+      left(run.limits.maxCallTreeTokens, run.record.treeTokens + run.#reserved - this.#kept),
     );
     const tree = Math.min(...trees);
     return own <= tree
@@ -65,16 +81,24 @@ export class Ledger {
       : { tokens: tree, code: "agent_call_tree_token_limit_exceeded" };
   }
 
+  /** Sets aside tokens for this run's next step, in place of any that were. */
+  keep(tokens: number): void {
+    this.#reserve(tokens - this.#kept);
+    this.#kept = tokens;
+  }
+
   /**
    * One model call as a step of the run, if the limits leave room for it. `call` gets the most output that it may ask
-   * for. `usageOf` says what a reply or a failure spent; where it cannot, the input's size is charged.
+   * for, and a listener for its deltas. `usageOf` says what a reply or a failure spent; where it cannot, the input's
+   * size and the deltas are charged.
    */
   step<A, E>(
-    size: { readonly input: number; readonly output: number },
-    call: (maxOutputTokens: number) => Effect.Effect<A, E>,
+    size: StepSize,
+    call: (maxOutputTokens: number, onDelta: (delta: Delta) => void) => Effect.Effect<A, E>,
     usageOf: (outcome: A | E) => Usage | undefined,
   ): Effect.Effect<A, E | LimitReached> {
     return Effect.suspend((): Effect.Effect<A, E | LimitReached> => {
+      const { input, keep = 0 } = size;
       const { steps } = this.record;
       if (steps >= (this.limits.maxLoopSteps ?? Number.POSITIVE_INFINITY)) {
         return Effect.fail(
@@ -82,23 +106,40 @@ export class Ledger {
         );
       }
       const { tokens, code } = this.room();
-      const output = Math.min(size.output, tokens - size.input);
+      const output = Math.min(size.output, tokens - input - keep);
+      // Calls seldom use all that is held for them, so a shortage may end with one of them.
+      if (output < size.output && code === "agent_call_tree_token_limit_exceeded" && this.#inFlight.size > 0) {
+        this.update({ waitingFor: "tokens held by other runs" });
+        const settled = Effect.raceAll([...this.#inFlight].map(Deferred.await));
+        return Effect.andThen(settled, this.step(size, call, usageOf));
+      }
       if (output < Math.min(size.output, LEAST_OUTPUT)) {
-        const message = `The next request has ${size.input} tokens, and ${Math.max(0, tokens)} are left`;
+        const message = `The next request has ${input} tokens, and ${Math.max(0, tokens - keep)} are left for it`;
         return Effect.fail(new LimitReached({ code, message }));
       }
+
       let usage: Usage | undefined;
+      let streamed = "";
       const note = (outcome: A | E): Effect.Effect<void> =>
         Effect.sync(() => {
           usage = usageOf(outcome);
         });
-      this.#reserve(size.input + output);
+      const onDelta = ({ text }: Delta): void => {
+        streamed += text;
+        this.update({});
+      };
+      const end = Deferred.makeUnsafe<void>();
+      this.#inFlight.add(end);
+      this.keep(keep);
+      this.#reserve(input + output);
       this.update({ steps: steps + 1 });
-      const settle = Effect.sync(() => {
-        this.#reserve(-(size.input + output));
-        this.#spend(usage ?? { input: size.input, cached: 0, output: 0, reasoning: 0 });
+      const settle = Effect.suspend(() => {
+        this.#inFlight.delete(end);
+        this.#reserve(-(input + output));
+        this.#spend(usage ?? { input, cached: 0, output: Math.min(output, countTokens(streamed)), reasoning: 0 });
+        return Deferred.succeed(end, undefined);
       });
-      return call(output).pipe(Effect.tap(note), Effect.tapError(note), Effect.ensuring(settle));
+      return call(output, onDelta).pipe(Effect.tap(note), Effect.tapError(note), Effect.ensuring(settle));
     });
   }
 

@@ -1,0 +1,31 @@
+import { createHash } from "node:crypto";
+import { readlinkSync } from "node:fs";
+import { hostname } from "node:os";
+import * as Result from "effect/Result";
+import type { RunRecord } from "../../protocol/runs.ts";
+
+/** A run that is not heard from for this long is lost. */
+const LEASE_MS = 30_000;
+
+/** Containers may share a host name and yet number their processes apart. */
+const pidNamespace = Result.getOrElse(
+  Result.try(() => readlinkSync("/proc/self/ns/pid")),
+  () => "",
+);
+const host = createHash("sha256").update(`${hostname()} ${pidNamespace}`).digest("base64url").slice(0, 16);
+
+/** The record, with what lets others tell whether its process still lives. */
+export const alive = (run: RunRecord): RunRecord => ({
+  ...run,
+  aliveUntil: Date.now() + LEASE_MS,
+  process: { host, pid: process.pid },
+});
+
+/** Signal 0 only asks whether the process exists. */
+function isGone(pid: number): boolean {
+  const asked = Result.try(() => process.kill(pid, 0));
+  return Result.isFailure(asked) && (asked.failure as NodeJS.ErrnoException).code === "ESRCH";
+}
+
+export const isLost = (run: RunRecord, now: number): boolean =>
+  run.status === "running" && (run.aliveUntil < now || (run.process?.host === host && isGone(run.process.pid)));

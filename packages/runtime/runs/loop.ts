@@ -1,0 +1,105 @@
+import * as Effect from "effect/Effect";
+import * as Exit from "effect/Exit";
+import * as Fiber from "effect/Fiber";
+import { answerEvent } from "../../core/ingest.ts";
+import type { Call } from "../../protocol/content.ts";
+import { closeRound } from "../calls.ts";
+import type { Draft } from "../draft.ts";
+import { managedCall } from "../managed-call.ts";
+import { ModelFailure } from "../model/model.ts";
+import { cancelled, endingOf, Halted, mayHandOver } from "./endings.ts";
+import { engineHandover, modelHandover } from "./handover.ts";
+import { keepFresh } from "./records.ts";
+import type { Run } from "./run.ts";
+import { workStep } from "./step.ts";
+import { runTools } from "./tools.ts";
+
+const RETRY_PAUSE_MS = 250;
+
+/** Steps until the model answers. `opening` is said to it before the first. */
+const work = Effect.fnUntraced(function* (run: Run, opening: string | undefined, unstarted: Call[]) {
+  const { handle, ledger, options } = run;
+  const tools = (options.tools ?? []).map(handle.format.tool);
+  let { retries = 0 } = options;
+  for (let context = opening; ; context = undefined) {
+    const reply = yield* Effect.catchIf(
+      managedCall(handle, { system: options.system, tools, context }, workStep(run)),
+      (failure) => failure instanceof ModelFailure && failure.retryable && retries-- > 0,
+      (failure) => {
+        ledger.update({ attempt: ledger.record.attempt + 1, waitingFor: "retry" });
+        const asked = failure instanceof ModelFailure ? failure.retryAfterMs : undefined;
+        return Effect.as(Effect.sleep(asked ?? RETRY_PAUSE_MS), undefined);
+      },
+    );
+    if (reply?.done) return handle.format.read(reply.items).text;
+    yield* runTools(run, unstarted);
+    ledger.update({ waitingFor: "context" });
+  }
+});
+
+function until<A, E>(time: number | undefined, effect: Effect.Effect<A, E>): Effect.Effect<A, E | Halted> {
+  const late = Effect.fail(new Halted({ code: "deadline", message: "The run's time was up" }));
+  if (time === undefined) return effect;
+  return Effect.suspend(() =>
+    time <= Date.now() ? late : Effect.timeoutOrElse(effect, { duration: time - Date.now(), orElse: () => late }),
+  );
+}
+
+const whenAborted = (signal: AbortSignal | undefined): Effect.Effect<never, Halted> =>
+  Effect.callback((resume, over) => {
+    const cancel = (): void => resume(Effect.fail(cancelled()));
+    if (signal?.aborted) cancel();
+    signal?.addEventListener("abort", cancel, { signal: over });
+  });
+
+/** Answers every open call truthfully: those that never began as not run, and one that was cut short as interrupted. */
+const closeCalls =
+  (unstarted: readonly Call[]) =>
+  (draft: Draft): void => {
+    for (const call of unstarted) {
+      const { round } = draft.state;
+      if (!round?.unanswered.includes(call.id)) continue;
+      const raw = [draft.format.result(call.id, draft.settings.texts.notRun, true)];
+      const outcome = { tool: call.name, code: "interrupted" } as const;
+      draft.emit(answerEvent(round.window, { raw, content: draft.format.read(raw) }, outcome));
+    }
+    closeRound(draft);
+  };
+
+/**
+ * Takes a claimed run to its end, and leaves the outcome in its ledger and in the log, even when interrupted. `opening`
+ * gives what to tell the model first. It fails only if that outcome cannot be stored.
+ */
+export const supervise = Effect.fnUntraced(function* (run: Run, opening: Effect.Effect<string | undefined, unknown>) {
+  const { handle, ledger } = run;
+  const unstarted: Call[] = [];
+  const watched = <A, E>(time: number | undefined, effect: Effect.Effect<A, E>) =>
+    Effect.raceAllFirst([whenAborted(run.options.signal), keepFresh(ledger, run.save()), until(time, effect)]).pipe(
+      Effect.interruptible,
+      Effect.exit,
+    );
+
+  handle.run = ledger;
+  const steps = Effect.flatMap(opening, (text) => work(run, text, unstarted));
+  const exit = yield* watched(run.workUntil, Effect.andThen(run.save(), steps));
+
+  const ending = yield* Effect.exit(
+    Effect.gen(function* () {
+      if (Exit.isSuccess(exit)) return { status: "completed", text: exit.value } as const;
+      const ending = endingOf(exit.cause);
+      if (ending.status === "skipped") return ending;
+      yield* run.save(closeCalls(unstarted));
+      const mayAsk = ledger.record.steps > 0 && mayHandOver(exit.cause);
+      const asked = mayAsk ? yield* watched(ledger.deadline, modelHandover(run, ending.reason)) : undefined;
+      const written = asked && Exit.isSuccess(asked) ? asked.value : undefined;
+      return { ...ending, handover: written ?? (yield* engineHandover(handle, ending.reason)) };
+    }),
+  );
+
+  // Nothing may be sent or spent in the run's name once its record is final.
+  yield* Fiber.interruptAll([...(handle.maintainer?.running.values() ?? [])]);
+  if (handle.run === ledger) handle.run = undefined;
+  ledger.keep(0);
+  ledger.update({ ...(yield* ending), waitingFor: undefined });
+  yield* run.save();
+}, Effect.uninterruptible);

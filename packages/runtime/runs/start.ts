@@ -1,0 +1,122 @@
+import { createHash, randomUUID } from "node:crypto";
+import * as Effect from "effect/Effect";
+import * as Exit from "effect/Exit";
+import * as Fiber from "effect/Fiber";
+import { fenced } from "../../core/fence.ts";
+import { liveRequest, windowOf } from "../../core/state.ts";
+import type { Texts } from "../../core/texts.ts";
+import { InvalidInput, type StoreFailure } from "../../protocol/errors.ts";
+import type { RunRecord } from "../../protocol/runs.ts";
+import { addMessages } from "../append.ts";
+import { closeRound } from "../calls.ts";
+import type { Draft } from "../draft.ts";
+import { type Handle, transact } from "../handle.ts";
+import { receiveMessages } from "../intake.ts";
+import { modelFor } from "../model-for.ts";
+import { type ConversationOptions, merged } from "../options.ts";
+import type { Workspace } from "../workspace.ts";
+import { runChildren } from "./children.ts";
+import { claim, earlierRuns, type RunInProgress } from "./claim.ts";
+import { Ledger } from "./ledger.ts";
+import { supervise } from "./loop.ts";
+import { checkOptions, DEFAULT_LIMITS, type RunOptions } from "./options.ts";
+import { aheadOf, type Run } from "./run.ts";
+
+/** Why a run could not start, or its end could not be stored. */
+export type RunError = InvalidInput | RunInProgress | StoreFailure;
+
+/** A conversation to run on, with what its children's conversations are opened from. */
+export interface Site {
+  readonly workspace: Workspace;
+  readonly handle: Handle;
+  readonly tuning: ConversationOptions;
+}
+
+/** What a child has from above. */
+export interface Descent {
+  readonly parent: Ledger;
+  readonly deadline: number | undefined;
+  /** Waits for its prerequisites, and gives what it is to be told of them. */
+  prerequisites(ledger: Ledger): Effect.Effect<string[], unknown>;
+}
+
+export type Start = (site: Site, options: RunOptions, descent?: Descent) => Effect.Effect<RunRecord, RunError>;
+
+/** Appends the task, unless an earlier attempt of this run did. Says whether it was new. */
+const addTask = Effect.fnUntraced(function* (draft: Draft, runId: string, task: string) {
+  const mark = `task:${createHash("sha256")
+    .update(JSON.stringify([runId, task]))
+    .digest("base64url")}`;
+  if ((yield* draft.base.store.marks(draft.base.log, [mark])).length > 0) return false;
+  const messages = yield* Effect.fromResult(receiveMessages(draft.format, [draft.format.say("user", task)], "task"));
+  yield* addMessages(draft, { messages, guardedTools: [] });
+  draft.emit({ type: "marked", mark });
+  return true;
+});
+
+function resumption(texts: Texts, last: RunRecord | undefined): string[] {
+  if (!last || last.status === "completed" || last.status === "skipped") return [];
+  return [texts.resume, ...(last.handover?.by === "model" ? [texts.earlierHandover, fenced(last.handover.text)] : [])];
+}
+
+/** Stores the task and claims the conversation, both or neither. Gives the record instead if the run is complete. */
+const begin = Effect.fnUntraced(function* (handle: Handle, draft: Draft, options: RunOptions, descent?: Descent) {
+  const { runId = randomUUID(), task, timeoutMs = Number.POSITIVE_INFINITY } = options;
+  const runs = yield* earlierRuns(draft);
+  const earlier = runs.find((run) => run.runId === runId);
+  // Whether a call that was left open took effect is for the model to find out: it is never run again unasked.
+  closeRound(draft);
+  const isNewTask = task !== undefined && (yield* addTask(draft, runId, task));
+  const isOpen = (liveRequest(draft.state, windowOf(draft.state))?.id ?? 0) > draft.state.answeredThrough;
+  if (earlier?.status === "completed" && !isNewTask && (task !== undefined || !isOpen)) return earlier;
+  if (!isOpen && !earlier) {
+    return yield* new InvalidInput({ place: "task", problem: "Give a task: no user message awaits an answer" });
+  }
+
+  const deadline = Math.min(Date.now() + timeoutMs, descent?.deadline ?? Number.POSITIVE_INFINITY);
+  const attempt = (earlier?.attempt ?? 0) + 1;
+  const ledger = new Ledger(
+    { runId, role: descent ? "child" : "agent", conversationId: handle.journal.log.id, attempt },
+    merged(DEFAULT_LIMITS, options.limits ?? {}),
+    descent?.parent,
+    Number.isFinite(deadline) ? deadline : undefined,
+  );
+  const notes = isNewTask ? [] : resumption(draft.settings.texts, earlier ?? runs.at(-1));
+  return { held: claim(handle, draft, ledger), notes };
+});
+
+/** Runs an agent to its end, whatever that is, and gives its record. Closing the workspace cancels it. */
+export const startRun: Start = Effect.fnUntraced(function* (site: Site, given: RunOptions, descent?: Descent) {
+  const { handle, workspace } = site;
+  yield* Effect.fromResult(checkOptions("run", given, "options"));
+  const { firstTokenTimeoutMs, idleTimeoutMs } = given;
+  const options = {
+    ...given,
+    model: merged(given.model, { firstTokenTimeoutMs, idleTimeoutMs }) as RunOptions["model"],
+  };
+  const model = yield* modelFor(handle, options.model);
+
+  return yield* Effect.uninterruptibleMask((restore) =>
+    Effect.gen(function* () {
+      const begun = yield* transact(handle, (draft) => begin(handle, draft, options, descent));
+      if (!("held" in begun)) return begun;
+      const { ledger } = begun.held;
+      const run: Run = {
+        ...begun.held,
+        handle,
+        options,
+        model,
+        workUntil: aheadOf(ledger.deadline),
+        runChildren: (children) => runChildren(startRun, site, run, children),
+      };
+      const opening = Effect.map(
+        descent?.prerequisites(ledger) ?? Effect.succeed([]),
+        (results) => [...results, ...begun.notes].join("\n") || undefined,
+      );
+      const fiber = yield* Effect.forkIn(supervise(run, opening), workspace.scope, { startImmediately: true });
+      const exit = yield* Effect.onInterrupt(restore(Fiber.await(fiber)), () => Fiber.interrupt(fiber));
+      if (!Exit.hasInterrupts(exit)) yield* exit;
+      return ledger.record;
+    }),
+  );
+});

@@ -1,0 +1,98 @@
+import * as Effect from "effect/Effect";
+import * as Fiber from "effect/Fiber";
+import type { Call } from "../../protocol/content.ts";
+import { parseObject } from "../../wire/stream/parse.ts";
+import { append } from "../append.ts";
+import { openCalls } from "../calls.ts";
+import { transact } from "../handle.ts";
+import { Halted, messageOf } from "./endings.ts";
+import { LimitReached } from "./ledger.ts";
+import type { ToolContext } from "./options.ts";
+import type { Run } from "./run.ts";
+
+const IDLE_TIMEOUT_MS = 10 * 60_000;
+
+interface Outcome {
+  readonly text: string;
+  readonly failed: boolean;
+}
+
+const failure = (text: string): Outcome => ({ text, failed: true });
+
+/** Runs a tool until it ends or falls silent. Children that it leaves behind are cancelled. */
+const supervised = Effect.fnUntraced(function* (run: Run, call: Call, execute: (context: ToolContext) => unknown) {
+  const { ledger, options, handle } = run;
+  const idleMs = options.model.idleTimeoutMs ?? IDLE_TIMEOUT_MS;
+  const scope = yield* Effect.scope;
+  let state = { heardAt: Date.now(), batches: 0, over: false };
+  const hear = (batches = 0): void => {
+    if (state.over) return;
+    state = { ...state, heardAt: Date.now(), batches: state.batches + batches };
+    ledger.update({ waitingFor: `${state.batches > 0 ? "children of tool" : "tool"}: ${call.name}` });
+  };
+  yield* Effect.addFinalizer(() => Effect.sync(() => Object.assign(state, { over: true })));
+
+  const runChildren: ToolContext["runChildren"] = (children) => {
+    hear(1);
+    const records = Effect.runPromise(Effect.flatMap(Effect.forkIn(run.runChildren(children), scope), Fiber.join));
+    const ended = (): void => hear(-1);
+    records.then(ended, ended);
+    return records;
+  };
+
+  // Children have idle limits of their own, so waiting for them is not silence.
+  const silence = Effect.gen(function* () {
+    for (let left = idleMs; left > 0; left = state.batches > 0 ? idleMs : state.heardAt + idleMs - Date.now()) {
+      yield* Effect.sleep(left);
+    }
+    const message = `The tool ${call.name} was silent for ${idleMs} ms (idleTimeoutMs)`;
+    return yield* new Halted({ code: "idle_timeout", message });
+  });
+
+  const outcome = Effect.promise(async (signal): Promise<Outcome> => {
+    try {
+      const { runId } = ledger.record;
+      const value = await execute({ signal, runId, callId: call.id, activity: () => hear(), runChildren });
+      return { text: typeof value === "string" ? value : (JSON.stringify(value) ?? ""), failed: false };
+    } catch (thrown) {
+      return failure(handle.settings.texts.toolFailed(messageOf(thrown)));
+    }
+  });
+  hear();
+  return yield* Effect.raceFirst(silence, outcome);
+}, Effect.scoped);
+
+function outcomeOf(run: Run, call: Call): Effect.Effect<Outcome, Halted> {
+  const { texts } = run.handle.settings;
+  const { tools = [] } = run.options;
+  const tool = tools.find(({ name }) => name === call.name);
+  const names = tools.map(({ name }) => name);
+  if (!tool) return Effect.succeed(failure(texts.unknownTool(call.name, names)));
+  const args = parseObject(call.arguments.trim() || "{}");
+  if (!args) return Effect.succeed(failure(texts.argumentsNotJson));
+  return supervised(run, call, (context) => tool.execute(args, context));
+}
+
+/** Runs the open calls in order, and stores each result at once. `unstarted` holds the calls that have yet to begin. */
+export const runTools = Effect.fnUntraced(function* (run: Run, unstarted: Call[]) {
+  const { handle, ledger } = run;
+  const store = (call: Call, { text, failed }: Outcome) =>
+    append(handle, [handle.format.result(call.id, text, failed)]);
+  const calls = yield* transact(handle, (draft) => Effect.sync(() => openCalls(draft)));
+  unstarted.push(...calls);
+  for (const call of calls) {
+    const { toolCalls } = ledger.record;
+    if (toolCalls === ledger.limits.maxToolCalls) {
+      const message = `It made ${toolCalls} tool calls, and asked for another`;
+      return yield* new LimitReached({ code: "agent_tool_call_limit_exceeded", message });
+    }
+    // A tool that blocks the thread keeps the deadline's timer from firing.
+    if (Date.now() >= (run.workUntil ?? Number.POSITIVE_INFINITY)) return yield* Effect.never;
+    ledger.update({ toolCalls: toolCalls + 1, waitingFor: `tool: ${call.name}` });
+    yield* run.save();
+    unstarted.shift();
+    yield* Effect.catchTag(store(call, yield* outcomeOf(run, call)), "InvalidInput", ({ problem }) =>
+      store(call, failure(handle.settings.texts.toolFailed(problem))),
+    );
+  }
+});
