@@ -10,7 +10,7 @@ import type { FormatName } from "../wire/format.ts";
 import { formats } from "../wire/formats.ts";
 import type { Handle } from "./handle.ts";
 import { Journal } from "./journal.ts";
-import { makeMaintainer } from "./maintenance/options.ts";
+import { type Maintainer, makeMaintainer } from "./maintenance/options.ts";
 import {
   type ConversationOptions,
   DEFAULT_NAMESPACE,
@@ -29,6 +29,8 @@ export interface Workspace {
   readonly options: EngineOptions;
   /** Background work ends with this scope, before the store closes. */
   readonly scope: Scope.Scope;
+  /** Shared by every handle that names no maintenance model of its own. */
+  readonly maintainer?: Maintainer;
 }
 
 export const openWorkspace = Effect.fnUntraced(function* (
@@ -37,9 +39,9 @@ export const openWorkspace = Effect.fnUntraced(function* (
   const scope = yield* Effect.scope;
   const { db } = yield* Effect.fromResult(check(Schema.Struct({ db: Schema.NonEmptyString }), options, "options"));
   yield* Effect.fromResult(settingsOf(options));
-  if (options.maintenance) yield* makeMaintainer(options.maintenance, scope);
+  const maintainer = options.maintenance && (yield* makeMaintainer(options.maintenance, scope));
   const store = yield* Effect.acquireRelease(openStore(db), (opened) => opened.close);
-  return { store, options, scope };
+  return { store, options, scope, maintainer };
 });
 
 const AddressSchema = Schema.Struct({ id: Name, namespace: Name });
@@ -57,7 +59,7 @@ export const findOrCreate = Effect.fnUntraced(function* (store: Store, address: 
 });
 
 export const openHandle = Effect.fnUntraced(function* (
-  { store, options: defaults, scope }: Workspace,
+  { store, options: defaults, scope, maintainer: shared }: Workspace,
   log: Log,
   own: ConversationOptions,
 ): Effect.fn.Return<Handle, InvalidInput | StoreFailure> {
@@ -67,7 +69,7 @@ export const openHandle = Effect.fnUntraced(function* (
   const dialect = yield* Effect.fromResult(
     check(Schema.Literals(format.dialects), options.dialect ?? format.dialects[0], "dialect"),
   );
-  const maintainer = options.maintenance && (yield* makeMaintainer(options.maintenance, scope));
+  const maintainer = own.maintenance ? yield* makeMaintainer(own.maintenance, scope) : shared;
   const { onRewrite, guardedTools = [] } = options;
   const observe = (entries: readonly Entry[]): void => {
     for (const rewrite of onRewrite ? rewritesIn(log, entries) : []) {
