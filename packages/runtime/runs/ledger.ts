@@ -37,7 +37,7 @@ export class Ledger {
   readonly limits: RunLimits;
   readonly parent: Ledger | undefined;
   /** In epoch milliseconds. Never later than the parent's. */
-  readonly deadline: number | undefined;
+  deadline: number | undefined;
   /** Held for calls in flight in this run and those under it, so that runs side by side cannot overspend together. */
   #reserved = 0;
   /** The part of `#reserved` that is for this run's own next step. */
@@ -45,19 +45,19 @@ export class Ledger {
   /** The ends of the calls in flight, in the whole tree. */
   readonly #inFlight: Set<Deferred.Deferred<void>>;
 
-  constructor(
-    start: Pick<RunRecord, "runId" | "role"> & Partial<RunRecord>,
-    limits: RunLimits,
-    parent?: Ledger,
-    deadline?: number,
-  ) {
+  constructor(start: Pick<RunRecord, "runId" | "role"> & Partial<RunRecord>, limits: RunLimits, parent?: Ledger) {
     const counts = { steps: 0, toolCalls: 0, selfTokens: 0, treeTokens: 0, inputTokens: 0, cachedTokens: 0 };
     const times = { lastActivity: Date.now(), aliveUntil: 0 };
     this.record = { ...counts, ...times, attempt: 1, status: "running", parentRunId: parent?.record.runId, ...start };
     this.limits = limits;
     this.parent = parent;
     this.#inFlight = parent ? parent.#inFlight : new Set();
-    this.deadline = parent?.deadline === undefined ? deadline : Math.min(parent.deadline, deadline ?? parent.deadline);
+    this.deadline = parent?.deadline;
+  }
+
+  /** Brings the deadline forward to `time`, unless it is earlier already. */
+  endBy(time: number | undefined): void {
+    if (time !== undefined) this.deadline = Math.min(time, this.deadline ?? time);
   }
 
   update(change: Partial<RunRecord>): void {

@@ -1,16 +1,16 @@
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
-import * as Fiber from "effect/Fiber";
 import { answerEvent } from "../../core/ingest.ts";
 import type { Call } from "../../protocol/content.ts";
 import { closeRound } from "../calls.ts";
 import type { Draft } from "../draft.ts";
+import { endSubRuns } from "../maintenance/schedule.ts";
 import { managedCall } from "../managed-call.ts";
 import { ModelFailure } from "../model/model.ts";
 import { cancelled, endingOf, Halted, mayHandOver } from "./endings.ts";
 import { engineHandover, modelHandover } from "./handover.ts";
-import { keepFresh } from "./records.ts";
-import type { Run } from "./run.ts";
+import { copyUpward, keepFresh } from "./records.ts";
+import { aheadOf, type Run } from "./run.ts";
 import { workStep } from "./step.ts";
 import { runTools } from "./tools.ts";
 
@@ -22,6 +22,7 @@ const work = Effect.fnUntraced(function* (run: Run, opening: string | undefined,
   const tools = (options.tools ?? []).map(handle.format.tool);
   let { retries = 0 } = options;
   for (let context = opening; ; context = undefined) {
+    yield* run.stillHeld;
     const reply = yield* Effect.catchIf(
       managedCall(handle, { system: options.system, tools, context }, workStep(run)),
       (failure) => failure instanceof ModelFailure && failure.retryable && retries-- > 0,
@@ -33,7 +34,6 @@ const work = Effect.fnUntraced(function* (run: Run, opening: string | undefined,
     );
     if (reply?.done) return handle.format.read(reply.items).text;
     yield* runTools(run, unstarted);
-    ledger.update({ waitingFor: "context" });
   }
 });
 
@@ -72,16 +72,22 @@ const closeCalls =
  */
 export const supervise = Effect.fnUntraced(function* (run: Run, opening: Effect.Effect<string | undefined, unknown>) {
   const { handle, ledger } = run;
+  const { signal, timeoutMs } = run.options;
   const unstarted: Call[] = [];
-  const watched = <A, E>(time: number | undefined, effect: Effect.Effect<A, E>) =>
-    Effect.raceAllFirst([whenAborted(run.options.signal), keepFresh(ledger, run.save()), until(time, effect)]).pipe(
+  const watched = <A, E>(effect: Effect.Effect<A, E>) =>
+    Effect.raceAllFirst([whenAborted(signal), keepFresh(ledger, run.save()), effect]).pipe(
       Effect.interruptible,
       Effect.exit,
     );
 
+  // Time spent waiting for prerequisites is not the run's own.
+  const steps = Effect.flatMap(opening, (text) => {
+    ledger.endBy(timeoutMs && Date.now() + timeoutMs);
+    run.workUntil = aheadOf(ledger.deadline);
+    return until(run.workUntil, work(run, text, unstarted));
+  });
   handle.run = ledger;
-  const steps = Effect.flatMap(opening, (text) => work(run, text, unstarted));
-  const exit = yield* watched(run.workUntil, Effect.andThen(run.save(), steps));
+  const exit = yield* watched(Effect.andThen(copyUpward(handle, ledger), steps));
 
   const ending = yield* Effect.exit(
     Effect.gen(function* () {
@@ -90,14 +96,14 @@ export const supervise = Effect.fnUntraced(function* (run: Run, opening: Effect.
       if (ending.status === "skipped") return ending;
       yield* run.save(closeCalls(unstarted));
       const mayAsk = ledger.record.steps > 0 && mayHandOver(exit.cause);
-      const asked = mayAsk ? yield* watched(ledger.deadline, modelHandover(run, ending.reason)) : undefined;
+      const asked = mayAsk ? yield* watched(until(ledger.deadline, modelHandover(run, ending.reason))) : undefined;
       const written = asked && Exit.isSuccess(asked) ? asked.value : undefined;
       return { ...ending, handover: written ?? (yield* engineHandover(handle, ending.reason)) };
     }),
   );
 
   // Nothing may be sent or spent in the run's name once its record is final.
-  yield* Fiber.interruptAll([...(handle.maintainer?.running.values() ?? [])]);
+  yield* endSubRuns(handle, ledger);
   if (handle.run === ledger) handle.run = undefined;
   ledger.keep(0);
   ledger.update({ ...(yield* ending), waitingFor: undefined });

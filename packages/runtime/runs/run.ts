@@ -11,7 +11,7 @@ export interface Run extends Claim {
   readonly options: RunOptions;
   readonly model: Model;
   /** When work must end, to leave time for the handover. In epoch milliseconds. */
-  readonly workUntil: number | undefined;
+  workUntil?: number;
   runChildren(children: readonly Child[]): Effect.Effect<RunRecord[], unknown>;
 }
 

@@ -20,7 +20,7 @@ import { claim, earlierRuns, type RunInProgress } from "./claim.ts";
 import { Ledger } from "./ledger.ts";
 import { supervise } from "./loop.ts";
 import { checkOptions, DEFAULT_LIMITS, type RunOptions } from "./options.ts";
-import { aheadOf, type Run } from "./run.ts";
+import type { Run } from "./run.ts";
 
 /** Why a run could not start, or its end could not be stored. */
 export type RunError = InvalidInput | RunInProgress | StoreFailure;
@@ -61,7 +61,7 @@ function resumption(texts: Texts, last: RunRecord | undefined): string[] {
 
 /** Stores the task and claims the conversation, both or neither. Gives the record instead if the run is complete. */
 const begin = Effect.fnUntraced(function* (handle: Handle, draft: Draft, options: RunOptions, descent?: Descent) {
-  const { runId = randomUUID(), task, timeoutMs = Number.POSITIVE_INFINITY } = options;
+  const { runId = randomUUID(), task } = options;
   const runs = yield* earlierRuns(draft);
   const earlier = runs.find((run) => run.runId === runId);
   // Whether a call that was left open took effect is for the model to find out: it is never run again unasked.
@@ -73,14 +73,13 @@ const begin = Effect.fnUntraced(function* (handle: Handle, draft: Draft, options
     return yield* new InvalidInput({ place: "task", problem: "Give a task: no user message awaits an answer" });
   }
 
-  const deadline = Math.min(Date.now() + timeoutMs, descent?.deadline ?? Number.POSITIVE_INFINITY);
   const attempt = (earlier?.attempt ?? 0) + 1;
   const ledger = new Ledger(
     { runId, role: descent ? "child" : "agent", conversationId: handle.journal.log.id, attempt },
     merged(DEFAULT_LIMITS, options.limits ?? {}),
     descent?.parent,
-    Number.isFinite(deadline) ? deadline : undefined,
   );
+  ledger.endBy(descent?.deadline);
   const notes = isNewTask ? [] : resumption(draft.settings.texts, earlier ?? runs.at(-1));
   return { held: claim(handle, draft, ledger), notes };
 });
@@ -106,7 +105,6 @@ export const startRun: Start = Effect.fnUntraced(function* (site: Site, given: R
         handle,
         options,
         model,
-        workUntil: aheadOf(ledger.deadline),
         runChildren: (children) => runChildren(startRun, site, run, children),
       };
       const opening = Effect.map(

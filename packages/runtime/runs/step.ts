@@ -62,7 +62,7 @@ function step(run: Run, request: BuiltRequest, { keep, deadline, onDelta }: Term
       deadline,
       onDelta,
       onWait: ({ on }) => ledger.update({ waitingFor: `model: ${on}` }),
-    })(request);
+    })(request).pipe(Effect.ensuring(Effect.sync(() => ledger.update({ waitingFor: "context" }))));
   };
 
   // Where a token limit lowered the cap, it is that limit which cut the reply short, and not the model.

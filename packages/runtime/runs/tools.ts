@@ -24,10 +24,11 @@ const supervised = Effect.fnUntraced(function* (run: Run, call: Call, execute: (
   const { ledger, options, handle } = run;
   const idleMs = options.model.idleTimeoutMs ?? IDLE_TIMEOUT_MS;
   const scope = yield* Effect.scope;
-  let state = { heardAt: Date.now(), batches: 0, over: false };
+  const state = { heardAt: Date.now(), batches: 0, over: false };
   const hear = (batches = 0): void => {
     if (state.over) return;
-    state = { ...state, heardAt: Date.now(), batches: state.batches + batches };
+    state.heardAt = Date.now();
+    state.batches += batches;
     ledger.update({ waitingFor: `${state.batches > 0 ? "children of tool" : "tool"}: ${call.name}` });
   };
   yield* Effect.addFinalizer(() => Effect.sync(() => Object.assign(state, { over: true })));
@@ -83,7 +84,7 @@ export const runTools = Effect.fnUntraced(function* (run: Run, unstarted: Call[]
   for (const call of calls) {
     const { toolCalls } = ledger.record;
     if (toolCalls === ledger.limits.maxToolCalls) {
-      const message = `It made ${toolCalls} tool calls, and asked for another`;
+      const message = `It asked for more tool calls than the ${toolCalls} allowed`;
       return yield* new LimitReached({ code: "agent_tool_call_limit_exceeded", message });
     }
     // A tool that blocks the thread keeps the deadline's timer from firing.
@@ -91,7 +92,9 @@ export const runTools = Effect.fnUntraced(function* (run: Run, unstarted: Call[]
     ledger.update({ toolCalls: toolCalls + 1, waitingFor: `tool: ${call.name}` });
     yield* run.save();
     unstarted.shift();
-    yield* Effect.catchTag(store(call, yield* outcomeOf(run, call)), "InvalidInput", ({ problem }) =>
+    const outcome = yield* outcomeOf(run, call);
+    ledger.update({ waitingFor: "context" });
+    yield* Effect.catchTag(store(call, outcome), "InvalidInput", ({ problem }) =>
       store(call, failure(handle.settings.texts.toolFailed(problem))),
     );
   }
