@@ -1,0 +1,94 @@
+import type { VNode } from "preact";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type uPlot from "uplot";
+import { useInspector } from "./context.ts";
+import { drawPlot, PLOT_HEIGHT } from "./plot.ts";
+import { WindowTag } from "./widgets.tsx";
+import { number, share } from "./words.ts";
+
+const WINDOWS_NAMED = 8;
+/** Beside a history this many times their size, the requests are too low to read. */
+const DWARFED = 6;
+
+const largest = (values: readonly number[]): number => values.reduce((most, value) => Math.max(most, value), 1);
+
+function useIsDark(): boolean {
+  const [media] = useState(() => matchMedia("(prefers-color-scheme: dark)"));
+  const [isDark, setDark] = useState(media.matches);
+  useEffect(() => {
+    media.onchange = () => setDark(media.matches);
+  }, [media]);
+  return isDark;
+}
+
+export function Chart(): VNode {
+  const inspector = useInspector();
+  const { model, place, scrub } = inspector;
+  const peak = largest(model.steps.map(({ tokens }) => tokens));
+  const fullPeak = largest(model.steps.map(({ full }) => full));
+  const [fitsHistory, setFitsHistory] = useState(fullPeak < peak * DWARFED);
+  const [hovered, setHovered] = useState<number>();
+  const isDark = useIsDark();
+  const host = useRef<HTMLDivElement>(null);
+  const plot = useRef<uPlot>(null);
+  // The plot outlives a render, so its handlers read the latest one from here.
+  const latest = useRef(inspector);
+  latest.current = inspector;
+
+  const placeNeedle = (on: uPlot): void =>
+    on.over.style.setProperty("--needle", `${on.valToPos(latest.current.place.step, "x")}px`);
+
+  useLayoutEffect(() => {
+    const element = host.current as HTMLDivElement;
+    const drawn = drawPlot(element, model, {
+      top: fitsHistory ? Math.max(peak, fullPeak) * 1.04 : peak * 1.3,
+      onPick: (step) => latest.current.jump(step),
+      onHover: setHovered,
+      onDraw: placeNeedle,
+    });
+    const resizing = new ResizeObserver(() => drawn.setSize({ width: element.clientWidth, height: PLOT_HEIGHT }));
+    resizing.observe(element);
+    plot.current = drawn;
+    return () => {
+      resizing.disconnect();
+      drawn.destroy();
+    };
+  }, [model, fitsHistory, isDark]);
+  useLayoutEffect(() => void (plot.current && placeNeedle(plot.current)), [place.step]);
+
+  const step = model.steps[(hovered ?? 0) - 1];
+  return (
+    <section class="card chart" aria-label="Tokens per step">
+      <div class="legend">
+        <h2>Tokens per step</h2>
+        {model.windows.slice(0, WINDOWS_NAMED).map(({ id }) => (
+          <WindowTag key={id} id={id} />
+        ))}
+        {model.windows.length > WINDOWS_NAMED && <span>and {number(model.windows.length - WINDOWS_NAMED)} more</span>}
+        <span class="key cached">cached</span>
+        <span class="key full">full history</span>
+        {model.budget && <span class="key budget">budget</span>}
+        <span class="key fold">fold</span>
+        <span class="key checkpoint">checkpoint</span>
+        <label>
+          <input type="checkbox" checked={fitsHistory} onChange={() => setFitsHistory(!fitsHistory)} /> Fit full history
+        </label>
+      </div>
+      <div class="plot" ref={host} />
+      {hovered && step && (
+        <p class="readout">
+          <b>Step {number(hovered)}</b> <WindowTag id={step.window} /> {number(step.tokens)} tokens of{" "}
+          {number(step.full)}, {share(step.cached, step.tokens)} cached
+        </p>
+      )}
+      <input
+        type="range"
+        aria-label="Step"
+        min={1}
+        max={model.steps.length}
+        value={place.step}
+        onInput={(event) => scrub(event.currentTarget.valueAsNumber)}
+      />
+    </section>
+  );
+}
