@@ -1,6 +1,5 @@
-import type { Dispatcher } from "undici";
 import type { JsonObject } from "../protocol/json.ts";
-import { httpRequest } from "../runtime/model/http.ts";
+import { httpRequest, LINGER_MS, release } from "../runtime/model/http.ts";
 import type { FormatName } from "../wire/format.ts";
 import { apis } from "../wire/stream/apis.ts";
 import { classifyError, faultInside } from "../wire/stream/classify.ts";
@@ -43,7 +42,8 @@ export async function runRound(
   if (status < 300 && String(headers["content-type"]).includes("text/event-stream")) {
     delivery.open(status, headers);
     delivery.splicer.begin(serves);
-    return relay(format, answer.body, delivery);
+    const bytes = answer.body.iterator({ destroyOnReturn: false });
+    return relay(format, bytes, delivery).finally(() => release(answer.body, LINGER_MS));
   }
 
   const whole = { status, headers, bytes: Buffer.from(await answer.body.arrayBuffer()) };
@@ -54,7 +54,7 @@ export async function runRound(
   return reported ? { kind: "refused", whole, fault: reported } : { kind: "whole", whole, response };
 }
 
-async function relay(format: FormatName, body: Dispatcher.ResponseData["body"], delivery: Delivery): Promise<Outcome> {
+async function relay(format: FormatName, body: AsyncIterable<Uint8Array>, delivery: Delivery): Promise<Outcome> {
   const assembler = apis[format].assembler();
   const held: JsonObject[] = [];
   let hasOutput = false;

@@ -1,3 +1,4 @@
+import * as Struct from "effect/Struct";
 import { isObject, type JsonObject, numberIn, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import { responsesForm } from "../../runtime/reconcile/host-form.ts";
 import { apis } from "../../wire/stream/apis.ts";
@@ -38,6 +39,7 @@ function splicer(body: JsonObject): Splicer {
   const items = new Numbering();
   let serves = (_name: string): boolean => false;
   let rounds = 0;
+  let identity: JsonObject | undefined;
   let sequence: number | undefined;
 
   function numbered(event: JsonObject): JsonObject {
@@ -45,6 +47,10 @@ function splicer(body: JsonObject): Splicer {
     sequence = sequence === undefined ? numberIn(event.sequence_number) : sequence + 1;
     return withValues(event, { sequence_number: sequence });
   }
+
+  /** Python's client refuses a stream whose response changes its id. */
+  const identified = (event: JsonObject): JsonObject =>
+    numbered(isObject(event.response) ? { ...event, response: { ...event.response, ...identity } } : event);
 
   return {
     begin(served) {
@@ -55,6 +61,7 @@ function splicer(body: JsonObject): Splicer {
     push(event) {
       if (apis["openai-responses"].isLast(event)) return { hold: [event] };
       if (isObject(event.response)) {
+        identity ??= Struct.pick(event.response, ["id", "created_at"]);
         return rounds > 1 ? {} : { send: [numbered(withValues(event, { response: echoing(event.response, body) }))] };
       }
       if (event.output_index === undefined) return { send: [numbered(event)] };
@@ -65,9 +72,9 @@ function splicer(body: JsonObject): Splicer {
       );
       return index === undefined ? {} : { send: [numbered(withValues(event, { output_index: index }))] };
     },
-    end: (held, response) => held.map((event) => numbered({ ...event, response })),
+    end: (held, response) => held.map((event) => identified({ ...event, response })),
     error: (given) =>
-      numbered(
+      identified(
         given.sequence_number === undefined
           ? { ...objectIn(given.error), ...given, type: "error", sequence_number: 0 }
           : given,

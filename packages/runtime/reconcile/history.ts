@@ -7,6 +7,7 @@ import { isObject, type JsonObject } from "../../protocol/json.ts";
 import { checkNesting } from "../../protocol/nesting.ts";
 import { formats } from "../../wire/formats.ts";
 import { parseObject } from "../../wire/stream/parse.ts";
+import { INLINE_REASONING } from "../../wire/stream/reply.ts";
 import type { HostForm, Items } from "./host-form.ts";
 
 /** One message of a host's history. `index` is that of its first item in the host's list. */
@@ -76,7 +77,7 @@ export function learn(form: HostForm, { items, index }: Sent, before: string): R
     const isReply = role === "assistant";
     const essence = JSON.stringify([
       role,
-      isReply ? text.trim() : text,
+      isReply ? text.replace(INLINE_REASONING, "").trim() : text,
       calls.map((call) => [call.id, call.name, canonicalArguments(call.arguments)]),
       results.map((result) => [result.callId, result.text, result.failed]),
       JSON.stringify(form.unread(items), unmarked),
