@@ -24,7 +24,7 @@ export function chartOf(points: readonly Point[], subject: string): string {
     ];
   };
 
-  const { document } = parseHTML("");
+  const { document } = parseHTML("<html></html>");
   const svg = Plot.plot({
     ...SIZE,
     document,

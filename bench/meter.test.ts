@@ -1,0 +1,40 @@
+import fc from "fast-check";
+import { expect, it } from "vitest";
+import { Meter } from "./meter.ts";
+import { Pieces, tokensIn } from "./pieces.ts";
+
+const pieces = new Pieces();
+const view = (...texts) => pieces.view({ messages: texts.map((content) => ({ role: "user", content })) });
+
+it("reads from the cache the longest prefix of any earlier request", () => {
+  const requests = fc.array(fc.array(fc.constantFrom("a", "b b", "c c c"), { maxLength: 6 }), { maxLength: 30 });
+  fc.assert(
+    fc.property(requests, (all) => {
+      const meter = new Meter();
+      for (const [at, texts] of all.entries()) {
+        const wasSent = (length) =>
+          all.slice(0, at).some((old) => texts.slice(0, length).every((t, i) => t === old[i]));
+        const prefix = texts.filter((_, index) => wasSent(index + 1));
+        expect(meter.add(view(...texts)).cached).toBe(tokensIn(view(...prefix)));
+      }
+    }),
+    { seed: 1 },
+  );
+});
+
+it("prices reads, writes and maintenance output as it is told", () => {
+  const meter = new Meter({ read: 0.5, write: 2, output: 10 });
+  meter.add(view("a"));
+  meter.add(view("a", "b"));
+  meter.addCall(view("a", "b", "c"), 3);
+  meter.add(view("b"));
+  // Each message is five tokens.
+  expect(meter.totals).toEqual({ bill: 77.5, maintenance: 45, sent: 20, cached: 5, peak: 10, rewrites: 1 });
+});
+
+it("loses the whole cache when the tools change", () => {
+  const meter = new Meter();
+  const messages = [{ role: "user", content: "Go." }];
+  meter.add(pieces.view({ messages, tools: [{ name: "a" }] }));
+  expect(meter.add(pieces.view({ messages, tools: [{ name: "b" }] })).cached).toBe(0);
+});
