@@ -14,15 +14,21 @@ export interface NarrativeFault {
 export interface NarrativeTerms {
   /** All that its writer was shown. */
   readonly source: string;
+  /** What the user wrote, for its language; or "" if any will do. */
   readonly userText: string;
   readonly maxTokens: number;
 }
 
 const FEWEST_LETTERS = 12;
 const SHINGLE = 24;
-const SCRIPTS = ["Han", "Hangul", "Cyrillic", "Arabic", "Hebrew", "Thai", "Devanagari", "Greek"].map(
-  (script) => new RegExp(`\\p{Script=${script}}`, "gu"),
-);
+const SCRIPTS = [
+  /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}]/gu,
+  ...["Hangul", "Cyrillic", "Arabic", "Hebrew", "Thai", "Devanagari", "Greek"].map(
+    (script) => new RegExp(`\\p{Script=${script}}`, "gu"),
+  ),
+];
+/** Words of ordinary technical prose that are spelt like identifiers. */
+const COMMON_NAMES = /^(?:(?:java|type)script|git(?:hub|lab)|(?:postgre|my)sql|macos|node\.js|numpy|utf-8|ci\/cd)$/i;
 
 const countOf = (text: string, pattern: RegExp): number => text.match(pattern)?.length ?? 0;
 
@@ -32,17 +38,36 @@ function loops(text: string): boolean {
   return new Set(shingles).size < shingles.length * 0.4;
 }
 
-/** Prose makes words like `and/or`, `10-12` and `600-token` that name nothing. */
+/** Whether the source, which is in lower case, holds the name. A whole number must not be part of a longer one. */
+const holds = (source: string, name: string): boolean =>
+  /^\d+$/.test(name) ? new RegExp(`(?<!\\d)${name}(?!\\d)`).test(source) : source.includes(name.toLowerCase());
+
+/** Whether the name is in the source, or is one that prose has made of names that are. */
 function isGrounded(name: string, source: string): boolean {
-  if (source.includes(name) || /^[a-z]+\/[a-z]+$/.test(name)) return true;
-  return /^\d+(?:[-/]\d+|-?[a-z]+)$/.test(name) && (name.match(/\d+/g) ?? []).every((part) => source.includes(part));
+  if (holds(source, name) || COMMON_NAMES.test(name)) return true;
+  const all = (parts: readonly string[]): boolean => parts.every((part) => isGrounded(part, source));
+  // Alternatives (`read/write`), and a path joined to the folder that it was seen in.
+  if (name.includes("/")) return /^[A-Za-z][a-z]*\/[A-Za-z][a-z]*$/.test(name) || all(name.split("/"));
+  // A word or a unit on either side: `non-UTC`, `600-token`, `150ms`.
+  const affixed = /^(?:non|pre|post|re|top)-(.+)$|^(.+)-[a-z]+$|^([\d.]+)[A-Za-z]{1,3}$/.exec(name);
+  if (affixed)
+    return /^\d{1,2}$/.test(affixed[1] ?? affixed[2] ?? affixed[3] ?? "") || all(affixed.slice(1).filter(Boolean));
+  // A range of lines, and a member under the name of its class. A short ending is a file's extension instead.
+  if (/^\d+-\d+$/.test(name)) return all(name.split("-"));
+  if (/^(?:[A-Za-z_]\w*\.)+[A-Za-z_]\w{4,}$/.test(name)) return all(name.split("."));
+  return /[a-z][A-Z]\w*s$/.test(name) && holds(source, name.slice(0, -1));
 }
 
+const isMostly = (text: string, script: RegExp): boolean => countOf(text, script) > countOf(text, /\p{L}/gu) / 2;
+
 /** Only a change of script can be told without a model. */
-function changesScript(text: string, userText: string): boolean {
-  const letters = countOf(userText, /\p{L}/gu);
-  return SCRIPTS.some((script) => countOf(userText, script) > letters / 2 && countOf(text, script) === 0);
-}
+const changesScript = (text: string, userText: string): boolean =>
+  userText !== "" &&
+  SCRIPTS.some(
+    (script) =>
+      (isMostly(userText, script) && countOf(text, script) === 0) ||
+      (isMostly(text, script) && countOf(userText, script) === 0),
+  );
 
 /** Why a model's narrative may not stand for its source, if there is a reason. */
 export function narrativeFault(text: string, terms: NarrativeTerms): NarrativeFault | undefined {
@@ -54,7 +79,7 @@ export function narrativeFault(text: string, terms: NarrativeTerms): NarrativeFa
   if (loops(text)) return { code: "narrative_loops", message: "It repeats itself" };
   const plain = terms.source.toLowerCase();
   const source = `${plain}\n${(plain.match(/\d+(?:,\d{3})+[\d.]*/g) ?? []).join(" ").replaceAll(",", "")}`;
-  const invented = identifiersIn(text).find((name) => !isGrounded(name.toLowerCase(), source));
+  const invented = identifiersIn(text).find((name) => !isGrounded(name, source));
   if (invented) return { code: "narrative_invents", message: `It cites ${invented}, which its source does not` };
   if (changesScript(text, terms.userText))
     return { code: "narrative_language", message: "It is not in the user's language" };

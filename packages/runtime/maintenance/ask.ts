@@ -3,10 +3,13 @@ import * as Effect from "effect/Effect";
 import { type NarrativeFault, type NarrativeTerms, narrativeFault } from "../../core/narrative.ts";
 import type { JsonObject } from "../../protocol/json.ts";
 import { formats } from "../../wire/formats.ts";
+import { INLINE_REASONING } from "../../wire/stream/reply.ts";
 import type { Handle } from "../handle.ts";
+import type { ModelFailure } from "../model/model.ts";
 import type { Ledger } from "../runs/ledger.ts";
 import { keepFailure } from "../runs/records.ts";
 import type { Maintainer } from "./options.ts";
+import type { Source } from "./source.ts";
 
 /** The model replied, but not with a narrative that may be stored. */
 export class BadNarrative extends Data.TaggedError("BadNarrative")<{
@@ -19,6 +22,7 @@ export interface SubRun {
   readonly handle: Handle;
   readonly maintainer: Maintainer;
   readonly ledger: Ledger;
+  readonly source: Source;
 }
 
 /** Output for each token of narrative, the rest being for reasoning; and how much more a second try gets. */
@@ -26,39 +30,69 @@ const OUTPUT_PER_NARRATIVE = 2.5;
 const MORE_ROOM = 4;
 /** Asked in words, models run over; and a word of identifiers is several tokens. */
 const WORDS_PER_TOKEN = 0.35;
+/** A checkpoint must pay, so its narrative is small beside the budget and beside what it replaces. */
+const SHARE_OF_BUDGET = 1 / 6;
+const SHARE_OF_HISTORY = { asked: 1 / 6, allowed: 1 / 2 };
+const LEAST_CAP = 150;
+/** The limit assumed, as a share of the request, when a model refuses it as too long and does not say what it takes. */
+const UNDER_REFUSED = 0.75;
 
-export const wordsFor = (tokens: number): number => Math.round(tokens * WORDS_PER_TOKEN);
+function capOf({ handle, maintainer, source }: SubRun, share: number): number {
+  const budget = handle.settings.budget / source.window.scale;
+  const fits = Math.min(budget * SHARE_OF_BUDGET, source.historyTokens * share);
+  return Math.floor(Math.min(maintainer.narrativeTokens, Math.max(LEAST_CAP, fits)));
+}
 
-export const outputRoom = ({ model, narrativeTokens }: Maintainer): number =>
-  model.maxOutputTokens ?? Math.ceil(narrativeTokens * OUTPUT_PER_NARRATIVE);
+/** The length to ask for, in words, given that at most `tokens` would be welcome. */
+export const wordsFor = (subRun: SubRun, tokens = Number.POSITIVE_INFINITY): number =>
+  Math.round(Math.min(tokens, capOf(subRun, SHARE_OF_HISTORY.asked)) * WORDS_PER_TOKEN);
 
-/** Sends a request of `input` tokens, and gives the narrative in the reply if it may be stored. */
-export const askForNarrative = Effect.fnUntraced(function* (
-  { handle, maintainer, ledger }: SubRun,
-  request: { readonly body: JsonObject; readonly input: number },
-  terms: Omit<NarrativeTerms, "maxTokens">,
-) {
-  const { model, narrativeTokens } = maintainer;
+export const outputRoom = (subRun: SubRun): number =>
+  subRun.maintainer.model.maxOutputTokens ?? Math.ceil(subRun.maintainer.narrativeTokens * OUTPUT_PER_NARRATIVE);
+
+const gotNoAnswer = ({ code, retryable }: ModelFailure): boolean =>
+  code === "total_timeout" || (retryable && code !== "empty_reply");
+
+/** One step of the sub-run. A failed request is kept in the log. */
+function send({ handle, maintainer, ledger }: SubRun, body: JsonObject, size: { input: number; output: number }) {
   const call = (maxOutputTokens: number) =>
-    model.call(request.body, {
+    maintainer.model.call(body, {
       maxOutputTokens,
       deadline: ledger.deadline,
       onDelta: () => ledger.update({}),
       onWait: ({ on }) => ledger.update({ waitingFor: `model: ${on}` }),
     });
-  const send = (output: number) =>
-    ledger
-      .step({ input: request.input, output }, call, (outcome) => outcome.usage)
-      .pipe(Effect.tapErrorTag("ModelFailure", (failure) => keepFailure(handle, failure, ledger)));
+  return ledger
+    .step(size, call, (outcome) => outcome.usage)
+    .pipe(
+      Effect.tap(() =>
+        Effect.sync(() => {
+          maintainer.isDown = false;
+        }),
+      ),
+      Effect.tapErrorTag("ModelFailure", (failure) => {
+        maintainer.isDown = gotNoAnswer(failure);
+        if (failure.code === "overflow") maintainer.contextLimit = failure.contextLimit ?? size.input * UNDER_REFUSED;
+        return keepFailure(handle, failure, ledger);
+      }),
+    );
+}
 
-  const room = outputRoom(maintainer);
+/** Sends a request of `input` tokens, and gives the narrative in the reply if it may be stored. */
+export const askForNarrative = Effect.fnUntraced(function* (
+  subRun: SubRun,
+  { body, input }: { readonly body: JsonObject; readonly input: number },
+  terms: Omit<NarrativeTerms, "maxTokens">,
+) {
+  const output = outputRoom(subRun);
   const reply = yield* Effect.catchIf(
-    send(room),
+    send(subRun, body, { input, output }),
     (failure) => failure.code === "reasoning_used_output",
-    () => send(room * MORE_ROOM),
+    () => send(subRun, body, { input, output: output * MORE_ROOM }),
   );
-  const { text, calls } = formats[model.format].read(reply.items);
+  const { text, calls } = formats[subRun.maintainer.model.format].read(reply.items);
   if (calls.length > 0) return yield* new BadNarrative({ code: "narrative_calls_tools", message: "It called a tool" });
-  const fault = narrativeFault(text.trim(), { ...terms, maxTokens: narrativeTokens });
-  return fault ? yield* new BadNarrative(fault) : text.trim();
+  const narrative = text.replace(INLINE_REASONING, "").trim();
+  const fault = narrativeFault(narrative, { ...terms, maxTokens: capOf(subRun, SHARE_OF_HISTORY.allowed) });
+  return fault ? yield* new BadNarrative(fault) : narrative;
 });

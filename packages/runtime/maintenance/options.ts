@@ -7,6 +7,7 @@ import type { InvalidInput, StoreFailure } from "../../protocol/errors.ts";
 import { RunLimits } from "../../protocol/runs.ts";
 import { makeModel } from "../model/make-model.ts";
 import type { Model, ModelOptions } from "../model/model.ts";
+import type { Ledger } from "../runs/ledger.ts";
 
 export type MaintenanceOptions = ModelOptions & {
   /** The most tokens in a narrative. Default: 600. */
@@ -17,7 +18,14 @@ export type MaintenanceOptions = ModelOptions & {
   readonly limits?: RunLimits;
 };
 
-/** A handle's means to have narratives written. */
+/** A sub-run in flight, with the base that it started from and the run that pays for it. */
+export interface Running {
+  readonly fiber: Fiber.Fiber<void, StoreFailure>;
+  readonly baseAt: number;
+  readonly parent: Ledger | undefined;
+}
+
+/** The means to have narratives written, and what has been learnt of the model. */
 export interface Maintainer {
   readonly model: Model;
   readonly narrativeTokens: number;
@@ -25,8 +33,12 @@ export interface Maintainer {
   readonly limits: RunLimits;
   /** Sub-runs live here, so that they outlast the call that starts them and end with the engine. */
   readonly scope: Scope.Scope;
-  /** The sub-run in flight for each window. */
-  readonly running: Map<string, Fiber.Fiber<void, StoreFailure>>;
+  /** At most one for each window of each log. */
+  readonly running: Map<string, Running>;
+  /** As given in the options, or as the model told it in refusing a request. */
+  contextLimit: number | undefined;
+  /** Its last call got no answer. Until one does, a request under pressure does not wait for it. */
+  isDown: boolean;
 }
 
 const Own = Schema.Struct({
@@ -42,6 +54,15 @@ export const makeMaintainer = Effect.fnUntraced(function* (
   yield* Effect.fromResult(check(Own, options, "maintenance"));
   const { narrativeTokens = 600, paged = false, limits, ...endpoint } = options;
   const model = yield* makeModel(endpoint, "maintenance");
-  const defaults = { maxRunTokens: 1_000_000, maxLoopSteps: 200 };
-  return { model, narrativeTokens, paged, limits: { ...defaults, ...limits }, scope, running: new Map() };
+  const { maxRunTokens = 1_000_000, maxLoopSteps = 200 } = limits ?? {};
+  return {
+    model,
+    narrativeTokens,
+    paged,
+    limits: { ...limits, maxRunTokens, maxLoopSteps },
+    scope,
+    running: new Map(),
+    contextLimit: model.contextLimit,
+    isDown: false,
+  };
 });

@@ -1,38 +1,68 @@
 import * as Effect from "effect/Effect";
+import * as Exit from "effect/Exit";
 import * as Fiber from "effect/Fiber";
 import { checkpointIsNext, compress } from "../../core/policy/relieve.ts";
-import { sizeOf } from "../../core/pressure.ts";
-import { unansweredCalls, type Window, windowOf } from "../../core/state.ts";
-import type { StoreFailure } from "../../protocol/errors.ts";
+import { itemTokens, sizeOf } from "../../core/pressure.ts";
+import { readyNarrative, unansweredCalls, type Window, windowOf } from "../../core/state.ts";
+import { StoreFailure } from "../../protocol/errors.ts";
 import { type Handle, transact } from "../handle.ts";
-import type { Maintainer } from "./options.ts";
+import type { Ledger } from "../runs/ledger.ts";
+import type { Maintainer, Running } from "./options.ts";
+import { sourceOf } from "./source.ts";
 import { runMaintenance } from "./sub-run.ts";
 
-/** How full a view is when the narrative for its coming checkpoint is started. */
+/** How full a view is, at the most, when the narrative for its coming checkpoint is started. */
 const PREPARE_AT = 0.85;
+
+const keyOf = (handle: Handle, window: string): string => `${handle.journal.log.key} ${window}`;
 
 /** After a failure there is no second try until the next checkpoint, or until someone asks. */
 export const lacksNarrative = ({ narration }: Window): boolean => !narration || narration.status === "reading";
 
-/** The window's sub-run: the one in flight, or else a new one. */
-const subRunFor = Effect.fnUntraced(function* (handle: Handle, maintainer: Maintainer, window: string, paged = false) {
-  const running = maintainer.running.get(window);
-  if (running && running.pollUnsafe() === undefined) return running;
-  const fiber = yield* Effect.forkIn(runMaintenance(handle, maintainer, window, paged), maintainer.scope);
-  maintainer.running.set(window, fiber);
-  return fiber;
+/** The window's sub-run: the one in flight, or else a new one if there is work for it. */
+const subRunFor = Effect.fnUntraced(function* (handle: Handle, maintainer: Maintainer, id: string, paged = false) {
+  const key = keyOf(handle, id);
+  if (maintainer.running.has(key)) return maintainer.running.get(key);
+  const source = yield* transact(handle, (draft) =>
+    Effect.map(draft.reach(id), () => sourceOf(draft, windowOf(draft.state, id))),
+  );
+  if (!source || maintainer.running.has(key)) return maintainer.running.get(key);
+  const { window } = source;
+  // One that was prepared ahead of need may have read less than is now asked for.
+  const ready = window.checkpointRequested ? readyNarrative(window) : undefined;
+  if (!lacksNarrative(window) && !(ready && (paged || ready.through < source.through))) return undefined;
+
+  const fiber = yield* Effect.forkIn(runMaintenance(handle, maintainer, source, paged), maintainer.scope);
+  const running = { fiber, baseAt: window.baseAt, parent: handle.run };
+  maintainer.running.set(key, running);
+  fiber.addObserver(() => maintainer.running.delete(key));
+  return running;
 });
 
-export const awaitNarrative = (handle: Handle, window: string, paged = false): Effect.Effect<void, StoreFailure> =>
-  handle.maintainer ? Effect.flatMap(subRunFor(handle, handle.maintainer, window, paged), Fiber.join) : Effect.void;
+/** Waits for a sub-run, unless a change of base has made it useless. */
+const settle = Effect.fnUntraced(function* (handle: Handle, maintainer: Maintainer, id: string, running?: Running) {
+  if (!running) return;
+  if (running.baseAt !== windowOf(handle.journal.state, id).baseAt) return yield* Fiber.interrupt(running.fiber);
+  const exit = yield* Fiber.await(running.fiber);
+  if (!Exit.hasInterrupts(exit)) return yield* exit;
+  if (maintainer.scope.state._tag !== "Closed") return;
+  return yield* new StoreFailure({ code: "store_closed", message: "The engine was closed during a checkpoint" });
+});
+
+/** Sees out the sub-run in flight, and then one more if the narrative is still wanting. */
+const narrateNow = Effect.fnUntraced(function* (handle: Handle, maintainer: Maintainer, id: string, paged = false) {
+  yield* settle(handle, maintainer, id, maintainer.running.get(keyOf(handle, id)));
+  yield* settle(handle, maintainer, id, yield* subRunFor(handle, maintainer, id, paged));
+});
+
+/** For a checkpoint that pressure calls for. */
+export const awaitNarrative = (handle: Handle, window: string): Effect.Effect<void, StoreFailure> =>
+  handle.maintainer?.isDown === false ? narrateNow(handle, handle.maintainer, window) : Effect.void;
 
 /** Writes the checkpoints that `compress` asked for, in this process or in one that died first. */
 export const writeRequestedCheckpoints = Effect.fnUntraced(function* (handle: Handle, paged = false) {
   for (const { id } of handle.journal.state.windows.filter((window) => window.checkpointRequested)) {
-    // One that began ahead of need may have read less than is now to be covered.
-    const ahead = handle.maintainer?.running.get(id);
-    if (ahead) yield* Fiber.await(ahead);
-    yield* awaitNarrative(handle, id, paged);
+    if (handle.maintainer) yield* narrateNow(handle, handle.maintainer, id, paged);
     yield* transact(handle, (draft) =>
       Effect.map(draft.reach(id), () => {
         const window = windowOf(draft.state, id);
@@ -42,14 +72,36 @@ export const writeRequestedCheckpoints = Effect.fnUntraced(function* (handle: Ha
   }
 });
 
+/** Ends the sub-runs that a run pays for. A paged one keeps its cursor. */
+export const endSubRuns = ({ maintainer }: Handle, run: Ledger): Effect.Effect<void> =>
+  Fiber.interruptAll(
+    [...(maintainer?.running.values() ?? [])].flatMap(({ fiber, parent }) => (parent === run ? fiber : [])),
+  );
+
+/** Whether the next rewrite is a checkpoint, and is near: one more round like the largest in view would bring it on. */
+function checkpointIsNear({ settings, journal }: Handle, window: Window): boolean {
+  if (!checkpointIsNext(settings, window)) return false;
+  const largest = window.items.reduce((most, item) => Math.max(most, item.kind === "round" ? itemTokens(item) : 0), 0);
+  const lead = Math.max(settings.budget * (1 - PREPARE_AT), largest * window.scale);
+  return sizeOf(journal.state, window) + lead > settings.budget;
+}
+
 /** Runs after each append. While the host runs its tools the model is idle and its cache warm: the time to prepare. */
-export const afterAppend = Effect.fnUntraced(function* (handle: Handle) {
-  const { maintainer, settings } = handle;
-  const hostIsBusy = unansweredCalls(handle.journal.state).length > 0;
-  if (!maintainer || !hostIsBusy) yield* writeRequestedCheckpoints(handle);
-  if (!maintainer) return;
-  const { state } = handle.journal;
-  const window = windowOf(state);
-  const isNear = sizeOf(state, window) > settings.budget * PREPARE_AT && checkpointIsNext(settings, window);
-  if (window.checkpointRequested || (isNear && lacksNarrative(window))) yield* subRunFor(handle, maintainer, window.id);
-});
+export const afterAppend = (handle: Handle): Effect.Effect<void, StoreFailure> =>
+  Effect.gen(function* () {
+    const { maintainer } = handle;
+    const { state } = handle.journal;
+    const hostIsBusy = unansweredCalls(state).length > 0;
+    const isUnderWay = state.windows.some(({ id }) => maintainer?.running.has(keyOf(handle, id)));
+    if (!maintainer || !(hostIsBusy || isUnderWay)) yield* writeRequestedCheckpoints(handle);
+    const window = windowOf(handle.journal.state);
+    if (maintainer && (window.checkpointRequested || (lacksNarrative(window) && checkpointIsNear(handle, window)))) {
+      yield* subRunFor(handle, maintainer, window.id);
+    }
+  }).pipe(
+    // The append has committed, and the next request takes up a checkpoint that closing cut short.
+    Effect.catchIf(
+      ({ code }) => code === "store_closed",
+      () => Effect.void,
+    ),
+  );

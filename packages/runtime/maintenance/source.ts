@@ -1,11 +1,15 @@
 import { originalText } from "../../core/commands/reads.ts";
 import { newestRoundAt } from "../../core/policy/plan.ts";
-import { estimateOf } from "../../core/pressure.ts";
+import { estimateOf, tokensOf } from "../../core/pressure.ts";
 import { project } from "../../core/project.ts";
 import { eventAt, type Scene } from "../../core/scene.ts";
-import { liveRequest, type Window } from "../../core/state.ts";
-import { messagesIn } from "../../core/stubs.ts";
+import { oneLine } from "../../core/slice.ts";
+import type { Window } from "../../core/state.ts";
+import { messagesIn, stubText } from "../../core/stubs.ts";
 import type { View } from "../../protocol/view.ts";
+
+/** Enough of a message to tell its language. */
+const SAMPLE_LENGTH = 400;
 
 /** What a narrative would cover: a window's history before its newest round. */
 export interface Source {
@@ -13,13 +17,15 @@ export interface Source {
   /** The request that led to the newest round, which the provider has cached. */
   readonly view: View;
   readonly viewTokens: number;
-  readonly viewText: string;
-  /** The messages since the last checkpoint, the user's among them, and the last that is part of a round. */
+  /** How much of that view a checkpoint can hide. */
+  readonly historyTokens: number;
+  /** The messages that no checkpoint stands for, the user's among them, and the last that is part of a round. */
   readonly messages: readonly number[];
   readonly through: number;
-  /** The last checkpoint's narrative, or "". */
-  readonly earlier: string;
-  readonly userText: string;
+  /** What stands for the messages before those: a narrative, or a whole checkpoint that its narrative falls short of. */
+  readonly earlier: { readonly narrative: string; readonly checkpoint: string };
+  /** The start of each user message in the view. */
+  readonly userTexts: readonly string[];
 }
 
 export function sourceOf(scene: Scene, window: Window): Source | undefined {
@@ -32,20 +38,28 @@ export function sourceOf(scene: Scene, window: Window): Source | undefined {
     if (item.kind === "quotes") return item.quotes.map(({ id }) => id);
     return item.kind === "said" ? [item.id] : [];
   });
-  const view = project(scene, { ...window, items });
-  const shown = view.parts.map((part) =>
-    part.kind === "message" ? originalText(scene.settings.texts, part.content) : part.text,
-  );
-  const live = liveRequest(scene.state, window)?.id ?? 0;
-  const request = words.includes(live) ? live : words.at(-1);
+  const previous = window.checkpoint && eventAt(scene, window.checkpoint.id, "checkpointed");
+  const narrative = (previous?.narrative?.through ?? 0) >= (previous?.coveredThrough ?? 0) && previous?.narrative;
+  const read = narrative ? narrative.through : 0;
   return {
     window,
-    view,
+    view: project(scene, { ...window, items }),
     viewTokens: Math.ceil(estimateOf(scene.state, items) * window.scale),
-    viewText: [JSON.stringify([view.system, view.hostTools, view.engineTools]), ...shown].join("\n"),
-    messages: [...new Set([...words.filter((id) => id < through), ...hidden])].sort((a, b) => a - b),
+    historyTokens: tokensOf(items.filter(({ kind }) => kind === "round" || kind === "fold" || kind === "checkpoint")),
+    messages: [...new Set([...words, ...hidden])].filter((id) => id > read && id <= through).sort((a, b) => a - b),
     through,
-    earlier: (window.checkpoint && eventAt(scene, window.checkpoint.id, "checkpointed").narrative?.text) ?? "",
-    userText: request === undefined ? "" : scene.content(request).text,
+    earlier: {
+      narrative: narrative ? narrative.text : "",
+      checkpoint: previous && !narrative ? stubText(scene.settings.texts, "checkpoint", previous) : "",
+    },
+    userTexts: words
+      .map((id) => scene.content(id))
+      .flatMap(({ role, text }) => (role === "user" ? oneLine(text, SAMPLE_LENGTH) : [])),
   };
+}
+
+/** All the text that a view shows, for checking what a narrative cites. */
+export function textOf({ texts }: Scene["settings"], { system, prompt, hostTools, engineTools, parts }: View): string {
+  const shown = parts.map((part) => (part.kind === "message" ? originalText(texts, part.content) : part.text));
+  return [JSON.stringify([system, hostTools, engineTools]), prompt, ...shown].join("\n");
 }

@@ -1,0 +1,36 @@
+import * as Effect from "effect/Effect";
+import { tagged } from "../../core/fence.ts";
+import { engineTextTokens } from "../../core/pressure.ts";
+import type { Json, JsonObject } from "../../protocol/json.ts";
+import type { FormatName } from "../../wire/format.ts";
+import { askForNarrative, type SubRun, wordsFor } from "./ask.ts";
+import { textOf } from "./source.ts";
+
+const NO_TOOL: Record<FormatName, Json> = {
+  "openai-chat": "none",
+  "openai-responses": "none",
+  anthropic: { type: "none" },
+};
+
+const taskOf = (subRun: SubRun): string => tagged("task", subRun.handle.settings.texts.narrate(wordsFor(subRun)));
+
+/** The size of the request that extends the view. */
+export const extendedSize = (subRun: SubRun): number => subRun.source.viewTokens + engineTextTokens(taskOf(subRun));
+
+/**
+ * Asks at the end of the agent's own view, tools included, and so shares its cache. Forbidding tools costs that cache
+ * on some backends, so it is kept for a second try, after the model has answered with a call.
+ */
+export function narrateFromView(subRun: SubRun) {
+  const { handle, source } = subRun;
+  const parts = [...source.view.parts, { kind: "context", id: 0, text: taskOf(subRun) } as const];
+  const view = { ...source.view, parts };
+  const body = handle.format.request(view, handle.dialect);
+  const terms = { source: textOf(handle.settings, view), userText: source.userTexts.join("\n") };
+  const ask = (body: JsonObject) => askForNarrative(subRun, { body, input: extendedSize(subRun) }, terms);
+  return Effect.catchIf(
+    ask(body),
+    ({ code }) => code === "narrative_calls_tools" && "tools" in body,
+    () => ask({ ...body, tool_choice: NO_TOOL[handle.format.name] }),
+  );
+}

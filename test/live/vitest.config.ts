@@ -1,0 +1,5 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: { include: ["test/live/*.test.ts"], reporters: "verbose", fileParallelism: false, testTimeout: 3_600_000 },
+});
