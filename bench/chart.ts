@@ -2,12 +2,14 @@ import * as Plot from "@observablehq/plot";
 import { parseHTML } from "linkedom";
 import type { Point } from "./compare.ts";
 
-/** From the Okabe–Ito palette, which colour-blind readers can tell apart. The first is the subject's. */
+/** Mid tones, which show on light and on dark. Each has its own symbol, so that colour is not the only clue. */
 const COLOURS = ["#e8590c", "#0b84d0", "#009e73", "#cc79a7", "#b58900", "#56b4e9", "#8c8c8c"];
+const SYMBOLS = ["circle", "square", "triangle", "diamond", "cross", "star", "wye"];
 const STYLE = `
   .plate { fill: #fff } svg { color: #1f2328 }
   @media (prefers-color-scheme: dark) { .plate { fill: #0d1117 } svg { color: #e6edf3 } }`;
-const SIZE = { width: 800, height: 480, marginTop: 44, marginRight: 200, marginBottom: 52, marginLeft: 56 };
+const SIZE = { width: 800, height: 480, marginTop: 16, marginRight: 200, marginBottom: 56, marginLeft: 60 };
+const AXIS = { grid: true, labelAnchor: "center", labelArrow: "none", labelOffset: 46 } as const;
 const KEY_LINE = 24;
 
 /** An SVG of bill against starved steps, with a line for each policy over its budgets. `subject` stands out. */
@@ -30,16 +32,16 @@ export function chartOf(points: readonly Point[], subject: string): string {
     document,
     style: { fontSize: "13px" },
     ariaLabel: "Bill against starved steps for each policy, over a sweep of budgets. Lower left is better.",
-    x: { label: "Starved steps", tickFormat: "%", zero: true, nice: true, grid: true, labelOffset: 42 },
-    y: { label: "Bill, against the full history's", type: "log", tickFormat: "~g", grid: true, inset: 14 },
+    x: { ...AXIS, label: "Starved steps", tickFormat: "%", zero: true, insetLeft: 36 },
+    y: { ...AXIS, label: "Bill, as a share of the full history's", type: "log", tickFormat: "~g", inset: 14 },
     color: { domain: names, range: COLOURS },
-    symbol: { domain: names },
+    symbol: { domain: names, range: SYMBOLS },
     marks: [
       Plot.ruleY([1], { strokeDasharray: "4 4", strokeOpacity: 0.6 }),
       Plot.text(["full history"], { y: 1, frameAnchor: "right", dy: -9 }),
       Plot.line(drawn, { ...at, stroke: "policy", strokeWidth: ({ policy }) => (policy === subject ? 3 : 1.5) }),
       Plot.dot(drawn, { ...at, fill: "policy", symbol: "policy", r: 3.5 }),
-      Plot.text(ours, { ...at, text: ({ budget }) => `${budget / 1000}k`, textAnchor: "start", dx: 7, dy: -7 }),
+      Plot.text(ours, { ...at, text: ({ budget }) => `${budget / 1000}k`, textAnchor: "end", dx: -5, dy: 10 }),
       names.map(key),
     ],
   });
