@@ -40,8 +40,8 @@ export async function mockFor(options) {
 
 /** A promise with its own trigger, for holding a reply until the test lets it go. */
 export function gate() {
-  let release;
-  const opened = new Promise((resolve) => {
+  let release = () => {};
+  const opened = new Promise<void>((resolve) => {
     release = resolve;
   });
   return { opened, release };

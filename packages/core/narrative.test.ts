@@ -12,6 +12,7 @@ test.each([
   "invoice.ts/report.py",
   "`InvoiceStore.settle_all()`",
   "invoice.ts:1180-1215",
+  "L1180-L1215",
   "commit 9f3ab12",
   "1204 rows in 150ms",
   "a 1204-row table and the top-10 of a 3-step plan",

@@ -30,6 +30,9 @@ const SCRIPTS = [
 /** Words of ordinary technical prose that are spelt like identifiers. */
 const COMMON_NAMES = /^(?:(?:java|type)script|git(?:hub|lab)|(?:postgre|my)sql|macos|node\.js|numpy|utf-8|ci\/cd)$/i;
 
+/** A name or a number with a word or a unit on one side: `non-UTC`, `600-token`, `150ms`, `L120`. */
+const AFFIXED = /^(?:(?:non|pre|post|re|top)-(.+)|(.+)-[a-z]+|([\d.]+)[A-Za-z]{1,3}|L(\d+))$/;
+
 const countOf = (text: string, pattern: RegExp): number => text.match(pattern)?.length ?? 0;
 
 /** Whether most of the text repeats an earlier part of it. */
@@ -48,12 +51,10 @@ function isGrounded(name: string, source: string): boolean {
   const all = (parts: readonly string[]): boolean => parts.every((part) => isGrounded(part, source));
   // Alternatives (`read/write`), and a path joined to the folder that it was seen in.
   if (name.includes("/")) return /^[A-Za-z][a-z]*\/[A-Za-z][a-z]*$/.test(name) || all(name.split("/"));
-  // A word or a unit on either side: `non-UTC`, `600-token`, `150ms`.
-  const affixed = /^(?:non|pre|post|re|top)-(.+)$|^(.+)-[a-z]+$|^([\d.]+)[A-Za-z]{1,3}$/.exec(name);
-  if (affixed)
-    return /^\d{1,2}$/.test(affixed[1] ?? affixed[2] ?? affixed[3] ?? "") || all(affixed.slice(1).filter(Boolean));
-  // A range of lines, and a member under the name of its class. A short ending is a file's extension instead.
-  if (/^\d+-\d+$/.test(name)) return all(name.split("-"));
+  const core = AFFIXED.exec(name)?.slice(1).find(Boolean);
+  if (core) return /^\d{1,2}$/.test(core) || isGrounded(core, source);
+  // A range, and a member under the name of its class. A short ending is a file's extension instead.
+  if (/^L?[\d.]+-L?[\d.]+$/.test(name)) return all(name.split("-"));
   if (/^(?:[A-Za-z_]\w*\.)+[A-Za-z_]\w{4,}$/.test(name)) return all(name.split("."));
   return /[a-z][A-Z]\w*s$/.test(name) && holds(source, name.slice(0, -1));
 }

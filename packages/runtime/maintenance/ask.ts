@@ -25,8 +25,7 @@ export interface SubRun {
   readonly source: Source;
 }
 
-/** Output for each token of narrative, the rest being for reasoning; and how much more a second try gets. */
-const OUTPUT_PER_NARRATIVE = 2.5;
+/** How much more output a second try gets, when reasoning has used up the first. */
 const MORE_ROOM = 4;
 /** Asked in words, models run over; and a word of identifiers is several tokens. */
 const WORDS_PER_TOKEN = 0.35;
@@ -46,9 +45,6 @@ function capOf({ handle, maintainer, source }: SubRun, share: number): number {
 /** The length to ask for, in words, given that at most `tokens` would be welcome. */
 export const wordsFor = (subRun: SubRun, tokens = Number.POSITIVE_INFINITY): number =>
   Math.round(Math.min(tokens, capOf(subRun, SHARE_OF_HISTORY.asked)) * WORDS_PER_TOKEN);
-
-export const outputRoom = (subRun: SubRun): number =>
-  subRun.maintainer.model.maxOutputTokens ?? Math.ceil(subRun.maintainer.narrativeTokens * OUTPUT_PER_NARRATIVE);
 
 const gotNoAnswer = ({ code, retryable }: ModelFailure): boolean =>
   code === "total_timeout" || (retryable && code !== "empty_reply");
@@ -72,7 +68,10 @@ function send({ handle, maintainer, ledger }: SubRun, body: JsonObject, size: { 
       ),
       Effect.tapErrorTag("ModelFailure", (failure) => {
         maintainer.isDown = gotNoAnswer(failure);
-        if (failure.code === "overflow") maintainer.contextLimit = failure.contextLimit ?? size.input * UNDER_REFUSED;
+        if (failure.code === "overflow") {
+          const { contextLimit = size.input * UNDER_REFUSED } = failure;
+          maintainer.contextLimit = Math.min(contextLimit, maintainer.contextLimit ?? contextLimit);
+        }
         return keepFailure(handle, failure, ledger);
       }),
     );
@@ -84,7 +83,7 @@ export const askForNarrative = Effect.fnUntraced(function* (
   { body, input }: { readonly body: JsonObject; readonly input: number },
   terms: Omit<NarrativeTerms, "maxTokens">,
 ) {
-  const output = outputRoom(subRun);
+  const output = subRun.maintainer.outputTokens;
   const reply = yield* Effect.catchIf(
     send(subRun, body, { input, output }),
     (failure) => failure.code === "reasoning_used_output",

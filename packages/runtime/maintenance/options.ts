@@ -4,6 +4,7 @@ import * as Schema from "effect/Schema";
 import type * as Scope from "effect/Scope";
 import { check } from "../../protocol/check.ts";
 import type { InvalidInput, StoreFailure } from "../../protocol/errors.ts";
+import { numberIn, objectIn } from "../../protocol/json.ts";
 import { RunLimits } from "../../protocol/runs.ts";
 import { makeModel } from "../model/make-model.ts";
 import type { Model, ModelOptions } from "../model/model.ts";
@@ -29,6 +30,8 @@ export interface Running {
 export interface Maintainer {
   readonly model: Model;
   readonly narrativeTokens: number;
+  /** The output limit of a call, reasoning included. */
+  readonly outputTokens: number;
   readonly paged: boolean;
   readonly limits: RunLimits;
   /** Sub-runs live here, so that they outlast the call that starts them and end with the engine. */
@@ -40,6 +43,9 @@ export interface Maintainer {
   /** Its last call got no answer. Until one does, a request under pressure does not wait for it. */
   isDown: boolean;
 }
+
+/** Output for each token of narrative, the rest being for reasoning. */
+const OUTPUT_PER_NARRATIVE = 2.5;
 
 const Own = Schema.Struct({
   narrativeTokens: Schema.optional(Schema.Int.check(Schema.isGreaterThanOrEqualTo(50))),
@@ -55,9 +61,12 @@ export const makeMaintainer = Effect.fnUntraced(function* (
   const { narrativeTokens = 600, paged = false, limits, ...endpoint } = options;
   const model = yield* makeModel(endpoint, "maintenance");
   const { maxRunTokens = 1_000_000, maxLoopSteps = 200 } = limits ?? {};
+  // Anthropic refuses an output limit that is not above the thinking budget.
+  const thinking = numberIn(objectIn(endpoint.body?.thinking).budget_tokens);
   return {
     model,
     narrativeTokens,
+    outputTokens: model.maxOutputTokens ?? thinking + Math.ceil(narrativeTokens * OUTPUT_PER_NARRATIVE),
     paged,
     limits: { ...limits, maxRunTokens, maxLoopSteps },
     scope,

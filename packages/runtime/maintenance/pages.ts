@@ -9,7 +9,7 @@ import type { Narration } from "../../protocol/events.ts";
 import { formats } from "../../wire/formats.ts";
 import type { Draft } from "../draft.ts";
 import { transact } from "../handle.ts";
-import { askForNarrative, outputRoom, type SubRun, wordsFor } from "./ask.ts";
+import { askForNarrative, type SubRun, wordsFor } from "./ask.ts";
 import type { Source } from "./source.ts";
 
 type Cursor = Extract<Narration, { status: "reading" }>;
@@ -67,7 +67,7 @@ const pageAt = Effect.fnUntraced(function* (
 /** The page that fits beside the notes. Local servers count the output against their limit too. */
 function pageRoom(subRun: SubRun, notes: string): number {
   const limit = subRun.maintainer.contextLimit ?? subRun.handle.settings.contextLimit;
-  const input = limit - Math.min(outputRoom(subRun), limit / 4);
+  const input = limit - Math.min(subRun.maintainer.outputTokens, limit / 4);
   const margin = Math.max(TOKENIZER_MARGIN, subRun.source.window.scale);
   return input / margin - INSTRUCTION_TOKENS - countTokens(notes);
 }

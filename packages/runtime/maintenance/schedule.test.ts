@@ -43,14 +43,14 @@ test("one compress is one sub-run, though it fails while the host's tools run", 
 test.for(FORMATS)("%s: under pressure the narrative is ready before it is needed", async (format, { annotate }) => {
   // A reply comes while the host's tools run. If the agent is held up and never gets that far, a timer sends it.
   let waits = 0;
-  let answer;
+  let answer = () => {};
   const narrate = () =>
     new Promise((resolve) => {
       const timer = setTimeout(() => resolve(++waits && NARRATIVE), 2000);
       answer = () => clearTimeout(timer) ?? resolve(NARRATIVE);
     });
   const whileToolsRun = () =>
-    vi.waitUntil(async () => answer?.() ?? (await agent.chat.runs()).every(({ status }) => status !== "running"), {
+    vi.waitUntil(async () => answer() ?? (await agent.chat.runs()).every(({ status }) => status !== "running"), {
       interval: 2,
       timeout: 20_000,
     });
