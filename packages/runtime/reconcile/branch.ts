@@ -39,6 +39,8 @@ const newAddress = ({ namespace, id }: Home): Address => ({
 /** Nothing else has a fresh address, so making a log there cannot fail for that reason. */
 const made = (log: Log | undefined): Effect.Effect<Log> => (log ? Effect.succeed(log) : Effect.die("address taken"));
 
+let lastKey = 0;
+
 /**
  * One line of a conversation, which no other writer can add a message to. Its `store` shows a journal the log only as
  * far as this line goes. When a rival has gone on from there, a commit moves the line to a copy and reports a
@@ -53,7 +55,8 @@ export class Branch {
   /** The home's store, or one in memory that is this branch's own. */
   #holder: Store;
   #seq: number;
-  /** The one object that a handle holds, so it is updated in place. */
+  #log: Log;
+  /** For a handle to hold. Its id follows each move, and its key is no other branch's, so none shares its sub-runs. */
   readonly log: Log;
 
   /** With no point to start from, the branch must `diverge` before it is used. */
@@ -61,7 +64,8 @@ export class Branch {
     this.#home = home;
     this.#holder = home.store;
     this.#seq = from?.seq ?? 0;
-    this.log = { ...(from?.log ?? { ...newAddress(home), key: 0, format: home.format }) };
+    this.#log = from?.log ?? { ...newAddress(home), key: 0, format: home.format };
+    this.log = { ...this.#log, key: --lastKey };
   }
 
   get isStored(): boolean {
@@ -69,26 +73,32 @@ export class Branch {
   }
 
   get isTip(): Effect.Effect<boolean, StoreFailure> {
-    return isTip(this.#holder, { log: this.log, seq: this.#seq });
+    return isTip(this.#holder, { log: this.#log, seq: this.#seq });
   }
 
   /** For the journal of `log`. What it reads past this line's end by other means, its failed commit makes it discard. */
   get store(): Store {
     return {
       ...this.#home.store,
-      read: (log, span) =>
+      read: (_, span) =>
         (span.after ?? 0) >= this.#seq
           ? Effect.succeed([])
-          : this.#holder.read(log, { ...span, through: Math.min(span.through ?? this.#seq, this.#seq) }),
-      pick: (log, seqs) => this.#holder.pick(log, seqs),
-      marks: (within, names, limit) => this.#holder.marks(within, names, limit),
-      search: (log, query, options) => this.#holder.search(log, query, options),
-      snapshot: (log) => Effect.map(this.#holder.snapshot(log), (at) => (at && at.seq <= this.#seq ? at : undefined)),
-      commit: (log, entries, snapshot) =>
-        Effect.tap(this.#holder.commit(log, entries, snapshot), (committed) =>
+          : this.#holder.read(this.#log, { ...span, through: Math.min(span.through ?? this.#seq, this.#seq) }),
+      pick: (_, seqs) => this.#holder.pick(this.#log, seqs),
+      marks: (_, names, limit) => this.#holder.marks(this.#log, names, limit),
+      search: (_, query, options) => this.#holder.search(this.#log, query, options),
+      snapshot: () =>
+        Effect.map(this.#holder.snapshot(this.#log), (at) => (at && at.seq <= this.#seq ? at : undefined)),
+      commit: (_, entries, snapshot) =>
+        Effect.tap(this.#holder.commit(this.#log, entries, snapshot), (committed) =>
           committed ? Effect.sync(() => this.#reach(entries)) : this.#giveWay(),
         ),
     };
+  }
+
+  #settleIn(log: Log): void {
+    this.#log = log;
+    Object.assign(this.log, { id: log.id });
   }
 
   #reach(entries: readonly Entry[]): void {
@@ -99,7 +109,7 @@ export class Branch {
   follow(): Effect.Effect<boolean, StoreFailure> {
     return Effect.gen({ self: this }, function* () {
       // Read first: whatever is in the log by the time of the check includes this.
-      const newest = yield* this.#holder.read(this.log, { after: this.#seq, limit: 1, newestFirst: true });
+      const newest = yield* this.#holder.read(this.#log, { after: this.#seq, limit: 1, newestFirst: true });
       if (newest.length > 0 && !(yield* this.isTip)) return false;
       this.#reach(newest);
       return true;
@@ -107,7 +117,7 @@ export class Branch {
   }
 
   #giveWay(): Effect.Effect<void, StoreFailure> {
-    const message = `Conversation "${this.log.id}" has gone on elsewhere`;
+    const message = `Conversation "${this.#log.id}" has gone on elsewhere`;
     return Effect.flatMap(this.follow(), (followed) => {
       if (followed) return Effect.void;
       return this.isInUse ? this.diverge() : Effect.fail(new StoreFailure({ code: "store_busy", message }));
@@ -124,10 +134,10 @@ export class Branch {
       if (this.allowance.length > 0 && mark === undefined) return yield* this.#moveTo(yield* openStore(":memory:"));
 
       const address = newAddress(this.#home);
-      const copy = this.#seq === 0 ? store.create(address, format) : store.fork(this.log, this.#seq, address);
-      Object.assign(this.log, yield* Effect.flatMap(copy, made));
+      const copy = this.#seq === 0 ? store.create(address, format) : store.fork(this.#log, this.#seq, address);
+      this.#settleIn(yield* Effect.flatMap(copy, made));
       if (mark === undefined) return;
-      yield* this.store.commit(this.log, [{ seq: this.#seq + 1, at: Date.now(), event: { type: "marked", mark } }]);
+      yield* this.store.commit(this.#log, [{ seq: this.#seq + 1, at: Date.now(), event: { type: "marked", mark } }]);
     });
   }
 
@@ -138,11 +148,11 @@ export class Branch {
 
   #moveTo(target: Store): Effect.Effect<void, StoreFailure> {
     return Effect.gen({ self: this }, function* () {
-      const entries = yield* this.store.read(this.log, {});
+      const entries = yield* this.store.read(this.#log, {});
       const log = yield* Effect.flatMap(target.create(newAddress(this.#home), this.#home.format, entries), made);
       yield* this.close;
       this.#holder = target;
-      Object.assign(this.log, log);
+      this.#settleIn(log);
     }).pipe(Effect.uninterruptible);
   }
 

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { isDeepStrictEqual } from "node:util";
+import { dequal } from "dequal/lite";
 import * as Result from "effect/Result";
 import { klona } from "klona/json";
 import { InvalidInput } from "../../protocol/errors.ts";
@@ -98,7 +98,7 @@ export function recognise(
   for (const [at, message] of messages.entries()) {
     const before = history[at - 1]?.prefix ?? root;
     const old = earlier[at];
-    if (old && isDeepStrictEqual(old.items, message.items)) {
+    if (old && dequal(old.items, message.items)) {
       const follows = before === (earlier[at - 1]?.prefix ?? root);
       history.push(follows ? old : { ...old, prefix: hash(before + old.digest) });
       continue;
