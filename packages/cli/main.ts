@@ -2,6 +2,9 @@
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { benchCommand } from "./commands/bench.ts";
+import { conformCommand } from "./commands/conform.ts";
+import { conversationCommands } from "./commands/conversations.ts";
+import { inspectCommand } from "./commands/inspect.ts";
 import { replayCommand } from "./commands/replay.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { printable } from "./terminal.ts";
@@ -11,8 +14,11 @@ const program = new Command("casement")
   .description("The context layer of an LLM agent")
   .version(createRequire(import.meta.url)("casement/package.json").version)
   .addCommand(replayCommand)
+  .addCommand(inspectCommand)
+  .addCommand(conformCommand)
   .addCommand(benchCommand)
   .addCommand(serveCommand);
+for (const command of conversationCommands) program.addCommand(command);
 
 // A reader such as `head` may close the pipe early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));

@@ -1,0 +1,40 @@
+import { sum } from "../../../packages/core/tokens.ts";
+import type { Stage } from "../stage.ts";
+
+/** Enough for a fold to pay, and too few for a preview. */
+const ROWS = 56;
+
+export interface Row {
+  readonly item: string;
+  readonly code: string;
+}
+
+export interface Ledger {
+  readonly file: string;
+  readonly rows: readonly Row[];
+}
+
+export const itemsFor = ({ dice }: Stage, count = ROWS): string[] => Array.from({ length: count }, () => dice.name());
+
+/** Puts a file of items and their codes on the desk. */
+export function ledgerOn(stage: Stage, items = itemsFor(stage)): Ledger {
+  const rows = items.map((item) => ({ item, code: stage.dice.code() }));
+  const file = `${stage.dice.name()}.txt`;
+  stage.desk.files.set(file, rows.map(({ item, code }) => `${item} ${code}`).join("\n"));
+  return { file, rows };
+}
+
+/** Scripts a finished exchange in which the file was read. */
+export async function alreadyRead(stage: Stage, { file }: Ledger): Promise<void> {
+  await stage.user(stage.words.look(file));
+  await stage.call("read_file", { path: file });
+  await stage.reply(stage.words.done);
+}
+
+/** Deletes the file, and picks a row of which the model's view shows as little as can be: normally nothing. */
+export async function forgottenRow(stage: Stage, { file, rows }: Ledger): Promise<Row> {
+  stage.desk.files.delete(file);
+  const view = await stage.view();
+  const shown = ({ item, code }: Row): number => sum([item, code].map((text) => Number(view.includes(text))));
+  return stage.dice.shuffled(rows).reduce((best, row) => (shown(row) < shown(best) ? row : best));
+}

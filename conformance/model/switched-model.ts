@@ -1,0 +1,33 @@
+import * as Effect from "effect/Effect";
+import type { State } from "../../packages/core/state.ts";
+import { httpTransport } from "../../packages/runtime/model/http-transport.ts";
+import type { HttpModelOptions, ModelOptions } from "../../packages/runtime/model/model.ts";
+import { runUntil } from "../../packages/runtime/promises.ts";
+import type { FormatName } from "../../packages/wire/format.ts";
+import { pastGuards, type Switches, withCallsAsWritten, withoutRecords } from "./switches.ts";
+
+export interface Endpoint extends HttpModelOptions {
+  readonly api: FormatName;
+  readonly maxOutputTokens: number;
+}
+
+/** The model as the engine meets it. With every switch on, that is the endpoint itself. */
+export function switchedModel(
+  endpoint: Endpoint,
+  { guards, record }: Switches,
+  state: () => Promise<State>,
+): ModelOptions {
+  if (guards && record) return endpoint;
+  const transport = httpTransport(endpoint.api, endpoint);
+  return {
+    api: endpoint.api,
+    maxOutputTokens: endpoint.maxOutputTokens,
+    retries: endpoint.retries,
+    async call(request, { signal, maxOutputTokens, onDelta }) {
+      const exchange = transport(withCallsAsWritten(record ? request : withoutRecords(request)), maxOutputTokens);
+      const sending = Effect.suspend(() => exchange.send((deltas) => deltas.forEach(onDelta)));
+      const response = await runUntil(sending, signal);
+      return guards ? response : pastGuards(response, await state());
+    },
+  };
+}

@@ -1,0 +1,87 @@
+import { SingleBar } from "cli-progress";
+import * as Effect from "effect/Effect";
+import * as Struct from "effect/Struct";
+import { compare } from "../../conformance/model/report/compare.ts";
+import { type Report, summarise } from "../../conformance/model/report/summary.ts";
+import { conversationIdOf, type Results, slotsLeft, tokensSpent } from "../../conformance/model/results.ts";
+import { runSuite } from "../../conformance/model/suite.ts";
+import type { Subject } from "../../conformance/model/trial.ts";
+import { InvalidInput } from "../protocol/errors.ts";
+import { readText } from "../runtime/transcript-files.ts";
+import type { ConformFlags } from "./commands/conform.ts";
+import { earlierResults, filesIn, readResults, saveReport } from "./conform-files.ts";
+import { comparisonText, reportText } from "./conform-text.ts";
+import { maintenanceOf } from "./flags.ts";
+import { printable, thousands } from "./terminal.ts";
+
+type RunFlags = ConformFlags & { readonly baseUrl: string; readonly model: string };
+
+const EXIT_CODES: Record<Report["outcome"], number> = { passed: 0, model: 2, endpoint: 3, budget: 4, interrupted: 130 };
+
+const tell = (line: string): void => console.error(printable(line));
+
+async function subjectOf(flags: RunFlags): Promise<Subject> {
+  const { baseUrl, model, api, body, contextLimit, maxOutput: maxOutputTokens, dialect, lang, seed } = flags;
+  const apiKey = process.env.CASEMENT_API_KEY || undefined;
+  const text = flags.system === undefined ? undefined : await Effect.runPromise(readText(flags.system));
+  const system = text?.replaceAll("\r\n", "\n").trim();
+  if (system === "") throw new InvalidInput({ place: "--system", problem: `${flags.system} is empty` });
+  const endpoint = { baseUrl, model, api, apiKey, body, contextLimit, maxOutputTokens };
+  return { endpoint, dialect, lang, seed, system, maintenance: maintenanceOf(flags), maxLoopSteps: flags.maxSteps };
+}
+
+/** On standard error: a bar on a terminal, and a line now and then in a CI log. */
+function progress(total: number): { show(results: Results): void; stop(): void } {
+  const format = "{bar} {value}/{total} trials, {tokens} tokens, {duration_formatted}: {next}";
+  const bar = new SingleBar({ format, barsize: 20, clearOnComplete: true, noTTYOutput: true, notTTYSchedule: 10_000 });
+  return {
+    show(results) {
+      const left = slotsLeft(results);
+      const payload = { tokens: thousands(tokensSpent(results)), next: left.slice(0, 1).map(conversationIdOf).join() };
+      if (bar.isActive) bar.update(total - left.length, payload);
+      else bar.start(total, total - left.length, payload);
+    },
+    stop: () => bar.stop(),
+  };
+}
+
+export async function runConform(flags: RunFlags): Promise<void> {
+  const { out = `conform-${new Date().toISOString().replace(/\D/g, "").slice(0, 14)}` } = flags;
+  const plan = Struct.pick(flags, ["scenarios", "variants", "trials", "maxTokens", "minPass"]);
+  const [subject, earlier, files] = [await subjectOf(flags), await earlierResults(out), filesIn(out)];
+  tell(
+    earlier?.trials.length
+      ? `Resuming ${out}, with ${earlier.trials.length} of its trials run`
+      : `Probing ${flags.model}`,
+  );
+
+  // A second signal finds no listener, and so ends the process at once.
+  const interruption = new AbortController();
+  const interrupt = (): void => interruption.abort();
+  process.once("SIGINT", interrupt).once("SIGTERM", interrupt);
+  const bar = progress(plan.scenarios.length * plan.variants.length * plan.trials);
+  const results = await runSuite(subject, plan, {
+    db: files.store,
+    earlier,
+    signal: interruption.signal,
+    async onProgress(results) {
+      bar.show(results);
+      await saveReport(out, summarise(results));
+    },
+  }).finally(bar.stop);
+
+  const report = summarise(results);
+  await saveReport(out, report);
+  console.log(flags.json ? JSON.stringify(report) : reportText(report));
+  tell(`\nReport: ${files.page}, ${files.json}`);
+  if (report.trials.length > 0) tell(`Trials: casement inspect ${files.store}`);
+  const left = slotsLeft(results).length;
+  if (left > 0) tell(`Left to run: ${left}. To resume, repeat the command with --out ${out}`);
+  process.exitCode = EXIT_CODES[interruption.signal.aborted ? "interrupted" : report.outcome];
+}
+
+export async function runCompare(before: string, after: string, { json }: ConformFlags): Promise<void> {
+  const comparison = compare(summarise(await readResults(before)), summarise(await readResults(after)));
+  console.log(json ? JSON.stringify(comparison) : comparisonText(comparison));
+  if (comparison.changes.some(({ finding }) => finding === "worse")) process.exitCode = EXIT_CODES.model;
+}
