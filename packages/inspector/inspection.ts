@@ -59,6 +59,8 @@ export interface ShownText {
   readonly id: number;
   readonly tokens: number;
   readonly text: string;
+  /** Of the tools. */
+  readonly names?: readonly string[];
   /** The messages that it repeats. */
   readonly quotes?: readonly { readonly id: number; readonly clipped: boolean }[];
 }

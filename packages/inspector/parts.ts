@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { windowOf } from "../core/state.ts";
+import { countTokens } from "../core/tokens.ts";
 import type { Item } from "../protocol/items.ts";
 import type { View, ViewPart } from "../protocol/view.ts";
 import type { Step } from "../runtime/steps.ts";
@@ -17,6 +18,8 @@ interface LastView {
   readonly parts: readonly ViewPart[];
   readonly indexes: readonly number[];
 }
+
+const toJson = (value: object): string => JSON.stringify(value);
 
 /** Every distinct part of a conversation's views, once. */
 export class PartTable {
@@ -53,9 +56,12 @@ export class PartTable {
     const specs = [...view.hostTools, ...view.engineTools.map(this.#format.tool)];
     const prompts = [...view.system.map((item) => this.#format.read([item]).text), view.prompt];
     const quotes = system.ids.map((id) => ({ id, clipped: false }));
+    const names = specs.flatMap((spec) => this.#format.toolName(spec) ?? []);
+    // The log counts the engine's prompt with its tools.
+    const moved = countTokens(view.prompt);
     const parts = [
-      { kind: "tools", id: 0, tokens: tools?.tokens ?? 0, text: specs.map((spec) => JSON.stringify(spec)).join("\n") },
-      { kind: "system", id: 0, tokens: system.tokens, text: prompts.filter(Boolean).join("\n\n"), quotes },
+      { kind: "tools", id: 0, tokens: (tools?.tokens ?? 0) - moved, text: specs.map(toJson).join("\n"), names },
+      { kind: "system", id: 0, tokens: system.tokens + moved, text: prompts.filter(Boolean).join("\n\n"), quotes },
     ] as const;
     const lead = parts.filter(({ text }) => text !== "").map((part) => this.#indexOf(part));
     this.#leads.set(key, lead);

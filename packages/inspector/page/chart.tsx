@@ -3,8 +3,8 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type uPlot from "uplot";
 import { useInspector } from "./context.ts";
 import { drawPlot, PLOT_HEIGHT } from "./plot.ts";
-import { WindowTag } from "./widgets.tsx";
-import { number, share } from "./words.ts";
+import { StepSize, WindowTag } from "./widgets.tsx";
+import { number } from "./words.ts";
 
 const WINDOWS_NAMED = 8;
 /** Beside a history this many times their size, the requests are too low to read. */
@@ -77,8 +77,7 @@ export function Chart(): VNode {
       <div class="plot" ref={host} />
       {hovered && step && (
         <p class="readout">
-          <b>Step {number(hovered)}</b> <WindowTag id={step.window} /> {number(step.tokens)} tokens of{" "}
-          {number(step.full)}, {share(step.cached, step.tokens)} cached
+          <b>Step {number(hovered)}</b> <WindowTag id={step.window} /> <StepSize step={step} />
         </p>
       )}
       <input

@@ -3,6 +3,7 @@ import type { MemoryKey, Message, Rewrite, WindowSummary } from "../inspection.t
 import { useInspector } from "./context.ts";
 import type { Model } from "./model.ts";
 import { CheckpointOriginals, MessageRow, Originals } from "./rows.tsx";
+import { valueText } from "./text.ts";
 import { Block, Disclosure, Empty, Marked, Paged, StepLink, WindowTag } from "./widgets.tsx";
 import { count, number, reasonOf } from "./words.ts";
 
@@ -81,8 +82,7 @@ function Keys({ keys }: { keys: readonly MemoryKey[] }): VNode {
   return <Paged items={keys}>{(memory) => <Key key={memory.key} memory={memory} />}</Paged>;
 }
 
-const valueText = (value: unknown): string =>
-  value === null ? "(deleted)" : typeof value === "string" ? value : JSON.stringify(value);
+const versionText = (value: unknown): string => (value === null ? "(deleted)" : valueText(value));
 
 function Key({ memory: { key, locked, versions } }: { memory: MemoryKey }): VNode {
   const { place } = useInspector();
@@ -91,7 +91,7 @@ function Key({ memory: { key, locked, versions } }: { memory: MemoryKey }): VNod
     <>
       <bdi class="name">{key}</bdi>
       <span class="gist">
-        <Marked text={valueText(versions.at(-1)?.value)} />
+        <Marked text={versionText(versions.at(-1)?.value)} />
       </span>
       {locked && <span class="badge warn">locked</span>}
       <span class="tokens">{count(versions.length, "version")}</span>
@@ -109,7 +109,7 @@ function Key({ memory: { key, locked, versions } }: { memory: MemoryKey }): VNod
                 {version.step > 0 && <StepLink step={version.step} />}{" "}
                 {version === inForce && <span class="badge good">in force at step {number(place.step)}</span>}
               </p>
-              <Block text={valueText(version.value)} />
+              <Block text={versionText(version.value)} />
             </div>
           )}
         </Paged>

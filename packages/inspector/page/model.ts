@@ -61,17 +61,5 @@ function less(parts: readonly Part[], others: readonly Part[]): Part[] {
 export const tokensIn = (parts: readonly { tokens: number }[]): number =>
   parts.reduce((total, { tokens }) => total + tokens, 0);
 
-/** A message's text. `shown` stands in for its results. */
-export const textOf = ({ reasoning, text, calls, results }: Message, shown?: readonly string[]): string =>
-  [text, ...calls.map((call) => `${call.name} ${call.arguments}`), ...(shown ?? results.map((r) => r.text)), reasoning]
-    .filter(Boolean)
-    .join("\n");
-
-export function shownText(model: Model, part: Part): string {
-  if (part.kind !== "message") return part.text;
-  const message = model.message.get(part.id);
-  return message ? textOf(message, part.shown) : "";
-}
-
 export const foldsUnder = ({ folds }: Inspection, { id, window, coveredThrough }: Checkpoint): Fold[] =>
   folds.filter((fold) => fold.window === window && fold.id < id && (fold.messages.at(-1) ?? 0) <= coveredThrough);

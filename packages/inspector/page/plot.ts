@@ -1,5 +1,5 @@
 import uPlot from "uplot";
-import type { Rewrite, StepChange } from "../inspection.ts";
+import type { Rewrite } from "../inspection.ts";
 import { COLOURS, type Model } from "./model.ts";
 import { compact, number } from "./words.ts";
 
@@ -25,9 +25,9 @@ const colour = (name: string): string => getComputedStyle(document.body).getProp
 
 function layersOf(model: Model): Layer[] {
   const { steps, budget } = model;
-  const bars = uPlot.paths.bars?.({ size: [1, Infinity], gap: steps.length < 150 ? 1 : 0 });
+  const bars = uPlot.paths.bars?.({ size: [1, Infinity] });
   const windows = Array.from({ length: Math.min(COLOURS, model.windows.length) }, (_, hue): Layer[] => {
-    const layer = (field: keyof StepChange & ("tokens" | "cached"), fill: string): Layer => [
+    const layer = (field: "tokens" | "cached", fill: string): Layer => [
       { paths: bars, fill, width: 0, points: NO_POINTS },
       steps.map((step) => (model.colour.get(step.window) === hue ? step[field] : null)),
     ];
@@ -74,9 +74,14 @@ export function drawPlot(host: HTMLElement, model: Model, { top, onPick, onHover
     [model.steps.map((_, at) => at + 1), ...layers.map(([, values]) => values)],
     host,
   );
-  plot.over.addEventListener("click", () => {
+  // The plot swallows a click that moved at all, even by too little to count as a drag.
+  let pressedAt = Number.NaN;
+  plot.over.addEventListener("mousedown", ({ clientX }) => {
+    pressedAt = clientX;
+  });
+  plot.over.addEventListener("mouseup", ({ clientX, button }) => {
     const step = hovered(plot);
-    if (step) onPick(step);
+    if (step && button === 0 && Math.abs(clientX - pressedAt) < DRAG_PIXELS) onPick(step);
   });
   return plot;
 }

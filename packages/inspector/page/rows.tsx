@@ -1,8 +1,10 @@
 import type { ComponentChildren, VNode } from "preact";
+import { useState } from "preact/hooks";
 import type { Fold, Message, Part, ShownMessage, ShownText } from "../inspection.ts";
 import { useInspector } from "./context.ts";
-import { foldsUnder, textOf } from "./model.ts";
+import { foldsUnder } from "./model.ts";
 import { matches, passageOf } from "./search.ts";
+import { byField, textOf } from "./text.ts";
 import { sightOf } from "./trace.ts";
 import { Block, Disclosure, Marked, Paged } from "./widgets.tsx";
 import { count, number, speakerOf } from "./words.ts";
@@ -63,11 +65,24 @@ export function MessageBody({ message, part }: { message: Message; part?: ShownM
       ))}
       {text && <Block text={text} />}
       {calls.map((call, at) => (
-        <Block key={at} label={`Calls ${call.name}`} text={call.arguments} />
+        <CallBlock key={at} call={call} />
       ))}
       {mediaTokens > 0 && <p class="muted">With media or opaque items of about {count(mediaTokens, "token")}.</p>}
     </>
   );
+}
+
+function CallBlock({ call }: { call: Message["calls"][number] }): VNode {
+  const [isExact, setExact] = useState(false);
+  const label = (
+    <>
+      Calls <bdi>{call.name}</bdi>
+      <button type="button" class="more" onClick={() => setExact(!isExact)}>
+        {isExact ? "Show by field" : "Show as written"}
+      </button>
+    </>
+  );
+  return <Block label={label} text={isExact ? call.arguments : byField(call.arguments)} />;
 }
 
 interface MessageRowProps extends Pick<RowProps, "badges" | "open" | "focused"> {
@@ -136,7 +151,7 @@ export function PartRow({ part, ...state }: { part: Part } & Pick<RowProps, "bad
   const { model } = useInspector();
   if (part.kind === "message") return <MessageRow id={part.id} part={part} {...state} />;
   const { kind, id, text, tokens } = part;
-  const gist = text.replace(/^<casement-\w+>|<\/casement-\w+>$/g, "");
+  const gist = part.names?.join(", ") ?? text.replace(/^<casement-\w+>|<\/casement-\w+>$/g, "");
   return (
     <Row kind={kind} id={kind === "fold" ? `f${id}` : ""} name={NAMES[kind]} text={gist} tokens={tokens} {...state}>
       {() => (

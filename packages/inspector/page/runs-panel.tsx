@@ -48,7 +48,9 @@ function Run({ run }: { run: RunRecord }): VNode {
   const children = model.runs.filter(({ parentRunId }) => parentRunId === run.runId);
   const facts = {
     "Waits for": run.waitingFor,
-    Conversation: conversationId !== model.id && (conversation < 0 ? conversationId : <a href={urlOf({ conversation })}>{conversationId}</a>),
+    Conversation:
+      conversationId !== model.id &&
+      (conversation < 0 ? conversationId : <a href={urlOf({ conversation })}>{conversationId}</a>),
     "Ended by": run.reason !== run.status && run.reason,
     Work: `${count(run.steps, "step")}, ${count(run.toolCalls, "tool call")}, attempt ${run.attempt}`,
     Tokens: `${number(run.selfTokens)} its own, ${number(run.treeTokens)} with its sub-runs`,

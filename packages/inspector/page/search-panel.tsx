@@ -2,9 +2,9 @@ import { Fragment, type VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Message } from "../inspection.ts";
 import { useInspector } from "./context.ts";
-import { textOf } from "./model.ts";
 import { MessageBody } from "./rows.tsx";
 import { passageOf, search } from "./search.ts";
+import { textOf } from "./text.ts";
 import { type Loss, type Span, traceMessage, traceWords } from "./trace.ts";
 import { Disclosure, Empty, Marked, Paged, StepLink, WindowTag } from "./widgets.tsx";
 import { count, number, reasonOf, speakerOf } from "./words.ts";
@@ -29,7 +29,7 @@ export function SearchPanel(): VNode {
       {spans && (
         <section class="entry words">
           <p>
-            {spans.length > 0 ? "In some form, these words were in view in " : "These words were never in view"}
+            {spans.length > 0 ? "These words were in view, in some form, at " : "These words were never in view"}
             <Spans spans={spans} />.
           </p>
           <Strip spans={spans} />
@@ -78,19 +78,19 @@ function Story({ message }: { message: Message }): VNode {
         {spans.length === 0 && <li>No request held it.</li>}
         {whole.length > 0 && (
           <li>
-            <b class="good">In view</b> in <Spans spans={whole} focus={id} />.
+            <b class="good">In view</b> at <Spans spans={whole} focus={id} />.
           </li>
         )}
         {partial.length > 0 && (
           <li>
-            <b class="warn">Shortened</b> in <Spans spans={partial} focus={id} />: it was too long, or repeated other
+            <b class="warn">Shortened</b> at <Spans spans={partial} focus={id} />: it was too long, or repeated other
             text in view.
           </li>
         )}
         <Paged items={losses}>{(loss) => <LossItem key={loss.step} loss={loss} />}</Paged>
         {elsewhere.length > 0 && (
           <li>
-            <b>Out of sight</b> in <Spans spans={elsewhere} />, when another window was active.
+            <b>Out of sight</b> at <Spans spans={elsewhere} />, when another window was active.
           </li>
         )}
       </ul>

@@ -1,5 +1,6 @@
 import type { Message } from "../inspection.ts";
-import { type Model, textOf } from "./model.ts";
+import type { Model } from "./model.ts";
+import { textOf } from "./text.ts";
 
 /** What the reader typed: plain text, whose words must all occur, in any case. */
 export interface Query {

@@ -4,8 +4,8 @@ import type { Part, StepChange } from "../inspection.ts";
 import { useInspector } from "./context.ts";
 import { type StepView, tokensIn, viewAt } from "./model.ts";
 import { holds, MessageRow, PartRow } from "./rows.tsx";
-import { Block, Disclosure, Empty, Paged, StepLink, WindowTag } from "./widgets.tsx";
-import { count, number, reasonOf, share } from "./words.ts";
+import { Block, Disclosure, Empty, Paged, StepLink, StepSize, WindowTag } from "./widgets.tsx";
+import { count, number, reasonOf } from "./words.ts";
 
 /** A longer unchanged start is shown closed, so that what is new is on the screen. */
 const SHORT_START = 12;
@@ -42,10 +42,7 @@ export function StepPanel(): VNode {
         </button>
         <h2 aria-live="polite">Step {number(place.step)}</h2>
         <WindowTag id={step.window} />
-        <span class="size muted">
-          <b>{number(step.tokens)}</b> tokens of {number(step.full)} in full, {share(step.cached, step.tokens)} cached (
-          {step.reported ? "as reported" : "estimated"})
-        </span>
+        <StepSize step={step} />
       </header>
       <div class="scroller" ref={scroller} key={`${place.step} ${place.focus}`}>
         <Changes step={step} view={view} />

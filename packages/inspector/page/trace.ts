@@ -1,6 +1,7 @@
 import type { Fold, Part, Rewrite } from "../inspection.ts";
-import { type Model, shownText } from "./model.ts";
+import type { Model } from "./model.ts";
 import { matches, type Query } from "./search.ts";
+import { shownText } from "./text.ts";
 
 export type Sight = "whole" | "partial" | "absent";
 

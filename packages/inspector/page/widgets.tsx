@@ -1,8 +1,9 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
+import type { StepChange } from "../inspection.ts";
 import { useInspector } from "./context.ts";
 import { urlOf } from "./place.ts";
-import { number } from "./words.ts";
+import { number, share } from "./words.ts";
 
 const PAGE = 50;
 const LONG_TEXT = 20_000;
@@ -63,6 +64,13 @@ export function WindowTag({ id }: { id: string }): VNode {
   return <bdi class={`window w${useInspector().model.colour.get(id)}`}>{id}</bdi>;
 }
 
+export const StepSize = ({ step: { tokens, cached, reported, full } }: { step: StepChange }): VNode => (
+  <span class="size muted">
+    <b>{number(tokens)}</b> tokens, {share(cached, tokens)} cached ({reported ? "as reported" : "estimated"}) · full
+    history {number(full)}
+  </span>
+);
+
 /** Control codes, which a browser would draw as nothing, as their Unicode pictures. */
 const visible = (text: string): string =>
   text.replace(/[^\P{Cc}\n\r\t\x7f-\x9f]/gu, (code) => String.fromCharCode(0x2400 + code.charCodeAt(0)));
@@ -74,7 +82,7 @@ export function Marked({ text }: { text: string }): VNode {
   return <bdi>{pieces.map((piece, at) => (at % 2 ? <mark key={at}>{piece}</mark> : piece))}</bdi>;
 }
 
-export function Block({ text, label }: { text: string; label?: string }): VNode {
+export function Block({ text, label }: { text: string; label?: ComponentChildren }): VNode {
   const { query } = useInspector();
   const [isWhole, setWhole] = useState(false);
   const length = isWhole ? text.length : LONG_TEXT + Math.max(0, query ? text.search(query.phrase) : 0);

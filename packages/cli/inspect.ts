@@ -1,0 +1,85 @@
+import { parse, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import * as Effect from "effect/Effect";
+import { inspect, type Subject } from "../inspector/inspect.ts";
+import { renderPage } from "../inspector/render.ts";
+import { InvalidInput } from "../protocol/errors.ts";
+import { replay, stepsOf } from "../runtime/replay.ts";
+import { readRecording } from "../runtime/steps.ts";
+import { loadTranscripts } from "../runtime/transcript-files.ts";
+import { openWorkspace } from "../runtime/workspace.ts";
+import type { InspectFlags } from "./commands/inspect.ts";
+import { kindOf, readArchive, writePrivate } from "./files.ts";
+import { maintenanceOf } from "./flags.ts";
+import { chooseLogs, onRecording, readStore } from "./stores.ts";
+import { printable, progressBar, thousands } from "./terminal.ts";
+
+const CONVERSATIONS_PER_PAGE = 20;
+
+const warn = (text: string): void => console.error(`casement: ${printable(text)}`);
+
+const describe = (subject: Subject) => onRecording(subject.id, () => inspect(subject, Date.now()));
+
+function firstFew<A>(all: readonly A[], which: string): A[] {
+  if (all.length > CONVERSATIONS_PER_PAGE) {
+    warn(`showing the ${CONVERSATIONS_PER_PAGE} ${which} of ${all.length} conversations; --conversation picks any`);
+  }
+  return all.slice(0, CONVERSATIONS_PER_PAGE);
+}
+
+const fromStore = Effect.fnUntraced(function* (db: string, flags: InspectFlags) {
+  const store = yield* readStore(db);
+  return yield* Effect.forEach(firstFew(yield* chooseLogs(store, flags), "most recent"), (log) =>
+    Effect.flatMap(readRecording(store, log), (recording) => describe({ id: log.id, ...recording })),
+  );
+});
+
+const fromArchive = (path: string) => Effect.all([Effect.flatMap(readArchive(path), describe)]);
+
+const fromLogs = Effect.fnUntraced(function* (path: string, flags: InspectFlags) {
+  const { budget, contextLimit, tools, conversation } = flags;
+  const transcripts = (yield* loadTranscripts([path])).filter(
+    ({ name }) => conversation === undefined || parse(name).name === conversation,
+  );
+  if (transcripts.length === 0) {
+    return yield* new InvalidInput({ place: path, problem: `holds no log named ${JSON.stringify(conversation)}` });
+  }
+  const maintenance = maintenanceOf(flags);
+  const workspace = yield* openWorkspace({ db: ":memory:", budget, contextLimit, tools, maintenance });
+  return yield* Effect.forEach(
+    firstFew(transcripts, "first"),
+    Effect.fnUntraced(function* (transcript) {
+      for (const warning of transcript.warnings) warn(warning);
+      const bar = progressBar(stepsOf(transcript).length, "steps");
+      const replaying = replay(workspace, transcript, () => Effect.sync(() => bar.increment()));
+      const { journal, settings } = yield* Effect.ensuring(
+        replaying,
+        Effect.sync(() => bar.stop()),
+      );
+      const recording = yield* readRecording(workspace.store, journal.log);
+      return yield* describe({ id: journal.log.id, budget: settings.budget, ...recording });
+    }),
+  );
+});
+
+/** A database's URL may hold a password, so it never names the page. */
+function nameOf(source: string): string {
+  if (source.includes("://")) return "store";
+  return source === "-" ? "stdin" : parse(resolve(source)).name;
+}
+
+/** `replayFlags` are the flags given that only a replay can use. */
+export const runInspect = (source: string, flags: InspectFlags, replayFlags: readonly string[]): Promise<void> =>
+  Effect.gen(function* () {
+    const kind = yield* Effect.promise(() => kindOf(source));
+    const [idle] = kind === "log" ? [] : replayFlags;
+    if (idle)
+      return yield* new InvalidInput({ place: idle, problem: "It is for replaying a log, not for what is stored" });
+    const inspections = yield* { store: fromStore, archive: fromArchive, log: fromLogs }[kind](source, flags);
+    const { out = `${nameOf(source)}.casement.html` } = flags;
+    yield* writePrivate(out, renderPage(nameOf(source), inspections), source);
+    for (const { id, steps, rewrites } of inspections) {
+      console.log(printable(`${id}: ${thousands(steps.length)} steps, ${thousands(rewrites.length)} rewrites`));
+    }
+    console.log(`Open ${pathToFileURL(out)}`);
+  }).pipe(Effect.scoped, Effect.runPromise);

@@ -1,0 +1,63 @@
+import * as Effect from "effect/Effect";
+import { BrokenLog } from "../core/state.ts";
+import { InvalidInput, StoreFailure } from "../protocol/errors.ts";
+import { DEFAULT_NAMESPACE, type Place } from "../runtime/options.ts";
+import { addressOf } from "../runtime/workspace.ts";
+import { openStore } from "../store/open.ts";
+import type { Store } from "../store/store.ts";
+
+const NAMES_OFFERED = 8;
+
+const scoped = (db: string, readOnly: boolean) =>
+  Effect.acquireRelease(openStore(db, { readOnly }), (store) => store.close);
+
+/** Opens a store without making or changing it. */
+export const readStore = (db: string) => scoped(db, true);
+
+/** Opens a store to change it. Unless it may be made, it must be there already. */
+export const writeStore = (db: string, { create = false } = {}) =>
+  Effect.andThen(create ? Effect.void : Effect.scoped(readStore(db)), scoped(db, false));
+
+function offer(names: readonly string[]): string {
+  const shown = names.slice(0, NAMES_OFFERED).map((name) => JSON.stringify(name));
+  return shown.join(", ") + (names.length > shown.length ? ` and ${names.length - shown.length} more` : "");
+}
+
+/** A sentence on the store's other namespaces, or nothing if there are none. */
+export const otherNamespaces = (store: Store, { namespace = DEFAULT_NAMESPACE }: Place) =>
+  Effect.map(store.list(), (logs) => {
+    const others = [...new Set(logs.map((log) => log.namespace))].filter((other) => other !== namespace);
+    return others.length > 0 ? `Other namespaces, for --namespace: ${offer(others)}.` : "";
+  });
+
+/** Fails with what the store holds instead. */
+const notFound = Effect.fnUntraced(function* (store: Store, { namespace = DEFAULT_NAMESPACE }: Place, what: string) {
+  const ids = (yield* store.list(namespace)).map(({ id }) => id);
+  const holds = ids.length > 0 ? `It holds ${offer(ids)}.` : "";
+  const problem = [`There is no ${what}.`, holds, yield* otherNamespaces(store, { namespace })];
+  const place = `namespace ${JSON.stringify(namespace)}`;
+  return yield* new InvalidInput({ place, problem: problem.filter(Boolean).join(" ") });
+});
+
+export const findLog = Effect.fnUntraced(function* (store: Store, id: string, place: Place) {
+  const log = yield* store.find(yield* addressOf(id, place));
+  return log ?? (yield* notFound(store, place, `conversation ${JSON.stringify(id)}`));
+});
+
+/** The conversation that was named, or else all in the namespace, most recent first. Never none. */
+export const chooseLogs = Effect.fnUntraced(function* (
+  store: Store,
+  flags: Place & { readonly conversation?: string },
+) {
+  if (flags.conversation !== undefined) return [yield* findLog(store, flags.conversation, flags)];
+  const logs = yield* store.list(flags.namespace ?? DEFAULT_NAMESPACE);
+  return logs.length > 0 ? logs : yield* notFound(store, flags, "conversation");
+});
+
+/** Runs work that walks a conversation's log, and names the conversation if the log is damaged. */
+export const onRecording = <A>(id: string, work: () => A): Effect.Effect<A, StoreFailure> =>
+  Effect.catchDefect(Effect.sync(work), (cause) => {
+    if (!(cause instanceof BrokenLog)) return Effect.die(cause);
+    const message = `The log of conversation "${id}" is damaged: ${cause.message}`;
+    return Effect.fail(new StoreFailure({ code: "store_corrupt", message, cause }));
+  });

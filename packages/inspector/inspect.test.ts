@@ -1,0 +1,133 @@
+import { describe, expect, it } from "vitest";
+import { call, calling, filler, reply, result, startChat, startEngine, user } from "../../test/chat.ts";
+import { writeStory } from "../../test/inspector/story.ts";
+import { FORMATS, scriptedAgent } from "../../test/scripted-agent.ts";
+import { freshFile } from "../../test/stores.ts";
+import { stepsIn } from "../runtime/steps.ts";
+import { inspect } from "./inspect.ts";
+import { modelOf, tokensIn, viewAt } from "./page/model.ts";
+import { queryOf, search } from "./page/search.ts";
+import { traceMessage, traceWords } from "./page/trace.ts";
+
+/** As the page gets it. */
+const inspected = async (chat) => modelOf(JSON.parse(JSON.stringify(inspect(await chat.export(), Date.now()))));
+const seq = (id) => Number(id.slice(1));
+
+async function storyChat() {
+  const db = freshFile();
+  await writeStory(db);
+  return (await startEngine({ db })).conversation("release-2.4");
+}
+
+async function expectExactViews(chat) {
+  const model = await inspected(chat);
+  const gist = ({ kind, id, text, shown }) => ({ kind, id, text, shown });
+  for (const step of stepsIn(await chat.export())) {
+    const { kept, added } = viewAt(model, step.number);
+    const parts = [...kept, ...added].filter(({ kind }) => kind !== "tools" && kind !== "system");
+    expect(parts.map(gist)).toEqual(step.view().parts.map(gist));
+  }
+  return model;
+}
+
+describe("views", () => {
+  it("are rebuilt exactly from their changes, across windows, folds and checkpoints", async () => {
+    const model = await expectExactViews(await storyChat());
+    expect(model.checkpoints.length).toBeGreaterThan(0);
+    expect(new Set(model.folds.map(({ by }) => by))).toEqual(new Set(["engine", "model"]));
+  });
+
+  it.each(FORMATS)("are exact in %s, with the provider's own counts", async (format) => {
+    const agent = await scriptedAgent({ format, budget: 4000, maintenance: null });
+    await agent.work(12);
+    const { steps, rewrites } = await expectExactViews(agent.chat);
+    expect(rewrites.length).toBeGreaterThan(0);
+    expect(steps.map(({ tokens }) => tokens)).toEqual(agent.steps().map(({ inputTokens }) => inputTokens));
+  });
+
+  it("store each part once, and have parts that add up to the request", async () => {
+    const model = await inspected(await storyChat());
+    expect(new Set(model.parts.map((part) => JSON.stringify(part))).size).toBe(model.parts.length);
+    expect(model.steps.flatMap(({ add }) => add).length).toBeLessThan(model.messages.length * 2);
+    for (const [at, step] of model.steps.entries()) {
+      const { kept, added } = viewAt(model, at + 1);
+      if (!step.reported) expect(tokensIn([...kept, ...added])).toBe(step.tokens);
+    }
+  });
+
+  it("count as cached what the step before was sent, and less after a rewrite", async () => {
+    const { chat, work } = await startChat({ budget: 3000 });
+    for (let round = 0; round < 8; round++) await work(filler(`r${round}`, 400));
+    const { steps, rewrites } = await inspected(chat);
+    expect(steps.slice(0, 3).map(({ cached }) => cached)).toEqual([0, steps[0].tokens, steps[1].tokens]);
+    expect(steps[rewrites[0].step - 1].cached).toBeLessThan(steps[1].tokens);
+    expect(steps.at(-1).full).toBeGreaterThan(steps.at(-1).tokens);
+  });
+});
+
+describe("tracing a message", () => {
+  it("names the fold that hid it, and shows it again after an unfold", async () => {
+    const { chat, work } = await startChat();
+    const [, id] = await work(filler("quote", 900));
+    await work("more");
+    const fold = await chat.fold({ expectedWindowId: "main", summary: "Read it.", rounds: 2 });
+    await work("and more");
+    await chat.unfold(fold);
+    await work("the end");
+    const { spans, losses } = traceMessage(await inspected(chat), seq(id));
+    expect(spans.map(({ first, last }) => [first, last])).toEqual([
+      [2, 2],
+      [4, 4],
+    ]);
+    expect(losses).toMatchObject([{ step: 3, fold: { id: seq(fold), by: "host" }, rewrite: { reason: "fold" } }]);
+  });
+
+  it("blames the fold for a result that was hidden before any request held it", async () => {
+    const { chat, work } = await startChat();
+    const [, id] = await work(filler("quote", 900));
+    await chat.fold({ expectedWindowId: "main", summary: "Read it." });
+    await work("more");
+    expect(traceMessage(await inspected(chat), seq(id))).toMatchObject({ spans: [], losses: [{ step: 2 }] });
+  });
+
+  it("tells another window from a rewrite, and follows the user's words there", async () => {
+    const { chat, work, use } = await startChat();
+    const [, id] = await work("alpha costs 12");
+    await use("window_enter", { windowId: "beta", goal: "Price beta." });
+    await work("beta costs 15");
+    const model = await inspected(chat);
+    expect(traceMessage(model, seq(id))).toMatchObject({ losses: [], elsewhere: [{ first: 3, last: 3 }] });
+    expect(traceMessage(model, 1)).toEqual({
+      spans: [{ first: 1, last: 3, sight: "whole" }],
+      losses: [],
+      elsewhere: [],
+    });
+  });
+
+  it("shows that words in the part left out of a preview were never in view", async () => {
+    const { chat, work } = await startChat({ budget: 4000 });
+    const [, id] = await work(`${filler("head", 2000)}\nthe needle\n${filler("tail", 2000)}`);
+    await work("more");
+    const model = await inspected(chat);
+    expect(traceMessage(model, seq(id)).spans).toEqual([{ first: 2, last: 2, sight: "partial" }]);
+    expect(traceWords(model, queryOf("needle"))).toEqual([]);
+    expect(traceWords(model, queryOf("head line"))).toHaveLength(1);
+  });
+});
+
+it("searches plain text in any script and case, through JSON's escapes, with the very phrase first", async () => {
+  const chat = await (await startEngine()).conversation("search");
+  const escaped = call("lookup", '{"city":"\\u4e0a\\u6d77"}');
+  await chat.append([user("port of (staging)"), calling(escaped), result(escaped, "\\u5317\\u4eac")]);
+  await chat.append([reply("The STAGING port is 6543.")]);
+  const model = await inspected(chat);
+  const roles = (text) => search(model, queryOf(text)).map(({ role }) => role);
+  expect(["staging port", "(staging", "上海", "北京", ".*", "#1"].map(roles)).toEqual([
+    ["assistant", "user"],
+    ["user"],
+    ["assistant"],
+    ["tool"],
+    [],
+    ["user"],
+  ]);
+});

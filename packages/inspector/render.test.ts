@@ -1,0 +1,186 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { call, calling, reply, result, startEngine, user } from "../../test/chat.ts";
+import { chromiumPath, launch } from "../../test/inspector/browser.ts";
+import { FORGOTTEN, writeStory } from "../../test/inspector/story.ts";
+import { mockFor } from "../../test/scripted-agent.ts";
+import { open } from "../runtime/index.ts";
+import { inspect } from "./inspect.ts";
+import { renderPage } from "./render.ts";
+
+describe.skipIf(!chromiumPath && !process.env.CI)("the page, in Chromium", () => {
+  let [folder, browser, story] = [];
+
+  async function inspectAll(engine) {
+    const chats = await Promise.all((await engine.list()).map(({ id }) => engine.conversation(id)));
+    return Promise.all(chats.map(async (chat) => inspect(await chat.export(), Date.now())));
+  }
+
+  beforeAll(async () => {
+    folder = mkdtempSync(join(tmpdir(), "casement-"));
+    const db = join(folder, "story.db");
+    await writeStory(db);
+    const engine = await open({ db, contextLimit: 128_000 });
+    story = (await inspectAll(engine)).sort((a, b) => b.steps.length - a.steps.length);
+    await engine.close();
+    browser = await launch();
+  });
+
+  afterAll(async () => {
+    await browser?.close();
+    rmSync(folder, { recursive: true });
+  });
+
+  /** The test fails if the page logs an error, a breach of its policy included, or asks for anything. */
+  async function visit(inspections = story, options = {}) {
+    const file = join(folder, "page.html");
+    writeFileSync(file, renderPage(inspections[0].id, inspections));
+    const page = await browser.newPage(options);
+    const faults = [];
+    page.on("pageerror", (error) => faults.push(error.message));
+    page.on("console", (message) => faults.push(message.text()));
+    page.on("request", (request) => request.isNavigationRequest() || faults.push(request.url()));
+    onTestFinished(async () => {
+      await page.close();
+      expect(faults).toEqual([]);
+    });
+    await page.goto(pathToFileURL(file).href);
+    await page.getByRole("main").waitFor();
+    return {
+      page,
+      faults,
+      text: (selector) => expect.poll(() => page.locator(selector).first().innerText(), { timeout: 20_000 }),
+      panel: (name) => page.getByRole("navigation").getByRole("button", { name }).click(),
+    };
+  }
+
+  const forgotten = () => {
+    const { id, step } = story[0].messages.find(({ results }) => results[0]?.text.includes(FORGOTTEN));
+    const fold = story[0].folds.find(({ messages }) => messages.includes(id)).id;
+    return { id, fold, from: step + 1, hiddenAt: story[0].rewrites.find(({ folds }) => folds.includes(fold)).step };
+  };
+
+  it("shows why something was forgotten in three clicks, and opens the fold to the original", async () => {
+    const { page, text } = await visit();
+    const { id, fold, from, hiddenAt } = forgotten();
+    await page.getByRole("searchbox").click();
+    await page.keyboard.type("tunnel");
+    await page.locator(".hit > summary").click();
+    await text(".story").toContain(`In view at steps ${from}–${hiddenAt - 1}.`);
+    await text(".story").toContain(`Hidden at step ${hiddenAt} by fold f${fold}. The request passed the budget`);
+    await page.getByRole("link", { name: `step ${hiddenAt}` }).click();
+    await text("main h2").toBe(`Step ${hiddenAt}`);
+    await text(".focused pre").toContain(`Fold f${fold}`);
+
+    await page.locator(".focused").getByText("Originals of").click();
+    await page.locator(".focused").getByText(`#${id}`, { exact: true }).click();
+    await text(".focused .row[open] pre").toContain(FORGOTTEN);
+    await page.goBack();
+    await text("main h2").toBe(`Step ${story[0].steps.length}`);
+  });
+
+  it("does the same by keyboard alone, and steps through rewrites", async () => {
+    const { page, text } = await visit();
+    const { hiddenAt } = forgotten();
+    const tabTo = async (selector) => {
+      const target = page.locator(selector).first();
+      for (let left = 30; !(await target.evaluate((one) => one === document.activeElement)); left--) {
+        expect(left).toBeGreaterThan(0);
+        await page.keyboard.press("Tab");
+      }
+      await page.keyboard.press("Enter");
+    };
+    await page.keyboard.type("/tunnel");
+    await tabTo(".hit > summary");
+    await tabTo(`.story a:text("step ${hiddenAt}")`);
+    await text("main h2").toBe(`Step ${hiddenAt}`);
+    await page.keyboard.press("ArrowLeft");
+    await text("main h2").toBe(`Step ${hiddenAt - 1}`);
+    await page.keyboard.type("]]");
+    await text("main h2").toBe(`Step ${story[0].rewrites.find(({ step }) => step > hiddenAt).step}`);
+    await text(".changes").toContain("Left the view");
+  });
+
+  it("picks a step from the chart, and draws each window in its colour in light and in dark", async () => {
+    const { page, text } = await visit();
+    await page.locator(".u-over").click({ position: { x: 1, y: 40 } });
+    await text("main h2").toBe("Step 1");
+    const windowsDrawn = () =>
+      page.locator("canvas").evaluate((canvas) => {
+        const pixels = new Uint32Array(
+          canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer,
+        );
+        return [...document.querySelectorAll(".legend .window")].map((key) => {
+          const [r, g, b] = getComputedStyle(key, "::before").backgroundColor.match(/\d+/g).map(Number);
+          return pixels.includes(new Uint32Array(Uint8Array.of(r, g, b, 255).buffer)[0]) && `${r} ${g} ${b}`;
+        });
+      });
+    const light = await windowsDrawn();
+    expect(new Set(light.filter(Boolean)).size).toBe(3);
+    await page.emulateMedia({ colorScheme: "dark" });
+    await expect.poll(async () => (await windowsDrawn()).filter((rgb) => rgb && !light.includes(rgb))).toHaveLength(3);
+  });
+
+  it("shows memory's versions, refused writes and the tree of runs, which leads to a child's steps", async () => {
+    const { page, text, panel } = await visit();
+    await panel("Memory");
+    await page.locator(".key-row > summary").first().click();
+    await text(".key-row").toMatch(/Version 2, by the model at step \d+ in force.*2\.4\.0.*Version 1.*2\.4\.0-rc1/s);
+    await panel("Refused");
+    await text(".side").toMatch(/window_mismatch.*would_overwrite.*already holds/s);
+    await panel("Runs");
+    const child = (id) => `.run .run:has(code:text-is("review/${id}"))`;
+    await text(child("load")).toMatch(/failed.*attempt 1.*Tokens.*Last activity/s);
+    await text(child("sign-off")).toContain("skipped");
+    await page.locator(child("changelog")).getByRole("link").click();
+    await text("main").toContain("The changelog is complete.");
+    await page.getByRole("combobox").selectOption("release-2.4");
+    await text("main h2").toBe(`Step ${story[0].steps.length}`);
+  });
+
+  it("keeps markup and control codes in a transcript as text", async () => {
+    const markup = `</script><img src=x onerror="document.title='ran'"><!-- \u001b[2J 你好`;
+    const engine = await startEngine();
+    const chat = await engine.conversation(markup);
+    const made = call(markup, { markup });
+    await chat.append([user(markup), calling(made), result(made, markup), reply(markup)]);
+    const { page, text } = await visit(await inspectAll(engine));
+    await page.getByRole("searchbox").fill("<img");
+    await text(".side h3").toMatch(/4 messages/i);
+    await text("main pre").toBe(markup.replace("\u001b", "␛"));
+    await text(".changes").toContain("never sent");
+    expect(await page.locator("img").count()).toBe(0);
+  });
+
+  it("is stopped by its policy from reaching a server, or running another script", async () => {
+    const mock = await mockFor({ reply: () => "unused" });
+    const { page, faults } = await visit();
+    const breached = await page.evaluate(async (url) => {
+      const directives = [];
+      document.addEventListener("securitypolicyviolation", (event) => directives.push(event.effectiveDirective));
+      document.body.append(Object.assign(document.createElement("script"), { text: "document.title = 'ran'" }));
+      await fetch(url).catch(() => {});
+      while (directives.length < 2) await new Promise(requestAnimationFrame);
+      return directives.sort();
+    }, mock.url);
+    expect(breached).toEqual(["connect-src", "script-src-elem"]);
+    faults.length = 0;
+  });
+
+  it("opens a conversation that has no replies yet", async () => {
+    const engine = await startEngine();
+    await (await engine.conversation("new")).append([user("Hello?")]);
+    const { page, text } = await visit(await inspectAll(engine));
+    await text("main").toContain("no replies yet");
+    await page.getByRole("searchbox").fill("#1");
+    await text(".story").toContain("No request held it.");
+  });
+
+  it("fits a phone's width", async () => {
+    const { page } = await visit(story, { viewport: { width: 390, height: 800 } });
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
+  });
+});
