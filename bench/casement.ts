@@ -1,4 +1,6 @@
 import * as Effect from "effect/Effect";
+import { InvalidInput } from "../packages/protocol/errors.ts";
+import type { JsonObject } from "../packages/protocol/json.ts";
 import type { RunRecord } from "../packages/protocol/runs.ts";
 import type { Handle } from "../packages/runtime/handle.ts";
 import type { Tuning } from "../packages/runtime/options.ts";
@@ -6,6 +8,7 @@ import { entriesOf } from "../packages/runtime/queries.ts";
 import { replay } from "../packages/runtime/replay.ts";
 import { runsIn } from "../packages/runtime/runs/records.ts";
 import { openWorkspace } from "../packages/runtime/workspace.ts";
+import type { Transcript } from "../packages/wire/transcripts/transcript.ts";
 import type { Prices, Spend } from "./meter.ts";
 import type { Policy } from "./policy.ts";
 
@@ -22,6 +25,23 @@ export interface RunSettings extends EngineSettings {
 export const scratchWorkspace = ({ contextLimit, budget, tools, maintenance }: Omit<RunSettings, "prices">) =>
   openWorkspace({ db: ":memory:", contextLimit, budget, tools, maintenance });
 
+/** A replay in memory. Among many transcripts, one that cannot fit must be named. */
+export const scratchReplay = (
+  transcript: Transcript,
+  settings: Omit<RunSettings, "prices">,
+  onRequest?: (body: JsonObject) => void,
+) =>
+  Effect.flatMap(scratchWorkspace(settings), (workspace) =>
+    replay(workspace, transcript, ({ body }) =>
+      Effect.sync(() => {
+        onRequest?.(body);
+        settings.onStep?.();
+      }),
+    ),
+  ).pipe(
+    Effect.catchTag("ContextOverflow", ({ message }) => new InvalidInput({ place: transcript.name, problem: message })),
+  );
+
 export const runsOf = (handle: Handle) =>
   Effect.map(entriesOf(handle, ["run_updated"]), (entries) => runsIn(entries, Date.now()));
 
@@ -36,8 +56,7 @@ export const casement = (settings: EngineSettings): Policy => ({
   name: "Casement",
   run: ({ transcript, budget, send, spend }) =>
     Effect.gen(function* () {
-      const workspace = yield* scratchWorkspace({ ...settings, budget });
-      const handle = yield* replay(workspace, transcript, ({ body }) => Effect.sync(() => send(body)));
+      const handle = yield* scratchReplay(transcript, { ...settings, budget }, send);
       for (const run of yield* runsOf(handle)) spend(spendOf(run));
     }).pipe(Effect.scoped, Effect.runPromise),
 });

@@ -3,9 +3,8 @@ import { sum } from "../packages/core/tokens.ts";
 import type { Entry, EventOf, RewriteReason } from "../packages/protocol/events.ts";
 import { foldId, messageId } from "../packages/protocol/ids.ts";
 import { entriesOf } from "../packages/runtime/queries.ts";
-import { replay } from "../packages/runtime/replay.ts";
 import type { Transcript } from "../packages/wire/transcripts/transcript.ts";
-import { type RunSettings, scratchWorkspace, spendOf } from "./casement.ts";
+import { type RunSettings, scratchReplay, spendOf } from "./casement.ts";
 import { Meter, type Prices, priceOf, type Spend } from "./meter.ts";
 import { Pieces } from "./pieces.ts";
 
@@ -77,15 +76,10 @@ function paybacksIn(entries: readonly Entry[], requests: readonly Spend[], price
 
 /** Replays a transcript, and accounts for every fold and checkpoint in it. */
 export const paybacks = Effect.fnUntraced(function* (transcript: Transcript, settings: RunSettings) {
-  const { prices, onStep } = settings;
+  const { prices } = settings;
   const [pieces, meter] = [new Pieces(), new Meter(prices)];
   const requests: Spend[] = [];
-  const handle = yield* replay(yield* scratchWorkspace(settings), transcript, ({ body }) =>
-    Effect.sync(() => {
-      requests.push(meter.add(pieces.view(body)));
-      onStep?.();
-    }),
-  );
+  const handle = yield* scratchReplay(transcript, settings, (body) => requests.push(meter.add(pieces.view(body))));
   const rewrites = paybacksIn(yield* entriesOf(handle), requests, prices);
   return { transcript: transcript.name, steps: requests.length, rewrites };
 }, Effect.scoped);

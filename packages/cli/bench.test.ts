@@ -111,6 +111,10 @@ it("ends the exam when the endpoint refuses, and does not count that against a p
   await expect(runBench([factual], flags)).rejects.toMatchObject({ code: "rejected" });
 });
 
+it("names the transcript that cannot fit the context limit", async () => {
+  await expect(runBench([file], { ...usual, budget: 100, contextLimit: 100, sweep: [] })).rejects.toThrow("run-1.json");
+});
+
 it("refuses a transcript with nothing to score, and a sweep past the limit", async () => {
   const unanswered = saved("unanswered.json", { messages: [{ role: "user", content: "Hello?" }] });
   await expect(runBench([unanswered], usual)).rejects.toThrow("unanswered.json");
