@@ -53,6 +53,7 @@ function startRound(state: State, message: Message): State {
   const started: State = {
     ...state,
     round: { window, id, unanswered: calls },
+    visit: seenThrough > state.visit.seq ? { ...state.visit, round: undefined } : state.visit,
     answeredThrough: final ? seenThrough : state.answeredThrough,
   };
   const { items, rewrittenAt } = windowOf(state, window);

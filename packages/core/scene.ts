@@ -53,9 +53,9 @@ export const missedWords = (state: State, window: Window): number[] =>
 
 /** The round that left another window for the active one, while the model has yet to be told of its results. */
 export function leavingRound(state: State, window: Window): Item | undefined {
-  const { round, seq } = state.visit;
+  const { round } = state.visit;
   if (!round || round.window === window.id || window.id !== state.active) return undefined;
-  if ((window.items.findLast((item) => item.kind === "round")?.id ?? 0) > seq) return undefined;
+
   return state.windows.find(({ id }) => id === round.window)?.items.findLast((item) => item.id === round.id);
 }
 

@@ -73,7 +73,7 @@ export interface State {
   readonly seq: number;
   readonly windows: readonly Window[];
   readonly active: string;
-  /** How the active window became so. */
+  /** How the active window became so. `round` made the switch, and is let go once the model has replied here. */
   readonly visit: { readonly seq: number; readonly handoff?: string; readonly round?: RoundRef };
   readonly shared: Memory;
   readonly system: { readonly ids: readonly number[]; readonly tokens: number };

@@ -32,10 +32,14 @@ function answer(draft: Draft, round: RoundRef, call: Call, { text, code }: Decis
 }
 
 /** Gives a truthful result to each call that never got one, so that the conversation can go on. */
-export function closeRound(draft: Draft): void {
+export function closeRound(draft: Draft, unstarted: readonly Call[] = []): void {
   const { round } = draft.state;
-  const interrupted = refuse("interrupted", draft.settings.texts.interrupted);
-  if (round) for (const call of openCalls(draft)) answer(draft, round, call, interrupted);
+  const { texts } = draft.settings;
+  if (!round) return;
+  for (const call of openCalls(draft)) {
+    const text = unstarted.some(({ id }) => id === call.id) ? texts.notRun : texts.interrupted;
+    answer(draft, round, call, refuse("interrupted", text));
+  }
 }
 
 function guardRefusal(draft: Draft, call: Call): Decision | undefined {

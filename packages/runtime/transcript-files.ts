@@ -93,7 +93,7 @@ const fileBeside = Effect.fnUntraced(function* (path: string, reference: string)
   return undefined;
 });
 
-const readText = (path: string): Effect.Effect<string, InvalidInput> =>
+export const readText = (path: string): Effect.Effect<string, InvalidInput> =>
   attempt(nameOf(path), async () => decode(await readBytes(path), nameOf(path)));
 
 async function readBytes(path: string): Promise<Buffer> {

@@ -1,8 +1,8 @@
-import * as Result from "effect/Result";
+import type * as Result from "effect/Result";
 import * as Schema from "effect/Schema";
 import * as Struct from "effect/Struct";
-import { check } from "../../protocol/check.ts";
-import { InvalidInput } from "../../protocol/errors.ts";
+import { checkOptions } from "../../protocol/check.ts";
+import type { InvalidInput } from "../../protocol/errors.ts";
 import { isObject } from "../../protocol/json.ts";
 import { apis } from "../../wire/stream/apis.ts";
 import type { HostModelOptions, ModelOptions } from "./model.ts";
@@ -58,11 +58,5 @@ const Host = Schema.Struct({
   ...shared,
 });
 
-/** A misspelt option is refused, since ignoring it would quietly lift a limit. */
-export function checkModelOptions(input: unknown, place: string): Result.Result<ModelOptions, InvalidInput> {
-  const schema = isObject(input) && "call" in input ? Host : Http;
-  const known = Object.keys(schema.fields);
-  const unknown = isObject(input) && Object.keys(input).find((key) => !known.includes(key) && input[key] !== undefined);
-  if (!unknown) return check(schema, input, place);
-  return Result.fail(new InvalidInput({ place, problem: `Unknown option "${unknown}". Use: ${known.join(", ")}` }));
-}
+export const checkModelOptions = (input: unknown, place: string): Result.Result<ModelOptions, InvalidInput> =>
+  checkOptions(isObject(input) && "call" in input ? Host : Http, input, place);

@@ -12,7 +12,7 @@ import { openHandle } from "../workspace.ts";
 import { childLog } from "./child-logs.ts";
 import { Halted } from "./endings.ts";
 import type { Ledger } from "./ledger.ts";
-import { type Child, checkOptions } from "./options.ts";
+import { type Child, checkRunOptions } from "./options.ts";
 import { reportTo } from "./records.ts";
 import { aheadOf, type Run } from "./run.ts";
 import type { RunError, Site, Start } from "./start.ts";
@@ -45,7 +45,7 @@ const checkChildren = (children: readonly Child[]): Result.Result<void, InvalidI
     if (!Array.isArray(children) || children.length > MOST_CHILDREN) {
       return yield* refuse(`Expected a list of at most ${MOST_CHILDREN}`);
     }
-    for (const [at, child] of children.entries()) yield* checkOptions("child", child, `children[${at}]`);
+    for (const [at, child] of children.entries()) yield* checkRunOptions("child", child, `children[${at}]`);
     const flaw = flawIn(children);
     if (flaw) yield* refuse(flaw);
   });

@@ -1,9 +1,7 @@
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
-import { answerEvent } from "../../core/ingest.ts";
 import type { Call } from "../../protocol/content.ts";
 import { closeRound } from "../calls.ts";
-import type { Draft } from "../draft.ts";
 import { endSubRuns } from "../maintenance/schedule.ts";
 import { managedCall } from "../managed-call.ts";
 import { ModelFailure } from "../model/model.ts";
@@ -52,20 +50,6 @@ const whenAborted = (signal: AbortSignal | undefined): Effect.Effect<never, Halt
     signal?.addEventListener("abort", cancel, { signal: over });
   });
 
-/** Answers every open call truthfully: those that never began as not run, and one that was cut short as interrupted. */
-const closeCalls =
-  (unstarted: readonly Call[]) =>
-  (draft: Draft): void => {
-    for (const call of unstarted) {
-      const { round } = draft.state;
-      if (!round?.unanswered.includes(call.id)) continue;
-      const raw = [draft.format.result(call.id, draft.settings.texts.notRun, true)];
-      const outcome = { tool: call.name, code: "interrupted" } as const;
-      draft.emit(answerEvent(round.window, { raw, content: draft.format.read(raw) }, outcome));
-    }
-    closeRound(draft);
-  };
-
 /**
  * Takes a claimed run to its end, and leaves the outcome in its ledger and in the log, even when interrupted. `opening`
  * gives what to tell the model first. It fails only if that outcome cannot be stored.
@@ -94,7 +78,7 @@ export const supervise = Effect.fnUntraced(function* (run: Run, opening: Effect.
       if (Exit.isSuccess(exit)) return { status: "completed", text: exit.value } as const;
       const ending = endingOf(exit.cause);
       if (ending.status === "skipped") return ending;
-      yield* run.save(closeCalls(unstarted));
+      yield* run.save((draft) => closeRound(draft, unstarted));
       const mayAsk = ledger.record.steps > 0 && mayHandOver(exit.cause);
       const asked = mayAsk ? yield* watched(until(ledger.deadline, modelHandover(run, ending.reason))) : undefined;
       const written = asked && Exit.isSuccess(asked) ? asked.value : undefined;

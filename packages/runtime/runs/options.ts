@@ -1,7 +1,7 @@
 import * as Result from "effect/Result";
 import * as Schema from "effect/Schema";
-import { check } from "../../protocol/check.ts";
-import { InvalidInput } from "../../protocol/errors.ts";
+import { checkOptions } from "../../protocol/check.ts";
+import type { InvalidInput } from "../../protocol/errors.ts";
 import type { JsonObject } from "../../protocol/json.ts";
 import { RunLimits, type RunRecord } from "../../protocol/runs.ts";
 import type { Delta, ModelOptions } from "../model/model.ts";
@@ -120,22 +120,13 @@ const SHAPES = {
   defaults: Schema.Struct(childSettings),
 };
 
-/** A misspelt option is refused, since ignoring it would quietly lift a limit. */
-function onlyKnown(given: object, { fields }: { fields: object }, place: string): Result.Result<void, InvalidInput> {
-  const known = Object.keys(fields);
-  const stray = Object.keys(given).find((key) => !known.includes(key));
-  if (stray === undefined) return Result.void;
-  return Result.fail(new InvalidInput({ place, problem: `Unknown option "${stray}". Use: ${known.join(", ")}` }));
-}
-
-export const checkOptions = (
+export const checkRunOptions = (
   shape: keyof typeof SHAPES,
   options: RunSettings,
   place: string,
 ): Result.Result<void, InvalidInput> =>
   Result.gen(function* () {
-    yield* check(SHAPES[shape], options, place);
-    yield* onlyKnown(options, SHAPES[shape], place);
-    yield* onlyKnown(options.limits ?? {}, RunLimits, `${place}.limits`);
-    if (options.children !== undefined) yield* checkOptions("defaults", options.children, `${place}.children`);
+    yield* checkOptions(SHAPES[shape], options, place);
+    yield* checkOptions(RunLimits, options.limits ?? {}, `${place}.limits`);
+    if (options.children !== undefined) yield* checkRunOptions("defaults", options.children, `${place}.children`);
   });

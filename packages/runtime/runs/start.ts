@@ -19,7 +19,7 @@ import { runChildren } from "./children.ts";
 import { claim, earlierRuns, type RunInProgress } from "./claim.ts";
 import { Ledger } from "./ledger.ts";
 import { supervise } from "./loop.ts";
-import { checkOptions, DEFAULT_LIMITS, type RunOptions } from "./options.ts";
+import { checkRunOptions, DEFAULT_LIMITS, type RunOptions } from "./options.ts";
 import type { Run } from "./run.ts";
 
 /** Why a run could not start, or its end could not be stored. */
@@ -87,7 +87,7 @@ const begin = Effect.fnUntraced(function* (handle: Handle, draft: Draft, options
 /** Runs an agent to its end, whatever that is, and gives its record. Closing the workspace cancels it. */
 export const startRun: Start = Effect.fnUntraced(function* (site: Site, given: RunOptions, descent?: Descent) {
   const { handle, workspace } = site;
-  yield* Effect.fromResult(checkOptions("run", given, "options"));
+  yield* Effect.fromResult(checkRunOptions("run", given, "options"));
   const { firstTokenTimeoutMs, idleTimeoutMs } = given;
   const options = {
     ...given,
