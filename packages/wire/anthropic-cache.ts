@@ -21,16 +21,21 @@ export function withBreakpoints(draft: Draft): Draft {
   const messageMarker = inMessages.at(-1) ?? inSetup.at(-1) ?? DEFAULT_MARKER;
   // A one-hour marker must not follow a five-minute one.
   const setupMarker = [messageMarker, ...inSetup].find((marker) => marker.ttl === "1h") ?? messageMarker;
-  const stub = turns.findLastIndex((turn) => turn.kind === "fold" || turn.kind === "checkpoint");
-  const newest = turns.findLastIndex(isUserSide);
+  const marked = turnsToMark(turns);
   return {
     tools: system.some(hasBlocks) ? tools : markLast(tools, setupMarker, (tool) => !tool.defer_loading),
     system: markEnd(system, setupMarker),
     turns: turns.map((turn, at) =>
-      at === stub || at === newest ? { ...turn, items: markEnd(turn.items, messageMarker) } : turn,
+      marked.includes(at) ? { ...turn, items: markEnd(turn.items, messageMarker) } : turn,
     ),
   };
 }
+
+/** The places of the last stub and of the newest user message. */
+export const turnsToMark = (turns: readonly Turn[]): number[] => [
+  turns.findLastIndex((turn) => turn.kind === "fold" || turn.kind === "checkpoint"),
+  turns.findLastIndex(isUserSide),
+];
 
 const hasBlocks = (message: JsonObject): boolean => objectsIn(message.content).length > 0;
 

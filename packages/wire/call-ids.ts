@@ -12,7 +12,7 @@ const derivedId = (message: number, call: number): string =>
  */
 export function callIdRenamer(
   acceptable: RegExp,
-  { withCallIds }: Grammar,
+  withCallIds: NonNullable<Grammar["withCallIds"]>,
 ): (part: MessagePart, items: readonly JsonObject[]) => readonly JsonObject[] {
   const taken = new Set<string>();
   let unanswered: { readonly stored: string; readonly sent: string }[] = [];

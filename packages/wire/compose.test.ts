@@ -58,7 +58,7 @@ function sent(format, parts, options) {
   return withoutMarkers(body.messages ?? body.input);
 }
 
-describe.each(Object.values(formats))("$name", (format) => {
+describe.each([chat, responses, anthropic])("$name", (format) => {
   const spec = { name: "fold", description: "Folds.", parameters: { type: "object" } };
   const system = [format.say("system", "Be brief.")];
 
@@ -267,75 +267,74 @@ describe("Anthropic's cache markers", () => {
   });
 });
 
-describe.each(Object.values(formats).flatMap((format) => format.dialects.map((dialect) => [format.name, dialect])))(
-  "any view in %s, %s",
-  (name, dialect) => {
-    const format = formats[name];
-    const { callIds, stubs } = dialects[name][dialect];
-    const textType = format === responses ? "input_text" : "text";
-    const text = fc.constantFrom("a", "汉字 😀", "two\n\nlines");
-    const ids = fc.array(fc.constantFrom("call_0", "call_1", "functions.ls:0", "c00001000", "x".repeat(70)), {
-      maxLength: 3,
-    });
-    const said = text.chain((words) => fc.constantFrom(words, [{ type: textType, text: words }])).map(user);
-    const rounds = fc.tuple(ids, fc.boolean()).map(([calls, voided]) => round(format, calls, { voided }));
-    const kind = fc.constantFrom("quotes", "checkpoint", "fold", "record", "context", "late");
-    const written = fc.record({ kind, text: fc.oneof(text, fc.constant("")), attached: fc.boolean() });
-    const unit = fc.oneof(
-      said.map((message) => [stored(message)]),
-      rounds,
-      written.map((part) => [part]),
-    );
-    const views = fc
-      .tuple(fc.boolean(), fc.array(unit, { minLength: 1, maxLength: 14 }))
-      .map(([headed, units]) => (headed ? [[note("header", "H")], ...units] : units));
-    const always = (holds) => fc.assert(fc.property(views, holds), { seed: 20_270_102, numRuns: 150 });
+describe.each(
+  [chat, responses, anthropic].flatMap((format) => format.dialects.map((dialect) => [format.name, dialect])),
+)("any view in %s, %s", (name, dialect) => {
+  const format = formats[name];
+  const { callIds, stubs } = dialects[name][dialect];
+  const textType = format === responses ? "input_text" : "text";
+  const text = fc.constantFrom("a", "汉字 😀", "two\n\nlines");
+  const ids = fc.array(fc.constantFrom("call_0", "call_1", "functions.ls:0", "c00001000", "x".repeat(70)), {
+    maxLength: 3,
+  });
+  const said = text.chain((words) => fc.constantFrom(words, [{ type: textType, text: words }])).map(user);
+  const rounds = fc.tuple(ids, fc.boolean()).map(([calls, voided]) => round(format, calls, { voided }));
+  const kind = fc.constantFrom("quotes", "checkpoint", "fold", "record", "context", "late");
+  const written = fc.record({ kind, text: fc.oneof(text, fc.constant("")), attached: fc.boolean() });
+  const unit = fc.oneof(
+    said.map((message) => [stored(message)]),
+    rounds,
+    written.map((part) => [part]),
+  );
+  const views = fc
+    .tuple(fc.boolean(), fc.array(unit, { minLength: 1, maxLength: 14 }))
+    .map(([headed, units]) => (headed ? [[note("header", "H")], ...units] : units));
+  const always = (holds) => fc.assert(fc.property(views, holds), { seed: 20_270_102, numRuns: 150 });
 
-    test("extends the views before it", () =>
+  test("extends the views before it", () =>
+    always((units) => {
+      let before = [];
+      for (const [at, [first]] of units.entries()) {
+        const after = sent(format, units.slice(0, at + 1).flat(), { dialect });
+        const headerAlone = before.length === 1 && format.read([before[0]]).text === "H";
+        const kept = first.attached || headerAlone ? before.slice(0, -1) : before;
+        expect(JSON.stringify(after.slice(0, kept.length))).toBe(JSON.stringify(kept));
+        before = after;
+      }
+    }));
+
+  test("pairs each call with its own result, under an id that the backend takes", () =>
+    always((units) => {
+      const contents = format.group(sent(format, units.flat(), { dialect })).map(format.read);
+      let open = [];
+      for (const { role, calls, results } of contents) {
+        if (role !== "tool") expect(open).toEqual([]);
+        if (role !== "tool") open = calls.map(({ id }, at) => [id, `out ${at}`]);
+        for (const result of results) expect([result.callId, result.text.slice(0, 5)]).toEqual(open.shift());
+        if (role === "tool" && format === anthropic) expect(open).toEqual([]);
+      }
+      expect(open).toEqual([]);
+      const used = contents.flatMap(({ calls }) => calls.map(({ id }) => id));
+      if (callIds) expect([...new Set(used)].filter((id) => callIds.test(id))).toEqual(used);
+    }));
+
+  test("is well formed, with no empty block and no spacer at either end", () =>
+    always((units) => {
+      const items = sent(format, units.flat(), { dialect });
+      for (const item of items) expect(format.check(item, "item").success).toBe(item);
+      expect(JSON.stringify(items)).not.toMatch(/"(text|content)":(""|\[\])/);
+      expect([items[0]?.content, items.at(-1)?.content]).not.toContain("Noted.");
+    }));
+
+  if (stubs === "spaced") {
+    test("has a user turn out of order only where the host wrote one", () =>
       always((units) => {
-        let before = [];
-        for (const [at, [first]] of units.entries()) {
-          const after = sent(format, units.slice(0, at + 1).flat(), { dialect });
-          const headerAlone = before.length === 1 && format.read([before[0]]).text === "H";
-          const kept = first.attached || headerAlone ? before.slice(0, -1) : before;
-          expect(JSON.stringify(after.slice(0, kept.length))).toBe(JSON.stringify(kept));
-          before = after;
-        }
+        const parts = units.flat().map((part) => (part.raw ? stored({ ...part.raw[0], host: true }) : part));
+        const items = sent(format, parts, { dialect });
+        const outOfOrder = items.flatMap((item, at) =>
+          at > 0 && item.role === "user" && items[at - 1].role !== "assistant" ? [items[at - 1], item] : [],
+        );
+        expect(outOfOrder.filter((item) => !item.host)).toEqual([]);
       }));
-
-    test("pairs each call with its own result, under an id that the backend takes", () =>
-      always((units) => {
-        const contents = format.group(sent(format, units.flat(), { dialect })).map(format.read);
-        let open = [];
-        for (const { role, calls, results } of contents) {
-          if (role !== "tool") expect(open).toEqual([]);
-          if (role !== "tool") open = calls.map(({ id }, at) => [id, `out ${at}`]);
-          for (const result of results) expect([result.callId, result.text.slice(0, 5)]).toEqual(open.shift());
-          if (role === "tool" && format === anthropic) expect(open).toEqual([]);
-        }
-        expect(open).toEqual([]);
-        const used = contents.flatMap(({ calls }) => calls.map(({ id }) => id));
-        if (callIds) expect([...new Set(used)].filter((id) => callIds.test(id))).toEqual(used);
-      }));
-
-    test("is well formed, with no empty block and no spacer at either end", () =>
-      always((units) => {
-        const items = sent(format, units.flat(), { dialect });
-        for (const item of items) expect(format.check(item, "item").success).toBe(item);
-        expect(JSON.stringify(items)).not.toMatch(/"(text|content)":(""|\[\])/);
-        expect([items[0]?.content, items.at(-1)?.content]).not.toContain("Noted.");
-      }));
-
-    if (stubs === "spaced") {
-      test("has a user turn out of order only where the host wrote one", () =>
-        always((units) => {
-          const parts = units.flat().map((part) => (part.raw ? stored({ ...part.raw[0], host: true }) : part));
-          const items = sent(format, parts, { dialect });
-          const outOfOrder = items.flatMap((item, at) =>
-            at > 0 && item.role === "user" && items[at - 1].role !== "assistant" ? [items[at - 1], item] : [],
-          );
-          expect(outOfOrder.filter((item) => !item.host)).toEqual([]);
-        }));
-    }
-  },
-);
+  }
+});

@@ -65,7 +65,8 @@ export function compose(view: View, grammar: Grammar, dialect: Dialect): Draft {
 /** Give the returned function a view's stored messages in order. It returns nothing of a reply that was all reasoning. */
 function messageWriter(view: View, grammar: Grammar, dialect: Dialect): (part: MessagePart) => Items {
   const answering = view.engaged && grammar.answering;
-  const rename = view.engaged && dialect.callIds && callIdRenamer(dialect.callIds, grammar);
+  const { withCallIds } = grammar;
+  const rename = view.engaged && dialect.callIds && withCallIds && callIdRenamer(dialect.callIds, withCallIds);
   const withoutReasoning = dialect.voidedReasoning === "removed" && grammar.withoutReasoning;
   let calls: readonly Call[] = [];
   return (part) => {

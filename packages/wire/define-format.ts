@@ -1,11 +1,11 @@
 import { InvalidInput } from "../protocol/errors.ts";
 import { compose } from "./compose.ts";
 import { dialects } from "./dialects.ts";
-import type { Format } from "./format.ts";
+import type { Format, StoredFormatName } from "./format.ts";
 import { type Grammar, say } from "./grammar.ts";
 import { checkShape } from "./shape.ts";
 
-export function defineFormat(grammar: Grammar): Format {
+export function defineFormat<Name extends StoredFormatName>(grammar: Grammar & { readonly name: Name }): Format<Name> {
   const { name, group, read, usage, result, toolName, withParameters, tool } = grammar;
   const byName = new Map(Object.entries(dialects[name]));
   const names = [...byName.keys()];

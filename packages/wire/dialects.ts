@@ -1,4 +1,4 @@
-import type { FormatName } from "./format.ts";
+import type { StoredFormatName } from "./format.ts";
 
 /**
  * How one kind of backend is sent what the engine adds to a request. Stubs, checkpoints and records can quote tool
@@ -22,9 +22,11 @@ export interface Dialect {
 const chat: Dialect = { stubs: "spaced", records: "suffix", voidedReasoning: "kept", cache: "automatic" };
 const responses: Dialect = { ...chat, stubs: "bare", voidedReasoning: "removed", callIds: /^.{1,64}$/ };
 const anthropic: Dialect = { ...responses, callIds: /^[\w-]+$/, cache: "marked" };
+/** A framework may have any provider behind it. It gives call ids their form, and only its host asks for caching. */
+const framework = { portable: { ...chat, voidedReasoning: "removed" }, unbound: chat } as const;
 
 /** Each format's first dialect is its default. */
-export const dialects: Readonly<Record<FormatName, Readonly<Record<string, Dialect>>>> = {
+export const dialects: Readonly<Record<StoredFormatName, Readonly<Record<string, Dialect>>>> = {
   "openai-chat": {
     portable: chat,
     openai: { ...chat, stubs: "bare", records: "message", callIds: /^.{1,40}$/ },
@@ -41,4 +43,7 @@ export const dialects: Readonly<Record<FormatName, Readonly<Record<string, Diale
     // Models whose signatures do not cover the prefix, and that want a tool turn to open with its thinking.
     unbound: { ...anthropic, voidedReasoning: "kept" },
   },
+  "ai-sdk": framework,
+  langchain: framework,
+  "openai-agents": framework,
 };

@@ -4,11 +4,15 @@ import type { InvalidInput } from "../protocol/errors.ts";
 import type { JsonObject } from "../protocol/json.ts";
 import type { View } from "../protocol/view.ts";
 
+/** A provider API. */
 export type FormatName = "openai-chat" | "openai-responses" | "anthropic";
+/** A framework's own form of messages, which only its adapter writes and sends. */
+export type FrameworkName = "ai-sdk" | "langchain" | "openai-agents";
+export type StoredFormatName = FormatName | FrameworkName;
 
-/** All that the engine knows about one provider API. Every function is pure, and none changes its input. */
-export interface Format {
-  readonly name: FormatName;
+/** All that the engine knows about one form of messages. Every function is pure, and none changes its input. */
+export interface Format<Name extends StoredFormatName = StoredFormatName> {
+  readonly name: Name;
   /** Checks the fields that the engine reads, and returns the item as it came. Unknown fields and items pass. */
   check(item: unknown, place: string): Result.Result<JsonObject, InvalidInput>;
   /** Groups checked items into messages. A reply is one message, however many items it spans. */

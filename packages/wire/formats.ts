@@ -1,10 +1,18 @@
+import { aiSdk } from "./ai-sdk.ts";
 import { anthropic } from "./anthropic.ts";
-import type { Format, FormatName } from "./format.ts";
+import type { Format, FormatName, StoredFormatName } from "./format.ts";
+import { langchain } from "./langchain.ts";
+import { openaiAgents } from "./openai-agents.ts";
 import { openaiChat } from "./openai-chat.ts";
 import { openaiResponses } from "./openai-responses.ts";
 
-export const formats: Readonly<Record<FormatName, Format>> = {
+export const API_NAMES: readonly FormatName[] = ["openai-chat", "openai-responses", "anthropic"];
+
+export const formats: { readonly [Name in StoredFormatName]: Format<Name> } = {
   "openai-chat": openaiChat,
   "openai-responses": openaiResponses,
   anthropic,
+  "ai-sdk": aiSdk,
+  langchain,
+  "openai-agents": openaiAgents,
 };

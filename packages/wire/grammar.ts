@@ -31,8 +31,8 @@ export interface Grammar extends Omit<Format, "check" | "say" | "dialects" | "re
   withSuffix(item: JsonObject, text: string): JsonObject | undefined;
   /** `texts` has an entry for each result in the item; undefined leaves that one alone. */
   withResultTexts(item: JsonObject, texts: readonly (string | undefined)[]): JsonObject;
-  /** Calls `rename` for each call or result, in the order that `read` lists them. */
-  withCallIds(message: readonly JsonObject[], rename: (id: string) => string): readonly JsonObject[];
+  /** Calls `rename` for each call or result, in the order that `read` lists them. Without it, ids stay. */
+  withCallIds?(message: readonly JsonObject[], rename: (id: string) => string): readonly JsonObject[];
   /** Empty if the reply held nothing else. */
   withoutReasoning?(reply: readonly JsonObject[]): readonly JsonObject[];
   /** For a format whose results differ by kind of call: the result in the form that its call needs. */

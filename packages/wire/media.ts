@@ -13,7 +13,9 @@ const TOKENS_BY_TYPE = new Map<Json | undefined, number>([
   ["input_image", IMAGE_TOKENS],
   ["computer_screenshot", IMAGE_TOKENS],
   ["input_audio", AUDIO_TOKENS],
+  ["audio", AUDIO_TOKENS],
   ["audio_url", AUDIO_TOKENS],
+  ["video", VIDEO_TOKENS],
   ["video_url", VIDEO_TOKENS],
   ["file", FILE_TOKENS],
   ["input_file", FILE_TOKENS],
@@ -48,5 +50,8 @@ function partTokens(part: JsonObject): number {
   const holdsItsText = source === "text" || source === "content";
   return (holdsItsText ? undefined : TOKENS_BY_TYPE.get(part.type)) ?? opaqueTokens(part);
 }
+
+/** For a file that is known by its media type, such as `image/png`. */
+export const fileTokens = (mediaType: string): number => TOKENS_BY_TYPE.get(mediaType.split("/")[0]) ?? FILE_TOKENS;
 
 export const mediaTokens = (parts: readonly JsonObject[]): number => sum(parts.map(partTokens));

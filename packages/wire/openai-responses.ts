@@ -110,7 +110,7 @@ function withCallIds(items: readonly JsonObject[], rename: (id: string) => strin
  * An item sent with its `id` is refused without the reasoning that led to it. Messages and calls to the host's own
  * tools can do without an id; a reply that holds anything else stays whole.
  */
-function withoutReasoning(reply: readonly JsonObject[]): readonly JsonObject[] {
+export function withoutReasoning(reply: readonly JsonObject[]): readonly JsonObject[] {
   const rest = reply.filter((item) => !isReasoning(item));
   const standsAlone = (item: JsonObject): boolean =>
     isMessage(item) || item.type === "function_call" || item.type === "custom_tool_call";

@@ -1,0 +1,172 @@
+import * as Schema from "effect/Schema";
+import { sum } from "../core/tokens.ts";
+import type { Call, Content, Role, ToolResult } from "../protocol/content.ts";
+import { type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../protocol/json.ts";
+import { optionsIn, withMovedMarkers, withoutOptions } from "./ai-sdk-options.ts";
+import { defineFormat } from "./define-format.ts";
+import { itemsOf, toolsField } from "./grammar.ts";
+import { fileTokens, IMAGE_TOKENS, mediaTokens, sealedTokens } from "./media.ts";
+import { isText, joinLines, nonTextOf, partsOf, suffixed, textOf, withText } from "./parts.ts";
+import { AnyObject, type Expectation, eachByType, roleIn, shapes, TextOrParts, TextPart } from "./shape.ts";
+import { aiSdkUsage } from "./usage.ts";
+
+const TEXT = "text";
+/** The options that hold sealed reasoning, and the one that names an item which OpenAI keeps. */
+const SEALS = ["signature", "redactedData", "reasoningEncryptedContent"];
+const ITEM_ID = ["itemId"];
+
+const Message = Schema.Struct({ role: roleIn("system", "user", "assistant", "tool"), content: TextOrParts });
+const PARTS = shapes({
+  text: TextPart,
+  reasoning: TextPart,
+  "tool-call": Schema.Struct({ toolCallId: Schema.String, toolName: Schema.String }),
+  "tool-result": Schema.Struct({ toolCallId: Schema.String, output: AnyObject }),
+});
+
+function* expectations(message: JsonObject, place: string): Iterable<Expectation> {
+  yield [Message, message, place];
+  yield* eachByType(message.content, `${place}.content`, PARTS);
+}
+
+const isReasoning = (part: JsonObject): boolean => part.type === "reasoning";
+const isCall = (part: JsonObject): boolean => part.type === "tool-call" && !part.providerExecuted;
+
+/** A reply holds the results of the tools that the provider ran. The denial of such a tool answers no open call either. */
+const isResult = (message: JsonObject, part: JsonObject): boolean =>
+  message.role === "tool" &&
+  part.type === "tool-result" &&
+  optionsIn(objectIn(part.output), ["approvalId"]).length === 0;
+
+const isJson = ({ type }: JsonObject): boolean => type === "json" || type === "error-json";
+
+/** A tool's output as a content field. */
+const contentOf = (output: JsonObject): Json | undefined =>
+  isJson(output) ? JSON.stringify(output.value ?? null) : (output.value ?? output.reason);
+
+function editOutput(result: JsonObject, edit: (content: Json | undefined) => Json): JsonObject {
+  const output = objectIn(result.output);
+  const field = output.type === "execution-denied" ? "reason" : "value";
+  const type = stringIn(output.type).replace(/json$/, TEXT);
+  return { ...result, output: { ...output, type, [field]: edit(contentOf(output)) } };
+}
+
+/** The parts that are not text, reasoning, a call or a result's text. */
+export const mediaIn = (message: JsonObject): JsonObject[] =>
+  nonTextOf(message.content).flatMap((part) => {
+    if (!isResult(message, part)) return isCall(part) || isReasoning(part) ? [] : [part];
+    const output = objectIn(part.output);
+    return isJson(output) ? [] : nonTextOf(output.value);
+  });
+
+function partTokens(part: JsonObject): number {
+  if (stringIn(part.type).startsWith("image")) return IMAGE_TOKENS;
+  const holdsItsText = objectIn(part.data).type === TEXT;
+  return typeof part.mediaType === "string" && !holdsItsText ? fileTokens(part.mediaType) : mediaTokens([{ part }]);
+}
+
+const readCall = (raw: JsonObject): Call => ({
+  id: stringIn(raw.toolCallId),
+  name: stringIn(raw.toolName),
+  arguments: JSON.stringify(raw.input ?? {}),
+  raw,
+});
+
+function readResult(part: JsonObject): ToolResult {
+  const output = objectIn(part.output);
+  const failed = /^(error|execution-denied)/.test(stringIn(output.type));
+  return { callId: stringIn(part.toolCallId), text: textOf(contentOf(output)), failed };
+}
+
+function read([message = {}]: readonly JsonObject[]): Content {
+  const parts = objectsIn(message.content);
+  const reasoning = parts.filter(isReasoning);
+  const results = parts.filter((part) => isResult(message, part)).map(readResult);
+  const sealed = reasoning.map((part) => sealedTokens(optionsIn(part, SEALS)[0], stringIn(part.text)));
+  return {
+    // A tool message without results holds the user's approvals.
+    role: message.role === "tool" && results.length === 0 ? "user" : (message.role as Role),
+    text: textOf(message.content),
+    reasoning: joinLines(reasoning.map((part) => stringIn(part.text))),
+    calls: parts.filter(isCall).map(readCall),
+    results,
+    mediaTokens: sum(mediaIn(message).map(partTokens)) + sum(sealed),
+  };
+}
+
+function withSuffix(message: JsonObject, text: string): JsonObject | undefined {
+  if (message.role !== "tool") return { ...message, content: suffixed(message.content, text, TEXT) };
+  const parts = objectsIn(message.content);
+  const last = parts.findLastIndex((part) => isResult(message, part));
+  const extended = (part: JsonObject): JsonObject => editOutput(part, (content) => suffixed(content, text, TEXT));
+  return last < 0 ? undefined : { ...message, content: parts.map((part, at) => (at === last ? extended(part) : part)) };
+}
+
+function withResultTexts(message: JsonObject, texts: readonly (string | undefined)[]): JsonObject {
+  let next = 0;
+  const content = objectsIn(message.content).map((part) => {
+    const text = isResult(message, part) ? texts[next++] : undefined;
+    return text === undefined ? part : editOutput(part, (content) => withText(content, text, TEXT));
+  });
+  return { ...message, content };
+}
+
+/**
+ * Plain reasoning stays, since some providers demand it back. An item that is sent by its id is refused without the
+ * reasoning that led to it: text and the host's calls can do without one, and a reply with any other stays whole.
+ */
+function withoutReasoning(message: JsonObject): JsonObject[] {
+  const parts = objectsIn(message.content);
+  const rest = parts.filter((part) => !isReasoning(part) || optionsIn(part, [...SEALS, ...ITEM_ID]).length === 0);
+  const standsAlone = (part: JsonObject): boolean => isText(part) || isCall(part) || !optionsIn(part, ITEM_ID)[0];
+  if (rest.length === parts.length || !rest.every(standsAlone)) return [message];
+  return rest.length === 0 ? [] : [{ ...message, content: rest.map((part) => withoutOptions(part, ITEM_ID)) }];
+}
+
+/** The engine's answers know only the call's id. */
+function answering(message: JsonObject, calls: readonly Call[]): JsonObject {
+  const nameOf = ({ toolCallId }: JsonObject): string => calls.find(({ id }) => id === toolCallId)?.name ?? "";
+  const named = (part: JsonObject): JsonObject =>
+    isResult(message, part) ? { toolName: nameOf(part), ...part } : part;
+  return { ...message, content: objectsIn(message.content).map(named) };
+}
+
+/** Only a system message may hold a bare string. */
+const inParts = (message: JsonObject): JsonObject =>
+  message.role === "system" ? message : { ...message, content: partsOf(message.content, TEXT) };
+
+/** The prompt that the AI SDK gives a language model, in versions 3 and 4 of that interface. */
+export const aiSdk = defineFormat({
+  name: "ai-sdk",
+  expectations,
+  group: (items) => items.map((item) => [item]),
+  read,
+  usage: aiSdkUsage,
+  result: (toolCallId, value, failed) => ({
+    role: "tool",
+    content: [{ type: "tool-result", toolCallId, output: { type: failed ? "error-text" : TEXT, value } }],
+  }),
+
+  toolName: (tool) => stringIn(tool.name) || undefined,
+  withParameters: (tool, change) =>
+    tool.type === "function" ? { ...tool, inputSchema: change(objectIn(tool.inputSchema)) } : tool,
+  tool: ({ name, description, parameters }) => ({
+    type: "function",
+    name,
+    description,
+    inputSchema: parameters,
+    strict: false,
+  }),
+
+  textType: TEXT,
+  media: (message) => (message.role === "user" ? nonTextOf(message.content) : []),
+  withSuffix,
+  withResultTexts,
+  withoutReasoning: (reply) => reply.flatMap(withoutReasoning),
+  answering,
+  joinResults: (messages) =>
+    Object.assign({}, ...messages, { content: messages.flatMap(({ content }) => objectsIn(content)) }),
+  fields: ({ system, turns, tools }, { engaged }) => ({
+    prompt: [...system, ...itemsOf(engaged ? withMovedMarkers(turns) : turns)].map(inParts),
+    ...toolsField(tools),
+  }),
+});
