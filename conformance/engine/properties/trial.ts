@@ -1,0 +1,205 @@
+import type { Json, JsonObject } from "../../../packages/protocol/json.ts";
+import { codeOf } from "../check.ts";
+import type { Driver, Handle, HostCommand, Request, State, Store } from "../driver.ts";
+import { fillerLines, leastTokens, replyMessage, toolCall, toolMessage, userMessage, WORK_TOOL } from "../messages.ts";
+import { type Action, type Call, type Control, type Reply, SHORT_MESSAGE } from "./actions.ts";
+import type { Verify } from "./checks.ts";
+import { Reference } from "./reference.ts";
+import { verifyRequest } from "./verify-request.ts";
+import { difference, verifyCoverage, verifyNothingLost, verifyOutcome, verifyState } from "./verify-state.ts";
+import { marksIn, Witness } from "./witness.ts";
+
+const INFLATION = 1.5;
+
+/** A call as the model writes it. The engine's have outcomes that are allowed; the host's have a result. */
+interface PlannedCall {
+  readonly name: string;
+  readonly args: Json;
+  readonly allowed?: readonly string[];
+  readonly result?: string;
+}
+
+const picked = <A>(choices: readonly A[], pick: number): A | undefined => choices[pick % choices.length];
+
+/** Performs actions on an engine and on the reference alike, and compares the two as it goes. */
+export class Trial {
+  readonly #driver: Driver;
+  readonly #store: Store;
+  readonly #verify: Verify;
+  readonly #reference = new Reference();
+  readonly #witness = new Witness();
+  readonly #handles: Handle[] = [];
+  #turn = 0;
+  #lines = 0;
+  #state: State | undefined;
+  /** The visit in which the model has had the last word. No host asks for a request then, and some APIs refuse it. */
+  #answeredIn: number | undefined;
+
+  constructor(driver: Driver, store: Store, verify: Verify) {
+    this.#driver = driver;
+    this.#store = store;
+    this.#verify = verify;
+  }
+
+  async perform(action: Action): Promise<unknown> {
+    switch (action.name) {
+      case "reply":
+        return this.#reply(action);
+      case "other_handle":
+        return this.#turn++;
+      case "context":
+        return this.#request({ context: this.#reference.fresh("context") });
+      case "system":
+        this.#witness.setups++;
+        return this.#request({ system: this.#reference.fresh("system") });
+      case "request":
+        return this.#verify("requests-repeat", difference(await this.#request(), await this.#request()));
+      case "restart":
+        return this.#restart();
+      default:
+        return this.#control(await this.#handle(), action);
+    }
+  }
+
+  async finish(): Promise<void> {
+    await this.#request();
+    await verifyNothingLost(await this.#handle(), this.#witness, this.#verify);
+  }
+
+  /** The handle whose turn it is, or with 1 the other. */
+  async #handle(offset = 0): Promise<Handle> {
+    const at = (this.#turn + offset) % 2;
+    this.#handles[at] ??= await this.#store.connect();
+    return this.#handles[at];
+  }
+
+  #filler(count: number, repeats = false): string {
+    if (!repeats) this.#lines += count;
+    return fillerLines(Math.max(0, this.#lines - count), count);
+  }
+
+  async #request(setup: { system?: string; context?: string } = {}): Promise<Request> {
+    const [driver, reference, witness] = [this.#driver, this.#reference, this.#witness];
+    const handle = await this.#handle();
+    if (this.#answeredIn === reference.visit) await this.#control(handle, SHORT_MESSAGE);
+    const request = await handle.request({ ...setup, tools: [WORK_TOOL] });
+    const state = await handle.state();
+    const own = (await handle.rewrites()).filter(({ windowId }) => windowId === reference.active.id);
+    const rewrites = own.length + witness.setups;
+    verifyState(state, reference, this.#verify);
+    if (this.#state) verifyCoverage(this.#state, state, this.#verify);
+    verifyRequest({ driver, reference, witness, request, state, rewrites }, this.#verify);
+
+    const past = witness.pastOf(reference.active.id);
+    past.last = { request, rewrites, visit: reference.visit };
+    past.unseen = undefined;
+    witness.tools = request.tools;
+    reference.changed.clear();
+    this.#state = state;
+    return request;
+  }
+
+  async #restart(): Promise<void> {
+    const before = [await this.#request(), this.#state];
+    await this.#store.restart();
+    this.#handles.length = 0;
+    this.#verify("restart-changes-nothing", difference([await this.#request(), this.#state], before));
+  }
+
+  async #control(handle: Handle, control: Control): Promise<void> {
+    const reference = this.#reference;
+    const window = reference.active.id;
+    const send = async (name: HostCommand, args: JsonObject, allowed: readonly string[]): Promise<void> => {
+      const outcome = await handle.command(name, args).then(() => "ok", codeOf);
+      verifyOutcome(`the host's ${name}`, outcome, allowed, this.#verify);
+      if (outcome === "ok" && (name === "fold" || name === "compress")) this.#witness.pastOf(window).unseen = undefined;
+    };
+    switch (control.name) {
+      case "user": {
+        this.#answeredIn = undefined;
+        const mark = reference.fresh("said");
+        const text = `${mark} is what I want.\n${this.#filler(control.lines)}\nThank you.`;
+        const { ids } = await handle.append([userMessage(text)], control.scoped ? { scope: "window" } : {});
+        this.#witness.said.push({ mark, text, only: control.scoped ? window : undefined });
+        return this.#witness.add([userMessage(text)], ids);
+      }
+      case "lock":
+      case "unlock":
+        reference.memoryIn(control.scope).locked[control.name === "lock" ? "add" : "delete"](control.key);
+        return send(control.name, { key: control.key, scope: control.scope }, ["ok"]);
+      case "unfold": {
+        const fold = picked((await handle.state()).folds.slice(-2), control.pick);
+        return fold && send("unfold", { id: fold.id }, ["ok", "fold_not_in_view"]);
+      }
+      case "fold_range": {
+        const ids = this.#witness.rounds.flatMap((round) => (round.window === window ? round.ids : [])).slice(-8);
+        const [from, to] = [picked(ids, control.pick), picked(ids, control.pick + 2)];
+        if (from === undefined || to === undefined) return;
+        const { args, allowed } = reference.apply({ name: "fold", window: "active", rounds: undefined }, "host");
+        return send("fold", { ...args, from, to }, allowed);
+      }
+      default: {
+        const { args, allowed } = reference.apply(control, "host");
+        return send(control.name, args, allowed);
+      }
+    }
+  }
+
+  #plan(call: Call, mark: string): PlannedCall {
+    const { name } = call;
+    switch (call.name) {
+      case "work":
+        return { name, args: { mark }, result: `${mark} is done.\n${this.#filler(call.lines, call.repeats)}` };
+      case "bad":
+        return { name: call.tool, args: call.args, allowed: ["invalid_arguments"] };
+      case "fold_list":
+      case "window_read":
+        return { name, args: {}, allowed: ["ok"] };
+      case "fold_read":
+        return { name, args: { id: picked([...this.#witness.byId.keys()], call.pick) ?? "" }, allowed: ["ok"] };
+      case "history_search":
+        return { name, args: { query: `Line ${call.pick}` }, allowed: ["ok"] };
+      default:
+        return { name, ...this.#reference.apply(call, "model") };
+    }
+  }
+
+  async #reply({ calls, meanwhile, abandoned, inflated }: Reply): Promise<void> {
+    const [reference, witness] = [this.#reference, this.#witness];
+    const request = await this.#request();
+    const window = reference.active.id;
+    if (calls.length === 0) this.#answeredIn = reference.visit;
+    if (meanwhile) await this.#control(await this.#handle(1), meanwhile);
+
+    const mark = reference.fresh("round");
+    const planned = calls.map((call) => ({ ...this.#plan(call, mark), id: reference.fresh("call") }));
+    const reply = replyMessage(
+      `This is ${mark}.`,
+      planned.map(({ id, name, args }) => toolCall(id, name, args)),
+    );
+    const handle = await this.#handle();
+    const usage = inflated ? { inputTokens: Math.round(leastTokens(this.#driver, request) * INFLATION) } : {};
+    const { ids, results, windowId } = await handle.append([reply], usage);
+    const round = { window, mark, reply, ids: [...ids] };
+    const past = witness.pastOf(window);
+    witness.add([reply], ids);
+    witness.rounds.push(round);
+    past.unseen = round;
+
+    if (reference.active.id !== window) this.#verify("round-stays-home", difference(windowId, window));
+    for (const { id, name, allowed } of planned) {
+      const result = results.find(({ callId }) => callId === id);
+      if (allowed) verifyOutcome(name, result ? (result.code ?? "ok") : "no result", allowed, this.#verify);
+      if (name === "fold" || name === "compress") witness.excuseAllBut(window);
+      if (name === "fold_read" || name === "history_search") {
+        for (const found of marksIn(result?.text ?? "")) past.read.add(found);
+      }
+    }
+    for (const { id, result } of abandoned ? [] : planned) {
+      if (result === undefined) continue;
+      const answered = await handle.append([toolMessage(id, result)]);
+      witness.add([toolMessage(id, result)], answered.ids);
+      round.ids.push(...answered.ids);
+    }
+  }
+}

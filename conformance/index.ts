@@ -1,0 +1,4 @@
+export { casementDriver } from "./engine/casement-driver.ts";
+export type { Check, CheckResult } from "./engine/check.ts";
+export type * from "./engine/driver.ts";
+export { checkEngine, type EngineCheckOptions, type EngineReport, engineChecks } from "./engine/suite.ts";
