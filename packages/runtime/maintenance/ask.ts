@@ -1,11 +1,14 @@
 import * as Data from "effect/Data";
+import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import { type NarrativeFault, type NarrativeTerms, narrativeFault } from "../../core/narrative.ts";
+import { countTokens } from "../../core/tokens.ts";
+import type { Usage } from "../../protocol/content.ts";
 import type { JsonObject } from "../../protocol/json.ts";
 import { formats } from "../../wire/formats.ts";
 import { INLINE_REASONING } from "../../wire/stream/reply.ts";
 import type { Handle } from "../handle.ts";
-import type { ModelFailure } from "../model/model.ts";
+import type { Delta, ModelFailure, Reply } from "../model/model.ts";
 import type { Ledger } from "../runs/ledger.ts";
 import { keepFailure } from "../runs/records.ts";
 import type { Maintainer } from "./options.ts";
@@ -33,6 +36,8 @@ const WORDS_PER_TOKEN = 0.35;
 const SHARE_OF_BUDGET = 1 / 6;
 const SHARE_OF_HISTORY = { asked: 1 / 6, allowed: 1 / 2 };
 const LEAST_CAP = 150;
+/** A streamed reply is counted again after this many characters. */
+const COUNT_EVERY = 200;
 /** The limit assumed, as a share of the request, when a model refuses it as too long and does not say what it takes. */
 const UNDER_REFUSED = 0.75;
 
@@ -49,17 +54,43 @@ export const wordsFor = (subRun: SubRun, tokens = Number.POSITIVE_INFINITY): num
 const gotNoAnswer = ({ code, retryable }: ModelFailure): boolean =>
   code === "total_timeout" || (retryable && code !== "empty_reply");
 
+const withoutReasoning = (text: string): string => text.replace(INLINE_REASONING, "").trim();
+
+/** Calls the model, and hangs up once its text is past the cap: one that loops would run on to the output limit. */
+const callWithin = Effect.fnUntraced(function* (subRun: SubRun, body: JsonObject, maxOutputTokens: number) {
+  const { maintainer, ledger } = subRun;
+  const cap = capOf(subRun, SHARE_OF_HISTORY.allowed);
+  const overrun = yield* Deferred.make<never, BadNarrative>();
+  let text = "";
+  let countAt = cap;
+  const onDelta = (delta: Delta): void => {
+    ledger.update({});
+    if (delta.type === "text") text += delta.text;
+    if (text.length < countAt) return;
+    countAt = text.length + COUNT_EVERY;
+    if (countTokens(withoutReasoning(text)) <= cap) return;
+    const message = `It ran past its cap of ${cap} tokens`;
+    Deferred.doneUnsafe(overrun, Effect.fail(new BadNarrative({ code: "narrative_too_long", message })));
+  };
+  const call = maintainer.model.call(body, {
+    maxOutputTokens,
+    deadline: ledger.deadline,
+    onDelta,
+    onWait: ({ on }) => ledger.update({ waitingFor: `model: ${on}` }),
+  });
+  return yield* Effect.raceFirst(call, Deferred.await(overrun));
+});
+
 /** One step of the sub-run. A failed request is kept in the log. */
-function send({ handle, maintainer, ledger }: SubRun, body: JsonObject, size: { input: number; output: number }) {
-  const call = (maxOutputTokens: number) =>
-    maintainer.model.call(body, {
-      maxOutputTokens,
-      deadline: ledger.deadline,
-      onDelta: () => ledger.update({}),
-      onWait: ({ on }) => ledger.update({ waitingFor: `model: ${on}` }),
-    });
+function send(subRun: SubRun, body: JsonObject, size: { readonly input: number; readonly output: number }) {
+  const { handle, maintainer, ledger } = subRun;
+  // A stream that was stopped reports no usage, so ours stands in.
+  const usageOf = (outcome: Reply | ModelFailure | BadNarrative): Usage | undefined =>
+    outcome instanceof BadNarrative
+      ? { input: size.input, cached: 0, output: capOf(subRun, SHARE_OF_HISTORY.allowed), reasoning: 0 }
+      : outcome.usage;
   return ledger
-    .step(size, call, (outcome) => outcome.usage)
+    .step(size, (output) => callWithin(subRun, body, output), usageOf)
     .pipe(
       Effect.tap(() =>
         Effect.sync(() => {
@@ -91,7 +122,7 @@ export const askForNarrative = Effect.fnUntraced(function* (
   );
   const { text, calls } = formats[subRun.maintainer.model.format].read(reply.items);
   if (calls.length > 0) return yield* new BadNarrative({ code: "narrative_calls_tools", message: "It called a tool" });
-  const narrative = text.replace(INLINE_REASONING, "").trim();
+  const narrative = withoutReasoning(text);
   const fault = narrativeFault(narrative, { ...terms, maxTokens: capOf(subRun, SHARE_OF_HISTORY.allowed) });
   return fault ? yield* new BadNarrative(fault) : narrative;
 });

@@ -22,7 +22,7 @@ export const extendedSize = (subRun: SubRun): number => subRun.source.viewTokens
  * on some backends, so it is kept for a second try, after the model has answered with a call.
  */
 export function narrateFromView(subRun: SubRun) {
-  const { handle, source } = subRun;
+  const { handle, maintainer, source } = subRun;
   const parts = [...source.view.parts, { kind: "context", id: 0, text: taskOf(subRun) } as const];
   const view = { ...source.view, parts };
   const body = handle.format.request(view, handle.dialect);
@@ -31,6 +31,6 @@ export function narrateFromView(subRun: SubRun) {
   return Effect.catchIf(
     ask(body),
     ({ code }) => code === "narrative_calls_tools" && "tools" in body,
-    () => ask({ ...body, tool_choice: NO_TOOL[handle.format.name] }),
+    () => ask({ ...body, tool_choice: NO_TOOL[maintainer.model.format] }),
   );
 }

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { accept } from "../../../test/mock-provider/index.ts";
 import { extendsView, FORMATS, isPage, ledgerFile, NARRATIVE, scriptedAgent } from "../../../test/scripted-agent.ts";
 import { countTokens } from "../../core/tokens.ts";
@@ -67,7 +67,7 @@ describe.each(FORMATS)("%s", (format) => {
     ["500", { status: 500, headers: { "retry-after": "0" } }, "server_error", 3],
     ["dead stream", { text: `POISON ${NARRATIVE}`, fault: "cut", trickleMs: 2 }, "stream_cut", 3],
     ["silent stream", { text: `POISON ${NARRATIVE}`, fault: "stall-in-stream" }, "idle_timeout", 1],
-  ])("a %s reply is not stored, and the digest stands alone", async (_, reply, reason, mostCalls) => {
+  ])("%s: the reply is not stored, and the digest stands alone", async (_, reply, reason, mostCalls) => {
     const maintenance = reason === "idle_timeout" ? { idleTimeoutMs: 50 } : {};
     const agent = await scriptedAgent({ format, budget: 4000, narrate: () => reply, maintenance });
     await agent.work(8);
@@ -124,6 +124,14 @@ test("a narrative near the size of what it replaces is refused", async () => {
   await agent.work(4);
   await agent.compress();
   expect(await agent.chat.runs()).toMatchObject([{ reason: "narrative_too_long" }]);
+});
+
+test("a reply that runs on is stopped at the cap", async () => {
+  const agent = await scriptedAgent({ narrate: () => ({ text: "and so on, ".repeat(350), trickleMs: 2 }) });
+  await agent.work(4);
+  await agent.compress();
+  expect(await agent.chat.runs()).toMatchObject([{ reason: "narrative_too_long" }]);
+  await vi.waitUntil(() => agent.narrations()[0].hungUp);
 });
 
 test("a sub-run stops before it passes its own token limit", async () => {
