@@ -33,7 +33,7 @@ dl { display: grid; grid-template-columns: max-content 1fr; gap: 4px 20px; margi
 dt { color: var(--muted); }
 dd { margin: 0; }
 @media (max-width: 600px) {
-  .check > summary { grid-template-columns: 16px 1fr 44px 60px; }
-  .check > summary > :nth-child(4) { display: none; }
+  .check > summary { grid-template-columns: 16px 1fr 44px; }
+  .check > summary > :nth-child(n + 4) { display: none; }
 }
 `;

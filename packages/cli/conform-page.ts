@@ -1,5 +1,5 @@
 import * as Arr from "effect/Array";
-import { type CheckSummary, type Report, tally } from "../../conformance/model/report/summary.ts";
+import type { CheckSummary, Report } from "../../conformance/model/report/summary.ts";
 import { SCENARIOS } from "../../conformance/model/scenarios/index.ts";
 import type { Verdict } from "../../conformance/model/verdicts.ts";
 import { escapeHtml, htmlDocument } from "../inspector/html.ts";
@@ -12,7 +12,8 @@ import {
   RUN_COLUMNS,
   refusalLines,
   runRows,
-  stopTexts,
+  scoreText,
+  stopLines,
   WRITE_COLUMNS,
   writeCells,
 } from "./conform-phrases.ts";
@@ -101,7 +102,7 @@ function runsCard(report: Report): Markup {
   const rows = report.trials
     .flatMap(runRows)
     .map(({ cells, error }) => [...cells, html`<span class="bad">${error}</span>`]);
-  const stops = Object.entries(tally(stopTexts(report))).map(([text, count]) => `${count} × ${text}`);
+  const stops = stopLines(report);
   return card("Runs", stops.length > 0 ? "Some trials ended early." : "No trial ended early.", [
     stops.length > 0 ? list(stops) : "",
     html`<details><summary>All ${rows.length} root runs</summary>${grid("figures runs", [...RUN_COLUMNS, "error"], rows)}</details>`,
@@ -110,15 +111,14 @@ function runsCard(report: Report): Markup {
 
 /** The report as one file. `store` is where the trials' conversations are. */
 export function reportPage(report: Report, store: string): string {
-  const { setup, outcome, stop, recommendation, checks, trials } = report;
+  const { setup, outcome, stop, recommendation, trials } = report;
   const tone = outcome === "passed" ? "good" : outcome === "model" ? "bad" : "warn";
-  const met = checks.filter(({ standing }) => standing === "met").length;
   const conditions = conditionsOf(report).map(([label = "", value = ""]) => html`<dt>${label}</dt><dd>${value}</dd>`);
   const body = html`<main>
 <header><p class="muted">Casement model conformance</p><h1>${setup.model}</h1></header>
 <div class="verdict">
 <section class="card"><h2 class="${tone}">${OUTCOMES[outcome]}</h2>
-<p>${met} of ${checks.length} checks met the pass mark, over ${trials.length} trials.</p>
+<p>${scoreText(report)}</p>
 ${stop ? html`<p class="warn">Stopped by ${stop.code}: ${stop.message}</p>` : ""}</section>
 <section class="card"><h2>${adviceText(report)}</h2><p>${recommendation.because}</p></section>
 </div>

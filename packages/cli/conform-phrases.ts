@@ -1,7 +1,7 @@
 /** What the terminal and the page both say. */
 
 import type { Rate } from "../../conformance/model/report/rates.ts";
-import type { Report, VariantSummary } from "../../conformance/model/report/summary.ts";
+import { gradedAmong, type Report, tally, type VariantSummary } from "../../conformance/model/report/summary.ts";
 import type { Trial } from "../../conformance/model/results.ts";
 import { thousands } from "./terminal.ts";
 
@@ -15,6 +15,11 @@ export const OUTCOMES: Record<Report["outcome"], string> = {
 
 export const intervalText = ({ interval }: Rate): string =>
   `${interval.map((end) => Math.round(100 * end)).join("–")}%`;
+
+export function scoreText({ checks }: Report): string {
+  const graded = gradedAmong(checks);
+  return `${graded.filter(({ standing }) => standing === "met").length} of ${graded.length} checks met the pass mark.`;
+}
 
 export const adviceText = ({ recommendation: { tools } }: Report): string =>
   tools ? `Use tools: "${tools}"` : "No advice on tools";
@@ -40,7 +45,7 @@ export function conditionsOf({ protocolVersion, setup, plan, probe, tokens, tria
     ],
     [
       "Trials",
-      `${plan.trials} of each, language ${setup.lang}, seed ${setup.seed}, pass mark ${Math.round(100 * plan.minPass)}%`,
+      `${trials.length} in all, language ${setup.lang}, seed ${setup.seed}, pass mark ${Math.round(100 * plan.minPass)}%`,
     ],
     ["Tokens", `${thousands(tokens)} spent, of a cap of ${thousands(plan.maxTokens)}`],
     ...labelled("Extra fields", setup.body && JSON.stringify(setup.body)),
@@ -76,5 +81,7 @@ export const runRows = ({ conversationId, runs }: Trial): { cells: string[]; err
   }));
 
 /** The ways in which trials ended early, and whose failure each is. */
-export const stopTexts = ({ trials }: Report): string[] =>
-  trials.flatMap(({ stop }) => (stop ? [`${stop.blame}: ${stop.code}`] : []));
+export const stopLines = ({ trials }: Report): string[] =>
+  Object.entries(tally(trials.flatMap(({ stop }) => (stop ? [`${stop.code} (${stop.blame})`] : [])))).map(
+    ([stop, count]) => `${count} × ${stop}`,
+  );

@@ -1,5 +1,5 @@
 import type { Comparison } from "../../conformance/model/report/compare.ts";
-import { type CheckSummary, type Report, tally } from "../../conformance/model/report/summary.ts";
+import type { CheckSummary, Report } from "../../conformance/model/report/summary.ts";
 import { oneLine } from "../core/slice.ts";
 import {
   adviceText,
@@ -9,7 +9,8 @@ import {
   RUN_COLUMNS,
   refusalLines,
   runRows,
-  stopTexts,
+  scoreText,
+  stopLines,
   WRITE_COLUMNS,
   writeCells,
 } from "./conform-phrases.ts";
@@ -56,12 +57,10 @@ export function reportText(report: Report): string {
       variants.length > 0 ? table([WRITE_COLUMNS, ...variants.map(writeCells)]).split("\n") : [],
     ),
     ...section("Refused calls", refusalLines(report)),
-    ...section(
-      "Trials that ended early",
-      Object.entries(tally(stopTexts(report))).map(([text, count]) => `${count} × ${text}`),
-    ),
+    ...section("Trials that ended early", stopLines(report)),
     ...section("Limitations", trials.length > 0 ? report.limitations : []),
     ...section(OUTCOMES[report.outcome], [
+      scoreText(report),
       ...(stop ? [`Stopped by ${stop.code}: ${stop.message}`] : []),
       `${adviceText(report)}. ${recommendation.because}`,
     ]),

@@ -121,9 +121,13 @@ function recommend(checks: readonly CheckSummary[]): Report["recommendation"] {
 }
 
 /** The other variants exist to be failed, so they count only when the standard one was left out. */
-function outcomeOf({ stop, trials }: Results, checks: readonly CheckSummary[]): Report["outcome"] {
+export function gradedAmong(checks: readonly CheckSummary[]): readonly CheckSummary[] {
   const standard = checks.filter(({ variant }) => variant === "standard");
-  const graded = standard.length > 0 ? standard : checks;
+  return standard.length > 0 ? standard : checks;
+}
+
+function outcomeOf({ stop, trials }: Results, checks: readonly CheckSummary[]): Report["outcome"] {
+  const graded = gradedAmong(checks);
   if (graded.some(({ standing }) => standing === "missed")) return "model";
   if (stop) return stop.blame;
   if (graded.every(({ standing }) => standing === "met")) return "passed";
