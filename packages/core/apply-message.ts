@@ -56,11 +56,15 @@ function startRound(state: State, message: Message): State {
     visit: seenThrough > state.visit.seq ? { ...state.visit, round: undefined } : state.visit,
     answeredThrough: final ? seenThrough : state.answeredThrough,
   };
-  const { items, rewrittenAt } = windowOf(state, window);
+  const { items, rewrittenAt, roundsSinceCheckpoint } = windowOf(state, window);
   const overtaken = (items.at(-1)?.id ?? 0) > seenThrough;
   const voided = overtaken || Math.max(rewrittenAt, state.setupAt) > seenThrough;
   const round: RoundItem = { kind: "round", id, tokens, results: [], ...(voided && { voided }) };
-  const placed = withWindow(started, window, () => ({ items: [...items, round], ...calibration(message) }));
+  const placed = withWindow(started, window, () => ({
+    items: [...items, round],
+    roundsSinceCheckpoint: roundsSinceCheckpoint + 1,
+    ...calibration(message),
+  }));
   // A reply that never saw the newest message must not end the view: the record says what is still open.
   return overtaken && final ? withRecordDue(placed, window) : placed;
 }

@@ -14,6 +14,7 @@ import {
 } from "./state.ts";
 
 const DELETIONS_REMEMBERED = 32;
+const FOLDS_REMEMBERED = 16;
 
 /** The state after one more event. It reads nothing else, so a log always gives the same state. */
 export function apply(previous: State, event: Event): State {
@@ -46,6 +47,16 @@ export function apply(previous: State, event: Event): State {
       const others = memoryOf(state, event.owner).locked.filter((key) => key !== event.key);
       return withMemory(state, event.owner, { locked: event.locked ? [...others, event.key] : others });
     }
+    case "folded": {
+      const fold = event.by === "engine" ? [{ id: seq, tokens: event.sourceTokens }] : [];
+      return withWindow(state, event.window, ({ recentFolds }) => ({
+        recentFolds: [...recentFolds, ...fold].slice(-FOLDS_REMEMBERED),
+      }));
+    }
+    case "unfolded":
+      return withWindow(state, event.window, ({ recentFolds }) => ({
+        recentFolds: recentFolds.filter(({ id }) => id !== event.fold),
+      }));
     case "checkpoint_requested":
       return withWindow(state, event.window, ({ narration }) => ({
         checkpointRequested: true,
@@ -57,6 +68,7 @@ export function apply(previous: State, event: Event): State {
       return withWindow(state, event.window, () => ({
         checkpoint: { id: seq, coveredThrough: event.coveredThrough },
         checkpointRequested: false,
+        roundsSinceCheckpoint: 0,
         baseAt: seq,
         narration: undefined,
       }));

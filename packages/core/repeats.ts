@@ -12,7 +12,7 @@ export interface Repeat {
 }
 
 /** A pointer costs about twenty tokens and some of the reader's attention. */
-const SHORTEST_REPEAT = 300;
+const SHORTEST_REPEAT = 150;
 const SHORTEST_ANCHOR = 12;
 
 export function lineIndex(text: string): LineIndex {

@@ -51,6 +51,9 @@ export interface Window extends Memory {
   readonly items: readonly Item[];
   readonly checkpoint?: { readonly id: number; readonly coveredThrough: number };
   readonly checkpointRequested: boolean;
+  readonly roundsSinceCheckpoint: number;
+  /** The engine's own newest folds, with the size of what each hid. */
+  readonly recentFolds: readonly { readonly id: number; readonly tokens: number }[];
   /** When a checkpoint, or a fold or unfold by command, last changed what a narrative would have to cover. */
   readonly baseAt: number;
   readonly narration?: Narration;
@@ -102,6 +105,8 @@ export const newWindow = (id: string, goal: string, scale: number): Window => ({
   goal,
   items: [],
   checkpointRequested: false,
+  roundsSinceCheckpoint: 0,
+  recentFolds: [],
   baseAt: 0,
   heardThrough: 0,
   toldThrough: 0,

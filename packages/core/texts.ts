@@ -54,7 +54,7 @@ expectedWindowId is the window that your write is meant for; enter that window f
 
   preview: (id: string, tokens: number, canRead: boolean): string =>
     `about ${tokens} tokens of ${id} are left out here.${readBack(id, canRead)}`,
-  pointer: (id: string, lines: number): string => `${lines} lines of ${id} as in an earlier result above`,
+  pointer: (id: string, lines: number): string => `${id}: ${lines} lines as above`,
   fold: (id: string, range: string, canRead: boolean): string =>
     `Fold ${id} stands for your earlier steps ${range}.${readBack(id, canRead)}`,
   checkpoint: (through: string, narrated: boolean, canRead: boolean): string =>

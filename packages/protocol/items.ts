@@ -61,7 +61,7 @@ export type Item = typeof Item.Type;
 /** One fact that a digest keeps from hidden history, beside the id of the message that holds it. */
 export const Fact = Schema.Struct({
   id: Seq,
-  kind: Schema.Literals(["summary", "said", "call", "names", "passage"]),
+  kind: Schema.Literals(["summary", "conclusion", "remark", "call", "names", "passage"]),
   text: Schema.String,
 });
 export type Fact = typeof Fact.Type;

@@ -114,7 +114,7 @@ export const addMessages = Effect.fnUntraced(function* (draft: Draft, batch: Bat
     const { role } = message.content;
     if (role === "assistant") {
       closeRound(draft);
-      if (at > 0) relieveBacklog(draft);
+      if (at > 0) yield* relieveBacklog(draft);
     }
     if (role === "tool") yield* reachRound(draft);
     else draft.emit(...catchUp(draft));

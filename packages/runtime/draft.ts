@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect";
 import { apply } from "../core/apply.ts";
-import { eventAt, eventsInReach, type Scene, type Settings } from "../core/scene.ts";
+import { foldsInHindsight, roundsIn } from "../core/policy/sources.ts";
+import { eventAt, eventsInReach, eventsOfItem, type Scene, type Settings } from "../core/scene.ts";
 import { BrokenLog, type State, windowOf } from "../core/state.ts";
 import type { Content } from "../protocol/content.ts";
 import type { StoreFailure } from "../protocol/errors.ts";
@@ -72,6 +73,13 @@ export class Draft implements Scene {
   /** Loads all that a decision about the window may read. */
   reach(window: string = this.state.active): Effect.Effect<void, StoreFailure> {
     return this.load(eventsInReach(this.state, windowOf(this.state, window)));
+  }
+
+  /** Loads the hidden rounds that a digest looks back on. */
+  lookBack(window: string = this.state.active): Effect.Effect<void, StoreFailure> {
+    const folds = foldsInHindsight(this.settings, windowOf(this.state, window));
+    const rounds = () => folds.flatMap((id) => roundsIn(eventAt(this, id, "folded").items));
+    return Effect.flatMap(this.load(folds), () => this.load(rounds().flatMap(eventsOfItem)));
   }
 
   /** Every event of these types, the new ones too. */

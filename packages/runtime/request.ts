@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
 import { klona } from "klona/json";
 import { contextNote, freshHeader, stateRecord } from "../core/notes.ts";
-import { relieve, sizeToSend } from "../core/policy/relieve.ts";
+import { relieve, rewriteIsDue, sizeToSend } from "../core/policy/relieve.ts";
 import { estimateOf, sizeOf } from "../core/pressure.ts";
 import { project } from "../core/project.ts";
 import { catchUp } from "../core/quotes.ts";
@@ -49,38 +49,39 @@ function prepare(draft: Draft, handle: Handle, options: RequestOptions): Result.
   });
 }
 
-/** The rewrite that the view needs to stay under the budget, if any. The first one brings the read tools with it. */
-function relief(draft: Draft): Result.Result<Event[], ContextOverflow> {
-  const { budget, contextLimit } = draft.settings;
-  const size = sizeToSend(draft, draft.state.active);
-  if (size <= budget) return Result.succeed([]);
+/** The rewrite that is due, if any. The first one brings the read tools with it. */
+const relief = Effect.fnUntraced(function* (draft: Draft): Effect.fn.Return<Event[], ContextOverflow | StoreFailure> {
+  if (!rewriteIsDue(draft)) return [];
+  yield* draft.lookBack();
   const tools = toolsEvents(draft, currentTools(draft), true);
   const relieved = relieve(advance(draft, tools));
   // The read tools are no reason to fail a request that fits without them.
-  if (Result.isFailure(relieved) && size <= contextLimit) return Result.succeed([]);
-  return Result.map(relieved, (events) => (events.length > 0 ? [...tools, ...events] : []));
-}
+  if (Result.isFailure(relieved) && sizeToSend(draft, draft.state.active) <= draft.settings.contextLimit) return [];
+  const events = yield* Effect.fromResult(relieved);
+  return events.length > 0 ? [...tools, ...events] : [];
+});
 
 /** Folds during a long append. If nothing can be made to fit, the next request says so. */
-export function relieveBacklog(draft: Draft): void {
-  if (sizeOf(draft.state, windowOf(draft.state)) <= draft.settings.budget * BACKLOG) return;
-  draft.emit(...Result.getOrElse(relief(draft), () => []));
+export function relieveBacklog(draft: Draft): Effect.Effect<void, StoreFailure> {
+  if (sizeOf(draft.state, windowOf(draft.state)) <= draft.settings.budget * BACKLOG) return Effect.void;
+  return relief(draft).pipe(
+    Effect.map((events) => draft.emit(...events)),
+    Effect.catchTag("ContextOverflow", () => Effect.void),
+  );
 }
 
 /** Gives no view if it may wait, and the rewrite that is due would write a checkpoint that a model should narrate. */
 const buildView = (handle: Handle, options: RequestOptions, mayWait: boolean) =>
   transact(handle, (draft) =>
-    Effect.fromResult(
-      Result.gen(function* () {
-        yield* prepare(draft, handle, options);
-        const events = yield* relief(draft);
-        const isCheckpoint = events.some((event) => event.type === "checkpointed");
-        if (mayWait && isCheckpoint && lacksNarrative(windowOf(draft.state))) return { state: draft.state };
-        draft.emit(...events);
-        draft.emit(...stateRecord(draft, windowOf(draft.state)));
-        return { state: draft.state, view: project(draft) };
-      }),
-    ),
+    Effect.gen(function* () {
+      yield* Effect.fromResult(prepare(draft, handle, options));
+      const events = yield* relief(draft);
+      const isCheckpoint = events.some((event) => event.type === "checkpointed");
+      if (mayWait && isCheckpoint && lacksNarrative(windowOf(draft.state))) return { state: draft.state };
+      draft.emit(...events);
+      draft.emit(...stateRecord(draft, windowOf(draft.state)));
+      return { state: draft.state, view: project(draft) };
+    }),
   );
 
 /** Builds the next request. Without new input it gives the same one again. */

@@ -1,99 +1,122 @@
-import type { Call } from "../../protocol/content.ts";
-import type { Fact, Item, RoundItem } from "../../protocol/items.ts";
-import { namesIn } from "../identifiers.ts";
+import type { Fact, Item } from "../../protocol/items.ts";
 import { eventAt, type Scene } from "../scene.ts";
 import { shownTexts } from "../shape.ts";
-import { oneLine } from "../slice.ts";
-import { foldsIn } from "../stubs.ts";
-import { countTokens } from "../tokens.ts";
+import { oneLine, sliceText } from "../slice.ts";
+import type { Window } from "../state.ts";
+import { countTokens, sum } from "../tokens.ts";
+import { costOf, ID_TOKENS, outline } from "./outline.ts";
+import { argumentText, factsIn, foldsInHindsight, roundsIn, type Source, sourceOf, sourcesOf } from "./sources.ts";
+import { worthKeeping } from "./worth.ts";
 
 export interface Assignment {
+  readonly window: Window;
   readonly hidden: readonly Item[];
   /** What stays in view, and so need not be said again. */
   readonly kept: readonly Item[];
   readonly tokens: number;
 }
 
-const ID_TOKENS = 4;
+/** Worth is priced at this budget. A larger one asks for more to be kept. */
+const USUAL_BUDGET = 32_000;
+const LONGEST_LINE = 400;
+const LABEL = /([\p{L}_][\p{L}\d_-]{1,23})["' ]{0,2}[:=：]["' ]{0,3}$/u;
 
-function leaves(value: unknown): string[] {
-  return typeof value === "object" && value !== null ? Object.values(value).flatMap(leaves) : [String(value)];
-}
+/** The lines and names that the view has already. */
+class Shown {
+  readonly #units = new Set<string>();
 
-function argumentText(call: Call): string {
-  try {
-    return leaves(JSON.parse(call.arguments)).join("\n");
-  } catch {
-    return call.arguments;
-  }
-}
-
-/** All that a round could contribute. `names` and `passage` hold whole texts here, to be narrowed later. */
-function factsOfRound(scene: Scene, { id, results }: RoundItem): Fact[] {
-  const { text, calls } = scene.content(id);
-  const written = calls.map(argumentText);
-  const read = results.map((result) => ({
-    id: result.id,
-    text: shownTexts(scene.content(result.id), result.cuts).join("\n"),
-  }));
-  return [
-    ...(text.trim() ? [{ id, kind: "said", text: oneLine(text, 300) } as const] : []),
-    ...calls.map((call, at): Fact => ({ id, kind: "call", text: `${call.name} ${oneLine(written[at] ?? "", 140)}` })),
-    { id, kind: "passage", text: written.join("\n") },
-    ...read.map((result): Fact => ({ ...result, kind: "names" })),
-  ];
-}
-
-function factsOf(scene: Scene, item: Item): Fact[] {
-  const stubs = item.kind === "checkpoint" ? [item.id] : foldsIn(item);
-  const stored = stubs.flatMap((id) => eventAt(scene, id, "folded", "checkpointed").facts);
-  return item.kind === "round" ? [...stored, ...factsOfRound(scene, item)] : stored;
-}
-
-/** The facts of hidden history that are most likely to be needed again, within `tokens`. */
-export function digest(scene: Scene, { hidden, kept, tokens }: Assignment): Fact[] {
-  if (tokens <= 0) return [];
-  const facts = hidden.flatMap((item) => factsOf(scene, item)).reverse();
-  const visible = kept.flatMap((item) => factsOf(scene, item));
-  const chosen: Fact[] = [];
-  let room = tokens;
-  const take = (candidates: readonly Fact[], share: number): void => {
-    const floor = room * (1 - share);
-    const seen = new Set<string>();
-    for (const fact of candidates) {
-      if (room - ID_TOKENS * 2 < floor) break;
-      const cost = ID_TOKENS + countTokens(fact.text);
-      if (seen.has(fact.text) || room - cost < floor) continue;
-      seen.add(fact.text);
-      chosen.push(fact);
-      room -= cost;
-    }
-  };
-  const ofKind = (kind: Fact["kind"]): Fact[] => facts.filter((fact) => fact.kind === kind);
-  take(
-    ofKind("summary").map((fact) => ({ ...fact, text: oneLine(fact.text, tokens * 2) })),
-    1,
-  );
-  take(ofKind("call"), 0.3);
-  take(ofKind("said"), 0.2);
-
-  const shown = new Set([...visible, ...chosen].flatMap((fact) => namesIn(fact.text)));
-  const ranks = new Map<string, { id: number; weight: number }>();
-  for (const [age, fact] of facts.entries()) {
-    const weight = (fact.kind === "names" ? 1 : 6) / (1 + (3 * age) / facts.length);
-    const names = new Set(namesIn(fact.text));
+  add(text: string): void {
+    const { keys, names } = sourceOf(0, "read", text);
+    for (const key of keys) this.#units.add(key);
     for (const name of names) {
-      const rank = ranks.get(name) ?? { id: fact.id, weight: 0 };
-      ranks.set(name, { id: rank.id, weight: rank.weight + weight / Math.log2(4 + names.size) });
+      for (const { index } of name.matchAll(/[./]/g)) this.#units.add(name.slice(0, index)).add(name.slice(index + 1));
+      this.#units.add(name);
     }
   }
-  const byId = new Map<number, string[]>();
-  for (const [name, { id }] of [...ranks].sort((a, b) => b[1].weight - a[1].weight)) {
-    if (room <= ID_TOKENS) break;
-    if (shown.has(name)) continue;
-    room -= countTokens(` ${name}`) + (byId.has(id) ? 0 : ID_TOKENS);
-    byId.set(id, [...(byId.get(id) ?? []), name]);
+
+  lacks(unit: string): boolean {
+    return unit !== "" && !this.#units.has(unit);
   }
-  const names = [...byId].map(([id, list]): Fact => ({ id, kind: "names", text: list.join(" ") }));
-  return [...chosen.reverse(), ...names].sort((a, b) => a.id - b.id);
+}
+
+function textsInView(scene: Scene, { window, kept }: Assignment): string[] {
+  const words = window.items.flatMap((item): { id: number }[] => {
+    if (item.kind === "quotes") return item.quotes.filter(({ keep }) => keep === undefined);
+    return item.kind === "said" ? [item] : [];
+  });
+  const rounds = roundsIn(kept).flatMap(({ id, results }) => [
+    scene.content(id).text,
+    ...scene.content(id).calls.map(argumentText),
+    ...results.flatMap((result) => shownTexts(scene.content(result.id), result.cuts)),
+  ]);
+  return [...words.map(({ id }) => scene.content(id).text), ...factsIn(scene, kept).map(({ text }) => text), ...rounds];
+}
+
+/** Each round's sources, oldest first. What stubs kept from before the folds in hindsight counts as one more round. */
+function historyOf(scene: Scene, { window, hidden, kept }: Assignment): Source[][] {
+  const folded = foldsInHindsight(scene.settings, window).flatMap((id) => eventAt(scene, id, "folded").items);
+  const rounds = roundsIn([...folded, ...hidden, ...kept]);
+  const older = factsIn(scene, hidden).filter(({ id, kind }) => id < (rounds[0]?.id ?? 0) && kind !== "summary");
+  return [older.map(({ id, text }) => sourceOf(id, "read", text)), ...rounds.map((round) => sourcesOf(scene, round))];
+}
+
+/** A value means little alone, so it keeps the key that its source gave it. */
+function labelled(name: string, { text }: Source): string {
+  if (!/\d.*\d/.test(name)) return name;
+  const at = text.indexOf(name);
+  const label = LABEL.exec(sliceText(text, at - 32, at))?.[1];
+  return label ? `${label}=${name}` : name;
+}
+
+/** Passages in their source's order, with a mark where lines are left out. */
+function joined(source: Source, chosen: ReadonlySet<number>): string {
+  const lines = [...chosen].sort((a, b) => a - b);
+  const gap = (line: number, at: number): string => (at > 0 && !chosen.has(line - 1) ? "…\n" : "");
+  return lines.map((line, at) => gap(line, at) + clipped(source.lines[line] ?? "")).join("\n");
+}
+
+const clipped = (line: string): string => (line.length > LONGEST_LINE ? oneLine(line, LONGEST_LINE / 4) : line);
+
+/** What to keep of hidden history within `tokens`: its outline, then the names and passages most likely to be needed. */
+export function digest(scene: Scene, assignment: Assignment): Fact[] {
+  if (assignment.tokens <= 0) return [];
+  const story = outline(scene, assignment.hidden, assignment.tokens);
+  const shown = new Shown();
+  for (const text of [...textsInView(scene, assignment), ...story.map((fact) => fact.text)]) shown.add(text);
+
+  const names = new Map<number, string[]>();
+  const passages = new Map<Source, Set<number>>();
+  let room = assignment.tokens - sum(story.map(costOf));
+  const afford = (text: string, overhead: number): boolean => {
+    const cost = countTokens(text) + overhead;
+    if (cost > room) return false;
+    room -= cost;
+    shown.add(text);
+    return true;
+  };
+  const thrift = Math.min(1, USUAL_BUDGET / scene.settings.budget);
+  for (const { source, ...candidate } of worthKeeping(historyOf(scene, assignment), thrift)) {
+    if (room <= ID_TOKENS * 2) break;
+    if ("name" in candidate) {
+      if (!shown.lacks(candidate.name)) continue;
+      const [list = [], name] = [names.get(source.id), labelled(candidate.name, source)];
+      if (afford(` ${name}`, list.length === 0 ? ID_TOKENS : 0)) names.set(source.id, [...list, name]);
+    } else {
+      const isNew = source.keys.slice(candidate.from, candidate.to).map((key) => shown.lacks(key));
+      if (!isNew.includes(true)) continue;
+      const [first, last] = [candidate.from + isNew.indexOf(true), candidate.from + isNew.lastIndexOf(true)];
+      const lines = new Set(Array.from({ length: last - first + 1 }, (_, at) => first + at));
+      const chosen = passages.get(source) ?? new Set();
+      if (afford(joined(source, lines), ID_TOKENS)) passages.set(source, new Set([...chosen, ...lines]));
+    }
+  }
+  const facts = [
+    ...story,
+    ...Array.from(
+      passages,
+      ([source, lines]): Fact => ({ id: source.id, kind: "passage", text: joined(source, lines) }),
+    ),
+    ...Array.from(names, ([id, list]): Fact => ({ id, kind: "names", text: list.join(" ") })),
+  ];
+  return facts.sort((a, b) => a.id - b.id);
 }

@@ -7,7 +7,7 @@ import { quotesItems, wordsIn } from "../quotes.ts";
 import { rewrite } from "../rewrite.ts";
 import { advance, eventAt, type Scene, serves } from "../scene.ts";
 import { type PreviewRule, usualPreview } from "../shape.ts";
-import { readyNarrative, type Window, windowOf } from "../state.ts";
+import { liveRequest, readyNarrative, type Window, windowOf } from "../state.ts";
 import { foldEvent, foldsIn, messagesIn, stubText } from "../stubs.ts";
 import { countTokens } from "../tokens.ts";
 import { digest } from "./digest.ts";
@@ -19,6 +19,8 @@ export interface Plan {
   readonly tail: number;
   /** The most that a new fold's stub may take. */
   readonly stub: number;
+  /** The most that a digest may take of the raw history that it replaces. */
+  readonly share: number;
   /** If present, stubs and hidden rounds merge into a checkpoint of at most this size. */
   readonly checkpoint?: number;
   /** The checkpoint may cover more than a waiting narrative does, and is then labelled as the engine's. */
@@ -27,10 +29,10 @@ export interface Plan {
   readonly hideNewest?: boolean;
 }
 
-/** The most that a digest may take of what it replaces, when that is raw history. */
-const DIGEST_SHARE = 1 / 5;
 /** Room for a summary or two, however little is hidden. */
 const SMALLEST_DIGEST = 60;
+/** The most that a checkpoint may take of the stubs that it merges. */
+const STUBS_KEPT = 0.8;
 
 const isRound = (item: Item): boolean => item.kind === "round";
 const isStub = (item: Item): boolean => item.kind === "fold" || item.kind === "checkpoint";
@@ -92,15 +94,18 @@ export function carryOut(scene: Scene, window: Window, plan: Plan): Event[] {
   const rest = history.slice(covered.length);
   const tail = window.items.slice(start);
   const stubs = [
-    ...(plan.checkpoint === undefined ? [] : checkpoint(steps, window, covered, [...rest, ...tail], plan.checkpoint)),
-    ...foldRounds(steps, window, rest, tail, plan.stub),
+    ...(plan.checkpoint === undefined ? [] : checkpoint(steps, window, covered, [...rest, ...tail], plan)),
+    ...foldRounds(steps, window, rest, tail, plan),
   ];
 
   const { quotes, collapsed } = wordsIn(scene, window, past);
   const isOpening = ({ id }: { id: number }): boolean => id === scene.state.opening;
+  // While the opening request is still the live one it needs no label, and left alone it stays cached.
+  const isLive = liveRequest(scene.state, window)?.id === scene.state.opening && scene.state.answeredThrough === 0;
+  const inPlace = isLive ? past.find((item) => item.kind === "said" && isOpening(item)) : undefined;
   const items = [
     ...lead,
-    ...quotesItems(scene, { quotes: quotes.filter(isOpening) }),
+    ...(inPlace ? [inPlace] : quotesItems(scene, { quotes: quotes.filter(isOpening) })),
     ...stubs,
     ...quotesItems(scene, { quotes: quotes.filter((quote) => !isOpening(quote)), collapsed }),
     ...(plan.checkpoint === undefined ? tail : tail.map((item) => withoutCovered(steps.scene, item))),
@@ -132,13 +137,13 @@ function foldRounds(
   window: Window,
   history: readonly Item[],
   kept: readonly Item[],
-  most: number,
+  { stub, share }: Pick<Plan, "stub" | "share">,
 ): Item[] {
   const first = history.findIndex(isRound);
   if (first < 0) return [...history];
   const [stubs, hidden] = [history.slice(0, first), history.slice(first)];
-  const tokens = Math.min(most, Math.max(SMALLEST_DIGEST, tokensOf(hidden) * DIGEST_SHARE));
-  const facts = digest(steps.scene, { hidden, kept: [...stubs, ...kept], tokens });
+  const tokens = Math.min(stub, Math.max(SMALLEST_DIGEST, tokensOf(hidden) * share));
+  const facts = digest(steps.scene, { window, hidden, kept: [...stubs, ...kept], tokens });
   return [...stubs, { kind: "fold", ...steps.add(foldEvent(steps.scene, window, hidden, "engine", facts)) }];
 }
 
@@ -147,11 +152,11 @@ function checkpoint(
   window: Window,
   covered: readonly Item[],
   kept: readonly Item[],
-  most: number,
+  { checkpoint: most = 0, share }: Plan,
 ): Item[] {
   const { texts } = steps.scene.settings;
   // Every hidden round belongs to a fold, so that it lists and reads like any other.
-  foldRounds(steps, window, covered, [], 0);
+  foldRounds(steps, window, covered, [], { stub: 0, share });
   const { scene } = steps;
   const previous = window.checkpoint && eventAt(scene, window.checkpoint.id, "checkpointed");
   const next = kept.find(isHistory);
@@ -167,8 +172,8 @@ function checkpoint(
   const narrative = most > 0 ? (readyNarrative(window) ?? previous?.narrative) : undefined;
   const sourceTokens = tokensOf(covered);
   const raw = tokensOf(covered.filter(isRound));
-  const room = Math.min(most, Math.max(SMALLEST_DIGEST, raw * DIGEST_SHARE + (sourceTokens - raw) * 0.8));
-  const facts = digest(scene, { hidden: covered, kept, tokens: room - countTokens(narrative?.text ?? "") });
+  const room = Math.min(most, Math.max(SMALLEST_DIGEST, raw * share + (sourceTokens - raw) * STUBS_KEPT));
+  const facts = digest(scene, { window, hidden: covered, kept, tokens: room - countTokens(narrative?.text ?? "") });
   const narrated = narrative !== undefined && narrative.through >= coveredThrough;
   const title = texts.checkpoint(messageId(coveredThrough), narrated, serves(scene, "fold_read"));
   const tokens = engineTextTokens(stubText(texts, "checkpoint", { title, facts, narrative }));

@@ -4,46 +4,41 @@ import type { Event } from "../../protocol/events.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import { stateRecord } from "../notes.ts";
 import { breakdownOf, sizeOf, tokensOf } from "../pressure.ts";
-import { advance, type Scene, type Settings } from "../scene.ts";
+import { advance, type Scene } from "../scene.ts";
 import { usualPreview } from "../shape.ts";
 import { type Window, windowOf } from "../state.ts";
 import { foldsIn } from "../stubs.ts";
 import { carryOut, newestRoundAt, type Plan } from "./plan.ts";
+import { budgetOf, checkpointIsNext, foldPays, roomOf, TAIL } from "./timing.ts";
 
-/** Shares of the budget. */
-const TAIL = 1 / 8;
-const STUB = 1 / 12;
-const STUBS_BEFORE_CHECKPOINT = 0.4;
-const CHECKPOINT = 1 / 5;
-/** When the budget is out of reach, a rewrite must still free this much, or every step would have one. */
+/** Shares of the room that the budget leaves for history. */
+const STUB = 0.22;
+const CHECKPOINT = 0.45;
+/** Shares of what is hidden. Whoever asks for a checkpoint wants room, and gets more of it. */
+const DIGEST = 1 / 2;
+const REQUESTED_DIGEST = 1 / 8;
+/** When the budget is out of reach, a rewrite must still free this share of it, or every step would have one. */
 const LEAST_RELIEF = 1 / 4;
 
-const budgetOf = ({ budget }: Settings, window: Window): number => budget / window.scale;
-
-/** Whether stubs have piled up so far that the next rewrite merges them into a checkpoint. */
-export function checkpointIsNext(settings: Settings, window: Window): boolean {
-  const stubs = window.items.filter((item) => item.kind === "fold" || item.kind === "checkpoint");
-  return tokensOf(stubs) > budgetOf(settings, window) * (STUBS_BEFORE_CHECKPOINT - STUB);
-}
-
 /** Ways to get under the budget, cheapest first. None touches what the model has not seen. */
-function gentlePlans(scene: Scene, window: Window): Plan[] {
-  const budget = budgetOf(scene.settings, window);
-  const fold: Plan = { reason: "budget", tail: budget * TAIL, stub: budget * STUB };
-  const checkpoint: Plan = { ...fold, reason: "checkpoint", checkpoint: budget * CHECKPOINT };
-  const tight: Plan = {
-    reason: "checkpoint",
-    tail: 0,
-    stub: budget / 32,
-    checkpoint: budget / 16,
-    pastNarrative: true,
-  };
-  return checkpointIsNext(scene.settings, window) ? [checkpoint, tight] : [fold, checkpoint, tight];
+function gentlePlans({ state, settings }: Scene, window: Window): Plan[] {
+  const room = roomOf(state, settings, window);
+  const fold: Plan = { reason: "budget", tail: budgetOf(settings, window) * TAIL, stub: room * STUB, share: DIGEST };
+  const checkpoint: Plan = { ...fold, reason: "checkpoint", checkpoint: room * CHECKPOINT };
+  const tight: Plan = { ...checkpoint, tail: 0, stub: room / 32, checkpoint: room / 16, pastNarrative: true };
+  return checkpointIsNext(state, settings, window) ? [checkpoint, tight] : [fold, checkpoint, tight];
 }
 
 /** Ways to get under the context limit when the newest round is itself too large. */
 function lastResorts(scene: Scene, window: Window): Plan[] {
-  const bare: Plan = { reason: "checkpoint", tail: 0, stub: 0, checkpoint: 0, pastNarrative: true };
+  const bare: Plan = {
+    reason: "checkpoint",
+    tail: 0,
+    stub: 0,
+    share: REQUESTED_DIGEST,
+    checkpoint: 0,
+    pastNarrative: true,
+  };
   const { keep } = usualPreview(scene, window);
   const previews = [1, 4, 16, 64].map((by): Plan => ({ ...bare, preview: { over: keep / by + 50, keep: keep / by } }));
   return [...previews, { ...bare, checkpoint: keep / 4, hideNewest: true }, { ...bare, hideNewest: true }];
@@ -55,12 +50,19 @@ export function sizeToSend(scene: Scene, id: string): number {
   return sizeOf(state, windowOf(state, id));
 }
 
-/** The rewrite, if any, that brings the active window's request under the budget, or failing that under the limit. */
+/** Whether the active window is over the budget, or would be cheaper folded. */
+export const rewriteIsDue = (scene: Scene): boolean =>
+  sizeToSend(scene, scene.state.active) > scene.settings.budget ||
+  foldPays(scene.state, scene.settings, windowOf(scene.state));
+
+/**
+ * The rewrite that is due: one that brings the active window's request under the budget, or failing that under the
+ * limit. The folds in hindsight must be loaded.
+ */
 export function relieve(scene: Scene): Result.Result<Event[], ContextOverflow> {
   const { budget, contextLimit } = scene.settings;
   const window = windowOf(scene.state);
   const size = sizeToSend(scene, window.id);
-  if (size <= budget) return Result.succeed([]);
 
   let smallest = { events: [] as Event[], size };
   const attempt = (plans: readonly Plan[], goal: number): boolean =>
@@ -68,7 +70,7 @@ export function relieve(scene: Scene): Result.Result<Event[], ContextOverflow> {
       const events = carryOut(scene, window, plan);
       const size = sizeToSend(advance(scene, events), window.id);
       if (size < smallest.size) smallest = { events, size };
-      return smallest.size <= goal;
+      return smallest.events.length > 0 && smallest.size <= goal;
     });
 
   if (attempt(gentlePlans(scene, window), budget)) return Result.succeed(smallest.events);
@@ -90,6 +92,7 @@ export function isWorthCompressing(window: Window): boolean {
 
 /** The checkpoint that was asked for. It covers all but the newest round. */
 export function compress(scene: Scene, window: Window): Event[] {
-  const budget = budgetOf(scene.settings, window);
-  return carryOut(scene, window, { reason: "compress", tail: 0, stub: budget * STUB, checkpoint: budget * CHECKPOINT });
+  const room = roomOf(scene.state, scene.settings, window);
+  const sizes = { tail: 0, stub: room * STUB, share: REQUESTED_DIGEST, checkpoint: (room * CHECKPOINT) / 2 };
+  return carryOut(scene, window, { reason: "compress", ...sizes });
 }

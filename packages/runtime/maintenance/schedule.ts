@@ -1,8 +1,8 @@
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as Fiber from "effect/Fiber";
-import { checkpointIsNext, compress } from "../../core/policy/relieve.ts";
-import { itemTokens, sizeOf } from "../../core/pressure.ts";
+import { compress } from "../../core/policy/relieve.ts";
+import { checkpointIsNear } from "../../core/policy/timing.ts";
 import { readyNarrative, unansweredCalls, type Window, windowOf } from "../../core/state.ts";
 import { StoreFailure } from "../../protocol/errors.ts";
 import { type Handle, transact } from "../handle.ts";
@@ -10,9 +10,6 @@ import type { Ledger } from "../runs/ledger.ts";
 import type { Maintainer, Running } from "./options.ts";
 import { sourceOf } from "./source.ts";
 import { runMaintenance } from "./sub-run.ts";
-
-/** How full a view is, at the most, when the narrative for its coming checkpoint is started. */
-const PREPARE_AT = 0.85;
 
 const keyOf = (handle: Handle, window: string): string => `${handle.journal.log.key} ${window}`;
 
@@ -64,7 +61,7 @@ export const writeRequestedCheckpoints = Effect.fnUntraced(function* (handle: Ha
   for (const { id } of handle.journal.state.windows.filter((window) => window.checkpointRequested)) {
     if (handle.maintainer) yield* narrateNow(handle, handle.maintainer, id, paged);
     yield* transact(handle, (draft) =>
-      Effect.map(draft.reach(id), () => {
+      Effect.map(Effect.andThen(draft.reach(id), draft.lookBack(id)), () => {
         const window = windowOf(draft.state, id);
         if (window.checkpointRequested) draft.emit(...compress(draft, window));
       }),
@@ -78,14 +75,6 @@ export const endSubRuns = ({ maintainer }: Handle, run: Ledger): Effect.Effect<v
     [...(maintainer?.running.values() ?? [])].flatMap(({ fiber, parent }) => (parent === run ? fiber : [])),
   );
 
-/** Whether the next rewrite is a checkpoint, and is near: one more round like the largest in view would bring it on. */
-function checkpointIsNear({ settings, journal }: Handle, window: Window): boolean {
-  if (!checkpointIsNext(settings, window)) return false;
-  const largest = window.items.reduce((most, item) => Math.max(most, item.kind === "round" ? itemTokens(item) : 0), 0);
-  const lead = Math.max(settings.budget * (1 - PREPARE_AT), largest * window.scale);
-  return sizeOf(journal.state, window) + lead > settings.budget;
-}
-
 /** Runs after each append. While the host runs its tools the model is idle and its cache warm: the time to prepare. */
 export const afterAppend = (handle: Handle): Effect.Effect<void, StoreFailure> =>
   Effect.gen(function* () {
@@ -95,7 +84,11 @@ export const afterAppend = (handle: Handle): Effect.Effect<void, StoreFailure> =
     const isUnderWay = state.windows.some(({ id }) => maintainer?.running.has(keyOf(handle, id)));
     if (!maintainer || !(hostIsBusy || isUnderWay)) yield* writeRequestedCheckpoints(handle);
     const window = windowOf(handle.journal.state);
-    if (maintainer && (window.checkpointRequested || (lacksNarrative(window) && checkpointIsNear(handle, window)))) {
+    if (
+      maintainer &&
+      (window.checkpointRequested ||
+        (lacksNarrative(window) && checkpointIsNear(handle.journal.state, handle.settings, window)))
+    ) {
       yield* subRunFor(handle, maintainer, window.id);
     }
   }).pipe(

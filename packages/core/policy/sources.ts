@@ -1,0 +1,80 @@
+import * as Result from "effect/Result";
+import type { Call } from "../../protocol/content.ts";
+import type { Fact, Item, RoundItem } from "../../protocol/items.ts";
+import { namesIn } from "../identifiers.ts";
+import { eventAt, type Scene, type Settings } from "../scene.ts";
+import { sliceText } from "../slice.ts";
+import type { Window } from "../state.ts";
+import { foldsIn } from "../stubs.ts";
+
+/** A stretch of text that a later call might draw on. */
+export interface Source {
+  readonly id: number;
+  /** Whether the model said it, wrote it in a call's arguments, or read it. */
+  readonly voice: "said" | "wrote" | "read";
+  readonly text: string;
+  readonly lines: readonly string[];
+  /** Each line as it would be recognised elsewhere, or "" if it is too plain to be. */
+  readonly keys: readonly string[];
+  readonly names: ReadonlySet<string>;
+}
+
+/** How far back a digest looks, in budgets of the engine's own folds. A model's or a host's fold stays shut. */
+const HINDSIGHT = 2;
+const LONGEST_SOURCE = 200_000;
+const SHORTEST_KEY = 16;
+const LONGEST_KEY = 400;
+const LINE_NUMBER = /^\s*\d+[→\t]/;
+const LIST_OR_DIFF_MARK = /^\s*(?:\d+[:|-]|[+-](?=\s))/;
+
+export function keyOf(line: string): string {
+  const key = line.length > LONGEST_KEY ? "" : line.replace(LIST_OR_DIFF_MARK, "").trim();
+  return key.length < SHORTEST_KEY ? "" : key;
+}
+
+export function sourceOf(id: number, voice: Source["voice"], whole: string): Source {
+  const text = sliceText(whole, 0, LONGEST_SOURCE);
+  const lines = voice === "said" ? [] : text.split("\n").map((line) => line.replace(LINE_NUMBER, ""));
+  return { id, voice, text, lines, keys: lines.map(keyOf), names: new Set(namesIn(text)) };
+}
+
+/** A call's argument values, without their JSON. */
+export function argumentText(call: Call): string {
+  const values: string[] = [];
+  const collect = (_: string, value: unknown): void => {
+    if (typeof value === "string" || typeof value === "number") values.push(String(value));
+  };
+  return Result.isSuccess(Result.try(() => JSON.parse(call.arguments, collect))) ? values.join("\n") : call.arguments;
+}
+
+export function sourcesOf(scene: Scene, { id, results }: RoundItem): Source[] {
+  const { reasoning, text, calls } = scene.content(id);
+  const resultText = (id: number): string =>
+    scene
+      .content(id)
+      .results.map((result) => result.text)
+      .join("\n");
+  return [
+    sourceOf(id, "said", `${reasoning}\n${text}`),
+    sourceOf(id, "wrote", calls.map(argumentText).join("\n")),
+    ...results.map((result) => sourceOf(result.id, "read", resultText(result.id))),
+  ];
+}
+
+export const roundsIn = (items: readonly Item[]): RoundItem[] => items.filter((item) => item.kind === "round");
+
+/** What the stubs among these items hold. */
+export const factsIn = (scene: Scene, items: readonly Item[]): Fact[] =>
+  items
+    .flatMap((item) => (item.kind === "checkpoint" ? [item.id] : foldsIn(item)))
+    .flatMap((id) => eventAt(scene, id, "folded", "checkpointed").facts);
+
+/** The folds that a digest looks into. The caller loads them and their messages. */
+export function foldsInHindsight({ budget }: Settings, { recentFolds }: Window): number[] {
+  let room = budget * HINDSIGHT;
+  const first = recentFolds.findLastIndex(({ tokens }) => {
+    room -= tokens;
+    return room < 0;
+  });
+  return recentFolds.slice(Math.max(0, first)).map(({ id }) => id);
+}

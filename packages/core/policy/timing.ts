@@ -1,0 +1,71 @@
+import { estimateOf, itemTokens, sizeOf, tokensOf } from "../pressure.ts";
+import type { Settings } from "../scene.ts";
+import type { State, Window } from "../state.ts";
+
+/** What a token costs when it is read from the cache, and what more it costs when it is written there. */
+const READ_PRICE = 0.1;
+const REWRITE_PRICE = 1.15;
+/** A stub and a state record, roughly. */
+const REWRITE_TOKENS = 1500;
+/** A rewrite also forgets, so carrying the rounds must have cost this many times its price. */
+const PAYBACK = 2;
+const FEWEST_TOKENS_EARLY = 6000;
+
+/** Shares of the budget, and for stubs of the room in it. */
+export const TAIL = 1 / 32;
+const NO_REWRITE_BELOW = 1 / 2;
+const FEWEST_EARLY = 1 / 6;
+const MOST_STUBS = 0.6;
+const NEAR = 0.15;
+
+/** After this many rounds, about half of what stubs hold has gone stale. */
+const STUB_LIFE = 80;
+
+/** The budget in our own tokens. */
+export const budgetOf = ({ budget }: Settings, window: Window): number => budget / window.scale;
+
+/** What the budget leaves for history, beside the system prompt, the tools, the header and the user's words. */
+export function roomOf(state: State, settings: Settings, window: Window): number {
+  const fixed = window.items.filter(({ kind }) => kind === "header" || kind === "said" || kind === "quotes");
+  const budget = budgetOf(settings, window);
+  return Math.max(budget / 4, budget - estimateOf(state, fixed));
+}
+
+/**
+ * Whether folding now is cheaper than carrying on: the old rounds have by now cost more to read from the cache than
+ * the rewrite would. `ahead` asks the same of a view that has grown by one round of that many tokens.
+ */
+export function foldPays(state: State, settings: Settings, window: Window, ahead?: number): boolean {
+  const budget = budgetOf(settings, window);
+  if (!state.managed) return false;
+  if (sizeOf(state, window) + (ahead ?? 0) < settings.budget * NO_REWRITE_BELOW && !window.recentFolds.length)
+    return false;
+
+  const rounds = window.items.filter((item) => item.kind === "round").map(itemTokens);
+  let [tail, hidden, carried] = [0, 0, 0];
+  for (const [age, tokens] of [...rounds, ...(ahead === undefined ? [] : [ahead])].reverse().entries()) {
+    if (age === 0 || (hidden === 0 && tail + tokens <= budget * TAIL)) {
+      tail += tokens;
+    } else {
+      hidden += tokens;
+      carried += tokens * age * READ_PRICE;
+    }
+  }
+  const price = (tail + REWRITE_TOKENS) * REWRITE_PRICE;
+  return hidden >= Math.max(FEWEST_TOKENS_EARLY, budget * FEWEST_EARLY) && carried >= price * PAYBACK;
+}
+
+/** Whether stubs have piled up, or grown stale, so that the next rewrite merges them into a checkpoint. */
+export function checkpointIsNext(state: State, settings: Settings, window: Window): boolean {
+  const stubs = tokensOf(window.items.filter((item) => item.kind === "fold" || item.kind === "checkpoint"));
+  const isStale = stubs * window.roundsSinceCheckpoint > STUB_LIFE * (stubs + REWRITE_TOKENS);
+  return isStale || stubs > roomOf(state, settings, window) * MOST_STUBS;
+}
+
+/** Whether the next rewrite is a checkpoint, and one more round like the largest in view would bring it on. */
+export function checkpointIsNear(state: State, settings: Settings, window: Window): boolean {
+  if (!checkpointIsNext(state, settings, window)) return false;
+  const largest = window.items.reduce((most, item) => Math.max(most, item.kind === "round" ? itemTokens(item) : 0), 0);
+  const lead = Math.max(settings.budget * NEAR, largest * window.scale);
+  return sizeOf(state, window) + lead > settings.budget || foldPays(state, settings, window, largest);
+}
