@@ -2,17 +2,19 @@ import { parse, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import * as Effect from "effect/Effect";
 import { inspect, type Subject } from "../inspector/inspect.ts";
+import type { Inspection } from "../inspector/inspection.ts";
 import { renderPage } from "../inspector/render.ts";
 import { InvalidInput } from "../protocol/errors.ts";
 import { replay, stepsOf } from "../runtime/replay.ts";
 import { readRecording } from "../runtime/steps.ts";
 import { loadTranscripts } from "../runtime/transcript-files.ts";
 import { openWorkspace } from "../runtime/workspace.ts";
+import type { Log } from "../store/store.ts";
 import type { InspectFlags } from "./commands/inspect.ts";
 import { kindOf, readArchive, writePrivate } from "./files.ts";
 import { maintenanceOf } from "./flags.ts";
 import { chooseLogs, onRecording, readStore } from "./stores.ts";
-import { printable, progressBar, thousands } from "./terminal.ts";
+import { printable, progressBar, table, thousands } from "./terminal.ts";
 
 const CONVERSATIONS_PER_PAGE = 20;
 
@@ -29,9 +31,19 @@ function firstFew<A>(all: readonly A[], which: string): A[] {
 
 const fromStore = Effect.fnUntraced(function* (db: string, flags: InspectFlags) {
   const store = yield* readStore(db);
-  return yield* Effect.forEach(firstFew(yield* chooseLogs(store, flags), "most recent"), (log) =>
-    Effect.flatMap(readRecording(store, log), (recording) => describe({ id: log.id, ...recording })),
-  );
+  const logs: Log[] = firstFew(yield* chooseLogs(store, flags), "most recent");
+  const inspections: Inspection[] = [];
+  for (const log of logs) {
+    const inspection = yield* describe({ id: log.id, ...(yield* readRecording(store, log)) });
+    inspections.push(inspection);
+    // Child runs keep their messages in conversations of their own, which join the page while there is room.
+    for (const { role, conversationId: id = log.id } of inspection.runs) {
+      if (role !== "child" || logs.length >= CONVERSATIONS_PER_PAGE || logs.some((other) => other.id === id)) continue;
+      const child = yield* store.find({ namespace: log.namespace, id });
+      if (child) logs.push(child);
+    }
+  }
+  return inspections;
 });
 
 const fromArchive = (path: string) => Effect.all([Effect.flatMap(readArchive(path), describe)]);
@@ -78,8 +90,7 @@ export const runInspect = (source: string, flags: InspectFlags, replayFlags: rea
     const inspections = yield* { store: fromStore, archive: fromArchive, log: fromLogs }[kind](source, flags);
     const { out = `${nameOf(source)}.casement.html` } = flags;
     yield* writePrivate(out, renderPage(nameOf(source), inspections), source);
-    for (const { id, steps, rewrites } of inspections) {
-      console.log(printable(`${id}: ${thousands(steps.length)} steps, ${thousands(rewrites.length)} rewrites`));
-    }
+    const rows = inspections.map(({ id, steps, rewrites }) => [id, ...[steps.length, rewrites.length].map(thousands)]);
+    console.log(table([["conversation", "steps", "rewrites"], ...rows]));
     console.log(`Open ${pathToFileURL(out)}`);
   }).pipe(Effect.scoped, Effect.runPromise);

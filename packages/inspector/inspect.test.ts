@@ -104,6 +104,16 @@ describe("tracing a message", () => {
     });
   });
 
+  it("blames no rewrite for a result that came after its call was closed", async () => {
+    const { chat, work } = await startChat({ budget: 3000 });
+    const slow = call("lookup");
+    await chat.append([calling(slow)]);
+    await chat.request();
+    const { ids } = await chat.append([result(slow, "late")]);
+    for (let round = 0; round < 8; round++) await work(filler(`r${round}`, 400));
+    expect(traceMessage(await inspected(chat), seq(ids[0]))).toEqual({ spans: [], losses: [], elsewhere: [] });
+  });
+
   it("shows that words in the part left out of a preview were never in view", async () => {
     const { chat, work } = await startChat({ budget: 4000 });
     const [, id] = await work(`${filler("head", 2000)}\nthe needle\n${filler("tail", 2000)}`);

@@ -47,7 +47,7 @@ const each = <Type extends Event["type"], A>(
 function messagesOf({ format, entries }: Recording): Message[] {
   let round: { id: number; calls: readonly Call[] } | undefined;
   let step = 0;
-  return each(entries, "message", ({ role, window, tokens, raw, outcome }, { seq: id }) => {
+  return each(entries, "message", ({ role, window, tokens, raw, outcome, place }, { seq: id }) => {
     const { text, reasoning, calls, results, mediaTokens } = formats[format].read(raw);
     if (role === "assistant") {
       round = { id, calls };
@@ -58,6 +58,7 @@ function messagesOf({ format, entries }: Recording): Message[] {
       ...{ id, role, window, tokens, text, reasoning, mediaTokens, step },
       calls: calls.map((call) => ({ name: call.name, arguments: call.arguments })),
       results: results.map(({ callId, text, failed }) => ({ tool: toolOf(callId), text, failed })),
+      logOnly: place === "log" || undefined,
       refusal: outcome?.code,
       round: role === "tool" ? round?.id : undefined,
     };

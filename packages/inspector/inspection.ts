@@ -34,6 +34,8 @@ export interface Message {
   readonly mediaTokens: number;
   /** How many replies the log held with it. */
   readonly step: number;
+  /** It was meant for no view: a repeated prompt, or a result that came after its call was closed. */
+  readonly logOnly?: boolean;
   readonly refusal?: RefusalCode;
   /** On a result: the reply whose call it answers. */
   readonly round?: number;

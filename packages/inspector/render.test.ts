@@ -170,6 +170,27 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the page, in Chromium", () =>
     faults.length = 0;
   });
 
+  it("works on a run of 4,210 steps, drawing only what is open", async () => {
+    const engine = await startEngine({ budget: 4000 });
+    const chat = await engine.conversation("long");
+    await chat.append([user("Count the parcels.")]);
+    for (let step = 1; step <= 4210; step++) {
+      const made = call("count", { shelf: step });
+      await chat.request();
+      await chat.append([calling(made), result(made, `shelf ${step} holds parcel P${step * 7}Q`)]);
+    }
+    const inspections = await inspectAll(engine);
+    expect(renderPage("long", inspections).length).toBeLessThan(1_000_000);
+    const { page, text } = await visit(inspections);
+    await text("main h2").toBe("Step 4,210");
+    await page.getByRole("searchbox").fill("parcel");
+    await text(".side h3").toMatch(/4,211 messages/i);
+    expect(await page.locator("body *").count()).toBeLessThan(5000);
+    await page.getByRole("searchbox").fill("P14000Q");
+    await page.locator(".hit > summary").click();
+    await text(".story").toMatch(/In view at steps 2,001–.*Hidden at step/s);
+  });
+
   it("opens a conversation that has no replies yet", async () => {
     const engine = await startEngine();
     await (await engine.conversation("new")).append([user("Hello?")]);

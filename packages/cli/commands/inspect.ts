@@ -31,7 +31,7 @@ export const inspectCommand = withMaintenanceFlags(
     .description("write a page that shows what the model saw, and why")
     .argument("<source>", "a store, an exported conversation, or an agent's log to replay first")
     .option("--out <file>", "where to write the page (default: NAME.casement.html)")
-    .option("--conversation <id>", "only this conversation (default: the 20 most recent)")
+    .option("--conversation <id>", "only this conversation, with its child runs (default: the 20 most recent)")
     .addOption(namespaceOption())
     .optionsGroup("Replaying a log:")
     .addOption(budgetOption())

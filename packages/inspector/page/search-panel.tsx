@@ -76,6 +76,7 @@ function Story({ message }: { message: Message }): VNode {
       <Strip spans={spans} />
       <ul class="story">
         {spans.length === 0 && <li>No request held it.</li>}
+        {message.logOnly && <li>It repeats the system prompt, or came after its call was closed.</li>}
         {whole.length > 0 && (
           <li>
             <b class="good">In view</b> at <Spans spans={whole} focus={id} />.

@@ -58,21 +58,23 @@ export function sightOf(part: Part, id: number): Sight {
 /** Where a message was in view, and what took it away. */
 export function traceMessage(model: Model, id: number): Trace {
   const message = model.message.get(id);
+  if (!message || message.logOnly) return { spans: [], losses: [], elsewhere: [] };
   const sights = sightsOf(model, (part) => sightOf(part, id));
-  // A reply or a result is due in its own window's next view, and may be hidden before that is built.
-  const isDue = message?.role === "assistant" || message?.role === "tool";
-  const last = new Map<string, Sight | "due">(isDue ? [[message.window, "due"]] : []);
+  // A message is due in its own window's next view, and a rewrite may hide it before that is built.
+  const last = new Map<string, Sight | "due">([[message.window, "due"]]);
   const losses: Loss[] = [];
-  const elsewhere = sights.map((sight, at): Sight => {
-    const { window, reply } = model.steps[at] ?? { window: "", reply: 0 };
-    if (reply <= id) return "absent";
-    const before = last.get(window);
-    if (!before && sight === "absent") return "whole";
+  const elsewhere: Sight[] = sights.map(() => "absent");
+  for (const [at, { window, reply }] of model.steps.entries()) {
+    const [step, sight = "absent", before] = [at + 1, sights[at], last.get(window)];
+    if (reply <= id || (sight === "absent" && before === "due" && !model.rewritesAt.has(step))) continue;
+    if (sight === "absent" && !before) {
+      elsewhere[at] = "whole";
+      continue;
+    }
     const isLoss = sight === "absent" ? before !== "absent" : sight === "partial" && before === "whole";
-    if (isLoss) losses.push({ step: at + 1, sight, ...causeOf(model, id, at + 1) });
+    if (isLoss) losses.push({ step, sight, ...causeOf(model, id, step) });
     last.set(window, sight);
-    return "absent";
-  });
+  }
   return { spans: spansOf(sights), losses, elsewhere: spansOf(elsewhere) };
 }
 
