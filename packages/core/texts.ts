@@ -84,9 +84,12 @@ expectedWindowId is the window that your write is meant for; enter that window f
   toolFailed: (problem: string): string => `The tool failed: ${problem}`,
   notRun: "Not run: the run ended before this call.",
 
-  entered: (id: string): string => `Window ${id} was entered. The state record that follows says where you are now.`,
-  completed: (id: string): string =>
-    `Window ${id} was completed. The state record that follows says where you are now.`,
+  entered: (id: string): string => `Window ${id} is active.`,
+  completed: (id: string): string => `Window ${id} was completed.`,
+  /** A round that leaves its window is next read on return, so these speak of that time. */
+  leftAndReturned: (id: string, home: string): string =>
+    `You went to ${id} and have since come back: ${home} is active again.`,
+  completedAndReopened: (id: string): string => `You completed ${id} and have since reopened it: it is active again.`,
   written: (keys: readonly string[]): string => (keys.length > 0 ? `Saved: ${list(keys)}.` : "Nothing changed."),
   checkpointed: "A checkpoint stands for the earlier history.",
   noFolds: "No folds.",

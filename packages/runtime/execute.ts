@@ -45,8 +45,11 @@ export const execute = Effect.fnUntraced(function* (
   switch (command.tool) {
     case "fold_list":
       return listFolds(draft.settings.texts, yield* foldsIn(draft));
-    case "fold_read":
-      return yield* read(draft, command.id, command.cursor ?? 0);
+    case "fold_read": {
+      const page = yield* read(draft, command.id, command.cursor ?? 0);
+      draft.emit(...page.events);
+      return page;
+    }
     case "history_search": {
       const { query, windowId: window } = command;
       if (window !== undefined && !findWindow(draft.state, window)) return unknownWindow(draft, window);

@@ -1,5 +1,5 @@
 import type { Content } from "../../protocol/content.ts";
-import type { Entry } from "../../protocol/events.ts";
+import type { Entry, Event } from "../../protocol/events.ts";
 import { foldId, messageId, rangeId } from "../../protocol/ids.ts";
 import { fenced, neutralise } from "../fence.ts";
 import type { Scene } from "../scene.ts";
@@ -82,7 +82,10 @@ export function readPage(scene: Scene, id: string, original: string, cursor: num
   const from = boundary(original, cursor);
   const to = boundary(original, from + Math.max(2, lengthWithin(original.slice(from), pageTokens(scene))));
   const heading = texts.page(id, to < original.length ? to : undefined);
-  return { events: [], text: `${heading}\n${fenced(sliceText(original, from, to))}` };
+  const page = sliceText(original, from, to);
+  // A page is exact, look-alike tags included. Restating the window puts a true state record after them.
+  const events: Event[] = neutralise(page) === page ? [] : [{ type: "window_entered", window: scene.state.active }];
+  return { events, text: `${heading}\n${fenced(page)}` };
 }
 
 /** The best hits that fit in a page. */

@@ -19,20 +19,28 @@ export function unknownWindow({ state, settings }: Scene, id: string): Decision 
 
 export function enterWindow(scene: Scene, args: Arguments<"window_enter">, { round }: Caller): Decision {
   const { state, settings } = scene;
-  const { windowId: window, goal, handoff } = args;
-  const exists = findWindow(state, window) !== undefined;
+  const { windowId: window, goal } = args;
+  const existing = findWindow(state, window);
+  const exists = existing !== undefined;
+  // A window keeps its goal. Another one says what to do there now.
+  const handoff = args.handoff ?? (exists && goal !== existing.goal ? goal : undefined);
   if (!exists && goal === undefined) return unknownWindow(scene, window);
   if (!exists && state.windows.length >= LIMITS.windows) {
     return refuse("too_many_windows", settings.texts.tooManyWindows(LIMITS.windows));
   }
   const entered = { type: "window_entered", window, goal: exists ? undefined : goal, handoff, round } as const;
-  return accept(settings.texts.entered(window), entered);
+  const { texts } = settings;
+  return accept(
+    round && round.window !== window ? texts.leftAndReturned(window, round.window) : texts.entered(window),
+    entered,
+  );
 }
 
 export function completeWindow({ state, settings }: Scene, result: string, { round }: Caller): Decision {
   const window = state.active;
   if (window === MAIN) return refuse("main_cannot_complete", settings.texts.mainCannotComplete);
-  return accept(settings.texts.completed(window), { type: "window_completed", window, result, round });
+  const text = round?.window === window ? settings.texts.completedAndReopened : settings.texts.completed;
+  return accept(text(window), { type: "window_completed", window, result, round });
 }
 
 export function readWindow(scene: Scene, id: string | undefined): Decision {
