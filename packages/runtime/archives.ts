@@ -9,11 +9,11 @@ import { InvalidInput, type StoreFailure } from "../protocol/errors.ts";
 import type { Entry } from "../protocol/events.ts";
 import { seqOf } from "../protocol/ids.ts";
 import { objectIn } from "../protocol/json.ts";
-import type { Format, FormatName } from "../wire/format.ts";
+import type { Format, StoredFormatName } from "../wire/format.ts";
 import { formats } from "../wire/formats.ts";
 import { unknownId } from "./commands.ts";
 import type { Handle } from "./handle.ts";
-import { FormatSchema } from "./options.ts";
+import { StoredFormatSchema } from "./options.ts";
 import { entriesOf } from "./queries.ts";
 
 /** A reply's calls to the engine, with their effects, span no more events than this. */
@@ -46,7 +46,7 @@ function checkLog(format: Format, entries: readonly Entry[]): Result.Result<void
   );
 }
 
-export const checkArchive = (input: unknown): Result.Result<Archive & { format: FormatName }, InvalidInput> =>
+export const checkArchive = (input: unknown): Result.Result<Archive & { format: StoredFormatName }, InvalidInput> =>
   Result.gen(function* () {
     const version = objectIn(input).casement;
     if (typeof version === "number" && version > PROTOCOL_VERSION) {
@@ -54,7 +54,7 @@ export const checkArchive = (input: unknown): Result.Result<Archive & { format: 
       return yield* Result.fail(new InvalidInput({ place: "archive", problem }));
     }
     const archive = yield* check(Archive, input, "archive");
-    const format = yield* check(FormatSchema, archive.format, "archive.format");
+    const format = yield* check(StoredFormatSchema, archive.format, "archive.format");
     yield* checkLog(formats[format], archive.entries);
     return { ...archive, format };
   });

@@ -1,17 +1,19 @@
 import * as Effect from "effect/Effect";
+import * as Schema from "effect/Schema";
+import { check } from "../protocol/check.ts";
 import { type EngineError, InvalidInput } from "../protocol/errors.ts";
 import type { Address, Log } from "../store/store.ts";
-import type { FormatName } from "../wire/format.ts";
+import type { FormatName, StoredFormatName } from "../wire/format.ts";
 import { checkArchive, forkPoint } from "./archives.ts";
 import { type Conversation, conversationOn } from "./conversation.ts";
-import { type ConversationOptions, DEFAULT_NAMESPACE, type Place } from "./options.ts";
+import { type ConversationOptions, DEFAULT_NAMESPACE, FormatSchema, type Place } from "./options.ts";
 import { deleteWithChildren } from "./runs/child-logs.ts";
 import { addressOf, findOrCreate, openHandle, type Workspace } from "./workspace.ts";
 
 type Op<A> = Effect.Effect<A, EngineError>;
 
 export interface ConversationSummary extends Address {
-  readonly format: FormatName;
+  readonly format: StoredFormatName;
   /** The length of its log. */
   readonly events: number;
   /** In epoch milliseconds. */
@@ -53,6 +55,7 @@ export function engineOn(workspace: Workspace): Engine {
   return {
     conversation: (id, options = {}) =>
       addressOf(id, options).pipe(
+        Effect.tap(() => Effect.fromResult(check(Schema.UndefinedOr(FormatSchema), options.format, "format"))),
         Effect.flatMap((address) => findOrCreate(store, address, options.format)),
         Effect.flatMap((log) => attach(log, options)),
       ),

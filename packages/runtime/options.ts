@@ -6,8 +6,8 @@ import { check } from "../protocol/check.ts";
 import { ToolMode } from "../protocol/commands.ts";
 import { InvalidInput } from "../protocol/errors.ts";
 import { LIMITS } from "../protocol/limits.ts";
-import type { FormatName } from "../wire/format.ts";
-import { formats } from "../wire/formats.ts";
+import type { FormatName, StoredFormatName } from "../wire/format.ts";
+import { API_NAMES, formats } from "../wire/formats.ts";
 import type { MaintenanceOptions } from "./maintenance/options.ts";
 import type { Rewrite } from "./rewrites.ts";
 
@@ -50,7 +50,8 @@ export interface ConversationOptions<Format extends FormatName = FormatName> ext
 export const DEFAULT_NAMESPACE = "default";
 
 export const Name = Schema.NonEmptyString.check(Schema.isMaxLength(LIMITS.name));
-export const FormatSchema = Schema.Literals(Object.keys(formats) as FormatName[]);
+export const FormatSchema = Schema.Literals(API_NAMES);
+export const StoredFormatSchema = Schema.Literals(Object.keys(formats) as StoredFormatName[]);
 const Tokens = Schema.Int.check(Schema.isGreaterThan(0));
 
 const TuningSchema = Schema.Struct({

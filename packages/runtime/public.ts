@@ -7,7 +7,7 @@ export { ContextOverflow, type EngineError, InvalidInput, Refused, StoreFailure 
 export { LIMITS } from "../protocol/limits.ts";
 export type { CallResult, RefusalCode } from "../protocol/refusals.ts";
 export type { Handover, RunLimits, RunRecord } from "../protocol/runs.ts";
-export type { FormatName } from "../wire/format.ts";
+export type { FormatName, StoredFormatName } from "../wire/format.ts";
 export type { Appended, AppendOptions } from "./append.ts";
 export type { SearchHit } from "./commands.ts";
 export type { ForkOptions, ManagedCallOptions } from "./conversation.ts";

@@ -10,13 +10,13 @@ import type { Entry, Event, EventOf } from "../protocol/events.ts";
 import type { JsonObject } from "../protocol/json.ts";
 import type { View } from "../protocol/view.ts";
 import type { Log, Store } from "../store/store.ts";
-import type { FormatName } from "../wire/format.ts";
+import type { StoredFormatName } from "../wire/format.ts";
 import { formats } from "../wire/formats.ts";
 import { eachPage } from "./journal.ts";
 
 /** A whole log in memory. An archive is one too. */
 export interface Recording {
-  readonly format: FormatName;
+  readonly format: StoredFormatName;
   readonly entries: readonly Entry[];
 }
 

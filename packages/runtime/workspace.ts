@@ -6,7 +6,7 @@ import { InvalidInput, type StoreFailure } from "../protocol/errors.ts";
 import type { Entry } from "../protocol/events.ts";
 import { openStore } from "../store/open.ts";
 import type { Address, Log, Store } from "../store/store.ts";
-import type { FormatName } from "../wire/format.ts";
+import type { StoredFormatName } from "../wire/format.ts";
 import { formats } from "../wire/formats.ts";
 import type { Handle } from "./handle.ts";
 import { Journal } from "./journal.ts";
@@ -15,7 +15,6 @@ import {
   type ConversationOptions,
   DEFAULT_NAMESPACE,
   type EngineOptions,
-  FormatSchema,
   merged,
   Name,
   type Place,
@@ -50,8 +49,7 @@ export const addressOf = (id: string, { namespace = DEFAULT_NAMESPACE }: Place):
   Effect.fromResult(check(AddressSchema, { id, namespace }, "conversation"));
 
 /** The log at an address, which is made if there is none. */
-export const findOrCreate = Effect.fnUntraced(function* (store: Store, address: Address, format?: FormatName) {
-  yield* Effect.fromResult(check(Schema.UndefinedOr(FormatSchema), format, "format"));
+export const findOrCreate = Effect.fnUntraced(function* (store: Store, address: Address, format?: StoredFormatName) {
   let log = yield* store.find(address);
   while (!log) log = (yield* store.create(address, format ?? "openai-chat")) ?? (yield* store.find(address));
   if (format === undefined || log.format === format) return log;

@@ -1,4 +1,4 @@
-import type { FormatName } from "../wire/format.ts";
+import type { StoredFormatName } from "../wire/format.ts";
 import { type Database, Fault, type Query, sql } from "./database.ts";
 import type { Address, Log, LogSummary } from "./store.ts";
 import { digest, LAST, ordinal, origin, parseStored, range } from "./tables.ts";
@@ -6,7 +6,7 @@ import { digest, LAST, ordinal, origin, parseStored, range } from "./tables.ts";
 export interface LogRow {
   readonly key: number;
   readonly address: string;
-  readonly format: FormatName;
+  readonly format: StoredFormatName;
 }
 
 export const toLog = ({ key, address, format }: LogRow): Log => ({
@@ -27,7 +27,7 @@ export function* findLog({ namespace, id }: Address): Query<Log | undefined> {
   return row && toLog(row);
 }
 
-export function* addLog({ namespace, id }: Address, format: FormatName, now: number): Query<Log | undefined> {
+export function* addLog({ namespace, id }: Address, format: StoredFormatName, now: number): Query<Log | undefined> {
   const [row] = yield* sql<LogRow>(
     `INSERT INTO casement_logs (namespace_digest, id_digest, address, format, created_at) VALUES (?, ?, ?, ?, ?)
      ON CONFLICT DO NOTHING RETURNING key, address, format`,

@@ -1,7 +1,7 @@
 import type * as Effect from "effect/Effect";
 import type { StoreFailure } from "../protocol/errors.ts";
 import type { Entry, Event } from "../protocol/events.ts";
-import type { FormatName } from "../wire/format.ts";
+import type { StoredFormatName } from "../wire/format.ts";
 
 type Stored<A> = Effect.Effect<A, StoreFailure>;
 
@@ -13,7 +13,7 @@ export interface Address {
 export interface Log extends Address {
   /** The store's own name for it. Never reused, so a handle cannot reach a namesake made after a delete. */
   readonly key: number;
-  readonly format: FormatName;
+  readonly format: StoredFormatName;
 }
 
 export interface LogSummary extends Log {
@@ -56,7 +56,7 @@ export interface Mark {
 export interface Store {
   find(address: Address): Stored<Log | undefined>;
   /** Makes a log that starts with `entries`, or gives undefined if the address is taken. */
-  create(address: Address, format: FormatName, entries?: readonly Entry[]): Stored<Log | undefined>;
+  create(address: Address, format: StoredFormatName, entries?: readonly Entry[]): Stored<Log | undefined>;
   /** Makes a log that starts as a copy of `source` through `seq`, or gives undefined if the address is taken. */
   fork(source: Log, seq: number, address: Address): Stored<Log | undefined>;
   /** One namespace's logs, or without one all logs, most recently changed first. */

@@ -1,6 +1,7 @@
 import type { Json, JsonObject } from "../../protocol/json.ts";
 import type { HostForm, Items } from "../../runtime/reconcile/host-form.ts";
 import type { HostRequest } from "../../runtime/reconcile/reconciler.ts";
+import type { FormatName } from "../../wire/format.ts";
 import type { Delta } from "../../wire/stream/api.ts";
 
 /**
@@ -20,7 +21,7 @@ export interface Splicer {
 
 /** What the proxy knows of one API's requests and responses. `body` is always the client's. */
 export interface Endpoint {
-  readonly form: HostForm;
+  readonly form: HostForm<FormatName>;
   /** The field that keeps this request from being managed, if any. */
   obstacle(body: JsonObject): string | undefined;
   /** Undefined if the body holds no history. */

@@ -26,9 +26,9 @@ export function hostTransport(format: FormatName, options: HostModelOptions): Tr
   };
 }
 
-/** The providers' SDKs throw errors that carry the response's `status`, `headers` and `error`. */
-function classifyThrown(format: FormatName, thrown: unknown): Fault {
-  const { status, headers, error, message } = objectIn(thrown);
+/** The providers' SDKs throw errors that carry the response's `status` (or `statusCode`), `headers` and `error`. */
+export function classifyThrown(format: FormatName, thrown: unknown): Fault {
+  const { statusCode, status = statusCode, headers, error, message } = objectIn(thrown);
   return classifyError(
     format,
     {

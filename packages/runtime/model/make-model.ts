@@ -4,7 +4,7 @@ import * as Random from "effect/Random";
 import * as Result from "effect/Result";
 import type { InvalidInput } from "../../protocol/errors.ts";
 import type { JsonObject } from "../../protocol/json.ts";
-import type { Format } from "../../wire/format.ts";
+import type { Format, FormatName } from "../../wire/format.ts";
 import { formats } from "../../wire/formats.ts";
 import { type Fault, type FaultCode, fault } from "../../wire/stream/fault.ts";
 import { deltasOf, judgeReply, readReply } from "../../wire/stream/reply.ts";
@@ -40,7 +40,7 @@ export const makeModel = Effect.fnUntraced(function* (
 
 interface Client {
   readonly options: ModelOptions;
-  readonly format: Format;
+  readonly format: Format<FormatName>;
   readonly transport: Transport;
   readonly slots: Slots;
 }

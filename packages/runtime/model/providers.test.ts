@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect";
 import OpenAI from "openai";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { inOrder, startMock } from "../../../test/mock-provider/index.ts";
-import { formats } from "../../wire/formats.ts";
+import { API_NAMES, formats } from "../../wire/formats.ts";
 import { makeModel } from "./make-model.ts";
 import { probeContextLimit } from "./probe.ts";
 
@@ -23,7 +23,7 @@ const sdks = {
   anthropic: ({ origin }) => new Anthropic({ baseURL: origin, apiKey: "key", maxRetries: 0 }).messages,
 };
 
-describe.each(Object.keys(formats))("%s against the strict mock", (api) => {
+describe.each(API_NAMES)("%s against the strict mock", (api) => {
   const format = formats[api];
   const tools = [format.tool({ name: "read", description: "Reads.", parameters: { type: "object", properties: {} } })];
   const requestOf = (...items) => ({ [api === "openai-responses" ? "input" : "messages"]: items, tools });

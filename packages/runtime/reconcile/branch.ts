@@ -4,13 +4,13 @@ import { StoreFailure } from "../../protocol/errors.ts";
 import type { Entry } from "../../protocol/events.ts";
 import { openStore } from "../../store/open.ts";
 import type { Address, Log, Store } from "../../store/store.ts";
-import type { FormatName } from "../../wire/format.ts";
+import type { StoredFormatName } from "../../wire/format.ts";
 
 /** Where a conversation's branches go. */
 export interface Home {
   readonly store: Store;
   readonly namespace: string;
-  readonly format: FormatName;
+  readonly format: StoredFormatName;
   /** The host's own name for the conversation, if it gave one. */
   readonly id: string | undefined;
 }

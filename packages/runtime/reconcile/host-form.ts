@@ -1,7 +1,7 @@
 import type { Call } from "../../protocol/content.ts";
 import { type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import { anthropic } from "../../wire/anthropic.ts";
-import type { FormatName } from "../../wire/format.ts";
+import type { FormatName, StoredFormatName } from "../../wire/format.ts";
 import { openaiChat } from "../../wire/openai-chat.ts";
 import { openaiResponses } from "../../wire/openai-responses.ts";
 import { isText, partsOf } from "../../wire/parts.ts";
@@ -10,8 +10,8 @@ import { isCall } from "../../wire/responses-calls.ts";
 export type Items = readonly JsonObject[];
 
 /** What reconciliation needs to know of a format, beyond `Format.read`. */
-export interface HostForm {
-  readonly format: FormatName;
+export interface HostForm<Name extends StoredFormatName = StoredFormatName> {
+  readonly format: Name;
   /** What the model sees of a message and `read` leaves out, such as images. Not reasoning, which clients drop. */
   unread(message: Items): Json[];
   /** One reply that holds what several rounds said, without the calls that are `hidden`. */
@@ -46,7 +46,7 @@ function joinedContent(messages: Items): Json {
   return contents.join(ROUND_BREAK) || null;
 }
 
-export const chatForm: HostForm = {
+export const chatForm: HostForm<FormatName> = {
   format: "openai-chat",
   unread: ([message = {}]) =>
     [
@@ -63,7 +63,7 @@ export const chatForm: HostForm = {
   },
 };
 
-export const anthropicForm: HostForm = {
+export const anthropicForm: HostForm<FormatName> = {
   format: "anthropic",
   unread: ([message = {}]) => [...mediaIn(message.content), ...(message.clear_at ? [message.clear_at] : [])],
   join: (rounds, hidden) => [
@@ -74,7 +74,7 @@ export const anthropicForm: HostForm = {
   ],
 };
 
-export const responsesForm: HostForm = {
+export const responsesForm: HostForm<FormatName> = {
   format: "openai-responses",
   unread: (items) =>
     items.flatMap((item): Json[] => {

@@ -1,7 +1,7 @@
 import { boundary } from "../../core/slice.ts";
 import type { Call } from "../../protocol/content.ts";
 import type { EventOf } from "../../protocol/events.ts";
-import type { FormatName } from "../../wire/format.ts";
+import type { StoredFormatName } from "../../wire/format.ts";
 import { formats } from "../../wire/formats.ts";
 
 const CONTROLS: Readonly<Record<string, string>> = { b: "\b", f: "\f", n: "\n", r: "\r", t: "\t" };
@@ -24,7 +24,7 @@ const callText = (call: Call): string =>
   call.name === "history_search" ? call.name : `${call.name} ${withoutEscapes(call.arguments)}`;
 
 /** All that a message says, as one text. Chunks are stored as offsets into it. */
-export function searchableText(format: FormatName, message: EventOf<"message">): string {
+export function searchableText(format: StoredFormatName, message: EventOf<"message">): string {
   const { reasoning, text, calls, results } = formats[format].read(message.raw);
   return [reasoning, text, ...calls.map(callText), ...results.map((result) => result.text)].filter(Boolean).join("\n");
 }

@@ -1,6 +1,6 @@
 import * as Result from "effect/Result";
 import { expect, it } from "vitest";
-import { formats } from "../formats.ts";
+import { API_NAMES, formats } from "../formats.ts";
 import { judgeReply, readReply } from "./reply.ts";
 
 const verdict = (format, body) =>
@@ -53,6 +53,6 @@ it("sees hidden reasoning in the usage", () => {
   expect(verdict("openai-responses", body)).toBe("reasoning_used_output");
 });
 
-it.each(Object.keys(formats))("refuses a body that is not of %s", (format) => {
+it.each(API_NAMES)("refuses a body that is not of %s", (format) => {
   expect(verdict(format, { hello: 1 })).toBe("bad_response");
 });

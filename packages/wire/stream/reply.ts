@@ -1,7 +1,7 @@
 import * as Result from "effect/Result";
 import type { Content, Usage } from "../../protocol/content.ts";
 import type { Json, JsonObject } from "../../protocol/json.ts";
-import type { Format } from "../format.ts";
+import type { Format, FormatName } from "../format.ts";
 import { type Delta, type Ending, piece } from "./api.ts";
 import { apis } from "./apis.ts";
 import { faultInside } from "./classify.ts";
@@ -14,7 +14,7 @@ export interface Reading extends Ending {
 }
 
 /** Reads a whole response. It fails only when the body is an error, or is not of this API; see `judgeReply`. */
-export function readReply(format: Format, body: JsonObject): Result.Result<Reading, Fault> {
+export function readReply(format: Format<FormatName>, body: JsonObject): Result.Result<Reading, Fault> {
   const reported = faultInside(format.name, body);
   if (reported) return Result.fail(reported);
   const ending = apis[format.name].read(body);
