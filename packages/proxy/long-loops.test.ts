@@ -84,6 +84,15 @@ describe.each(WAYS)("$format, stream: $stream", (way) => {
   });
 });
 
+it("goes on under a rotated key when the history looks small, but its thinking is bound to a managed view", async () => {
+  const { mock, origin } = await proxied({ reply: inOrder(...reads(0, 9), "Done."), tokenFactor: 2 }, { budget: 6000 });
+  const client = agent(origin, { format: "anthropic" });
+  for (let step = 0; step < 7; step++) await client.step();
+  client.options.apiKey = "sk-test-secret-0002";
+  expect((await client.run()).text).toBe("Done.");
+  expect(mock.refusals.map(({ message }) => message)).toEqual([expect.stringContaining("bound to a different")]);
+});
+
 it("has checkpoints narrated by a maintenance model, in the same conversation", async () => {
   const narrator = await mockFor({ reply: () => "The agent read the files in order and found nothing wrong." });
   const maintenance = { baseUrl: narrator.url, model: "mock" };

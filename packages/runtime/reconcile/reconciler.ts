@@ -7,7 +7,7 @@ import { InvalidInput } from "../../protocol/errors.ts";
 import type { Address } from "../../store/store.ts";
 import { formats } from "../../wire/formats.ts";
 import { type ManagedError, type ManagedReply, managedCall } from "../managed-call.ts";
-import type { Reply } from "../model/model.ts";
+import { ModelFailure, type Reply } from "../model/model.ts";
 import { type ConversationOptions, merged, settingsOf } from "../options.ts";
 import type { BuiltRequest } from "../request.ts";
 import { addressOf, openHandle, type Workspace } from "../workspace.ts";
@@ -15,7 +15,7 @@ import type { Home } from "./branch.ts";
 import { hash, isReadable, type Known, learn, recognise, type Sent, splitHistory } from "./history.ts";
 import type { HostForm, Items } from "./host-form.ts";
 import { allowanceFor, locate } from "./locate.ts";
-import { recordReply, recordRequest } from "./record.ts";
+import { dropReasoning, recordReply, recordRequest } from "./record.ts";
 import { type Session, WarmSessions } from "./warm.ts";
 
 /** One request of a host that resends all that it has. Everything in it is plain JSON. */
@@ -82,6 +82,10 @@ function promptOf({ form, system = [] }: HostRequest, opening: Items): readonly 
   return system === "" ? opening : [formats[form.format].say("system", system), ...opening];
 }
 
+/** A history that is sent as it came may hold reasoning that was signed under a managed view, as before a new key. */
+const refusesReasoning = (failure: unknown): boolean =>
+  failure instanceof ModelFailure && failure.message.includes("bound to a different conversation");
+
 /** Lives as long as the workspace. Make one and keep it: it holds the warm conversations. */
 export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace): Effect.fn.Return<Reconciler> {
   const warm = new WarmSessions();
@@ -135,7 +139,7 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
       if (!branch.isStored && history.length >= session.openedWith * SETTLED_GROWTH) yield* branch.save();
       const setup = { system: promptOf(request, system), tools: request.hostTools ?? [] };
       yield* recordRequest(session, history, messages.slice(session.history.length), setup);
-      const reply = yield* managedCall(
+      const attempt = managedCall(
         handle,
         {},
         (built) => {
@@ -144,6 +148,11 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
           return send({ ...built, untouched, conversation: conversation(), serves: (name) => serves(scene, name) });
         },
         (round, earlier) => recordReply(session, form, round, earlier),
+      );
+      const reply = yield* Effect.catch(attempt, (failure) =>
+        refusesReasoning(failure) && !handle.journal.state.managed
+          ? Effect.andThen(dropReasoning(session), attempt)
+          : Effect.fail(failure),
       );
       return { ...reply, delivered: klona(session.history.at(-1)?.items ?? []), conversation: conversation() };
     });

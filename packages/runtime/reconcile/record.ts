@@ -3,6 +3,7 @@ import { sizeOf } from "../../core/pressure.ts";
 import { serves } from "../../core/scene.ts";
 import { windowOf } from "../../core/state.ts";
 import type { Call } from "../../protocol/content.ts";
+import type { StoreFailure } from "../../protocol/errors.ts";
 import type { Event } from "../../protocol/events.ts";
 import { addMessages } from "../append.ts";
 import type { Draft } from "../draft.ts";
@@ -22,7 +23,7 @@ function voidReasoningAfter(draft: Draft, seq: number): Event[] {
   const { state } = draft;
   const window = windowOf(state);
   const keep = window.items.findIndex((item) => item.kind === "round" && item.id > seq && !item.voided);
-  if (!state.managed || keep < 0) return [];
+  if (keep < 0) return [];
   const items = window.items.slice(keep).map((item) => (item.kind === "round" ? { ...item, voided: true } : item));
   const size = sizeOf(state, window);
   return [{ type: "rewritten", window: window.id, reason: "setup", keep, items, before: size, after: size }];
@@ -30,6 +31,10 @@ function voidReasoningAfter(draft: Draft, seq: number): Event[] {
 
 const mayHoldReasoning = ({ content }: Received): boolean =>
   content.role === "assistant" && (content.reasoning !== "" || content.mediaTokens > 0);
+
+/** Takes the view in hand, without any of the reasoning so far. */
+export const dropReasoning = ({ handle }: Session): Effect.Effect<void, StoreFailure> =>
+  transact(handle, (draft) => Effect.sync(() => draft.emit(...voidReasoningAfter(draft, 0))));
 
 /** Adds the messages that the log lacks, the setup and the mark of the whole `history`, in one transaction. */
 export const recordRequest = Effect.fnUntraced(function* (
@@ -50,7 +55,9 @@ export const recordRequest = Effect.fnUntraced(function* (
       const isFirst = !draft.state.tools;
       if (isFirst) yield* setUp;
       yield* addMessages(draft, { messages, guardedTools });
-      if (messages.some(mayHoldReasoning)) draft.emit(...voidReasoningAfter(draft, draft.base.state.seq));
+      if (draft.state.managed && messages.some(mayHoldReasoning)) {
+        draft.emit(...voidReasoningAfter(draft, draft.base.state.seq));
+      }
       if (!isFirst) yield* setUp;
       const last = history.at(-1);
       if (last && draft.entries.length > 0) draft.emit({ type: "marked", mark: markOf(last) });
