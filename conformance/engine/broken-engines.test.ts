@@ -180,6 +180,48 @@ const ENGINES = {
     reporting("state", (state) => ({ ...state, folds: state.folds.filter((fold) => !fold.compressed) })),
     ["fold-reads-back-under-checkpoint"],
   ],
+  "lists only the newest of the compressed folds": [
+    reporting("state", ({ folds, ...state }) => ({
+      ...state,
+      folds: folds.filter((fold) => !fold.compressed || fold === folds.findLast((it) => it.compressed)),
+    })),
+    ["coverage-only-grows"],
+  ],
+  "never reopens a window": [
+    {
+      handle(real) {
+        const completed = new Set();
+        const sticking = ({ id, status }) => (status === "complete" ? completed.add(id) : completed).has(id);
+        const stuck = (window) => (sticking(window) ? { ...window, status: "complete" } : window);
+        return reporting("state", (state) => ({ ...state, windows: state.windows.map(stuck) })).handle(real);
+      },
+    },
+    ["windows-follow-commands", "completing-returns-to-open-ancestor"],
+  ],
+  "moves a round to the window that it enters": [
+    {
+      handle: (real) => ({
+        append: async (...args) => ({ ...(await real.append(...args)), windowId: (await real.state()).activeWindowId }),
+      }),
+    },
+    ["round-stays-home", "leaving-round-stays-whole"],
+  ],
+  "reports every refusal as a success": [
+    reporting("append", (appended) => ({ ...appended, results: appended.results.map(({ code, ...rest }) => rest) })),
+    ["bad-calls-get-codes", "main-stays-open", "small-fold-is-refused", "limits-are-refused"],
+  ],
+  "offers window_complete only outside main": [
+    {
+      handle: (real) => ({
+        async request(setup) {
+          const { tools, ...request } = await real.request(setup);
+          const inMain = (await real.state()).activeWindowId === "main";
+          return { ...request, tools: tools.filter((tool) => !inMain || tool.function.name !== "window_complete") };
+        },
+      }),
+    },
+    ["tools-never-vary"],
+  ],
   "throws on a bad call": [
     reporting("append", (appended) => {
       if (appended.results.some(({ code }) => code === "invalid_arguments")) throw new TypeError("Cannot render");

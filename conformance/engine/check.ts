@@ -22,8 +22,6 @@ export function resultOf({ id, rules, about }: Check, exercised: number, evidenc
   return { id, rules, about, exercised, status: exercised > 0 ? "passed" : "not_exercised" };
 }
 
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
-
 /** The protocol's code for an error. Anything else is a crash, and is thrown on. */
 export function codeOf(error: unknown): string {
   const { code } = objectIn(error);
@@ -31,14 +29,10 @@ export function codeOf(error: unknown): string {
   throw error;
 }
 
+/** What a vector or a scenario runs with, except as it says. */
+export const DEFAULT_SETTINGS = { contextLimit: 16_000, budget: 6000 };
+
 export async function withStore<A>(driver: Driver, settings: Settings, use: (store: Store) => Promise<A>): Promise<A> {
   const store = await driver.open(settings);
   return use(store).finally(() => store.close());
 }
-
-/** The result of a check that is one fixed case, and fails by throwing. */
-export const attempt = (check: Check, work: Promise<void>): Promise<CheckResult> =>
-  work.then(
-    () => resultOf(check, 1),
-    (error) => resultOf(check, 1, messageOf(error)),
-  );

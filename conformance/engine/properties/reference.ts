@@ -84,7 +84,7 @@ export class Reference {
     if (!window.open) this.#revise(window, by);
     window.open = true;
     if (window !== this.active) this.#activate(window);
-    this.handoff = handoff ?? this.handoff;
+    this.handoff = handoff ?? (known && goal) ?? this.handoff;
     return { args, allowed: ["ok"] };
   }
 

@@ -1,5 +1,6 @@
 import fc from "fast-check";
-import { type Check, type CheckResult, messageOf, resultOf, withStore } from "../check.ts";
+import { messageOf } from "../../../packages/runtime/runs/endings.ts";
+import { type Check, type CheckResult, resultOf, withStore } from "../check.ts";
 import type { Driver } from "../driver.ts";
 import { type Action, actions, SHORT_MESSAGE } from "./actions.ts";
 import { PROPERTIES, type PropertyId, type Verify } from "./checks.ts";

@@ -1,7 +1,8 @@
 import type { RunLimits } from "../../../packages/protocol/runs.ts";
+import { DEFAULT_SETTINGS } from "../check.ts";
 import type { ChildPlan, RunPlan, RunReport, ScriptedReply } from "../driver.ts";
 import { fillerLines, leastTokens } from "../messages.ts";
-import { demand, type Scenario, SETTINGS, type Stage, scripted } from "./scenario.ts";
+import { demand, type Scenario, type Stage, scripted } from "./scenario.ts";
 import { answering, CALL_TOKENS, run, TASK, working, workingFor } from "./scripts.ts";
 
 /** Far more than any limit here allows, and few enough that an engine without limits ends. */
@@ -92,7 +93,7 @@ export const RUN_SCENARIOS: readonly Scenario[] = [
       await family(stage, [{ id: "reader", task: TASK, model, work }]);
       demand("the child's calls", requests.length, steps + 1);
       const peak = Math.max(...requests.map((request) => leastTokens(stage.driver, request)));
-      demand("the child's largest request", peak, { $atMost: SETTINGS.budget });
+      demand("the child's largest request", peak, { $atMost: DEFAULT_SETTINGS.budget });
     },
   },
   brokenReply("empty-reply-fails", "empty", answering("")),

@@ -1,5 +1,6 @@
 import type { Json } from "../../../packages/protocol/json.ts";
-import { attempt, type Check, type CheckResult, resultOf, withStore } from "../check.ts";
+import { messageOf } from "../../../packages/runtime/runs/endings.ts";
+import { type Check, type CheckResult, DEFAULT_SETTINGS, resultOf, withStore } from "../check.ts";
 import type { Driver, Handle, Request, ScriptedModel, ScriptedReply, Settings, Store } from "../driver.ts";
 import { mismatch } from "../vectors/match.ts";
 
@@ -17,8 +18,6 @@ export interface Stage {
 /** The driver lacks what a scenario needs. */
 export class Unsupported extends Error {}
 
-export const SETTINGS = { contextLimit: 16_000, budget: 6000 };
-
 /** Throws unless the value matches the pattern, which is written as in a vector. */
 export function demand(what: string, value: unknown, pattern: Json): void {
   const fault = mismatch(value, pattern, what);
@@ -35,10 +34,9 @@ export function scripted(
 
 export function runScenario(driver: Driver, scenario: Scenario): Promise<CheckResult> {
   const open: Stage["open"] = (settings, play) =>
-    withStore(driver, { ...SETTINGS, ...settings }, async (store) => play(await store.connect(), store));
-  const played = scenario.play({ driver, open });
-  return played.then(
+    withStore(driver, { ...DEFAULT_SETTINGS, ...settings }, async (store) => play(await store.connect(), store));
+  return scenario.play({ driver, open }).then(
     () => resultOf(scenario, 1),
-    (error) => (error instanceof Unsupported ? resultOf(scenario, 0) : attempt(scenario, played)),
+    (error) => (error instanceof Unsupported ? resultOf(scenario, 0) : resultOf(scenario, 1, messageOf(error))),
   );
 }

@@ -1,5 +1,6 @@
 import { isObject, type Json, objectIn } from "../../../packages/protocol/json.ts";
-import { attempt, type CheckResult, codeOf, messageOf, withStore } from "../check.ts";
+import { messageOf } from "../../../packages/runtime/runs/endings.ts";
+import { type CheckResult, codeOf, DEFAULT_SETTINGS, resultOf, withStore } from "../check.ts";
 import type { Driver, Handle, Message, Store } from "../driver.ts";
 import {
   fillerLines,
@@ -14,7 +15,6 @@ import {
 import { mismatch } from "./match.ts";
 import type { Step, Vector } from "./vector.ts";
 
-const DEFAULT_SETTINGS = { contextLimit: 16_000, budget: 6000 };
 const REFERENCE = /\{\{([^{}]+)\}\}/g;
 const MOST_PAGES = 100;
 
@@ -148,5 +148,8 @@ export function runVector(driver: Driver, vector: Vector): Promise<CheckResult> 
       }
     }
   };
-  return attempt(vector, withStore(driver, { ...DEFAULT_SETTINGS, ...vector.settings }, play));
+  return withStore(driver, { ...DEFAULT_SETTINGS, ...vector.settings }, play).then(
+    () => resultOf(vector, 1),
+    (error) => resultOf(vector, 1, messageOf(error)),
+  );
 }
