@@ -36,5 +36,6 @@ export function rewrite(
     items: rest,
     before: sizeOf(scene.state, window),
     after,
+    budget: scene.settings.budget,
   };
 }

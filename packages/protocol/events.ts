@@ -99,6 +99,7 @@ export const Event = Schema.Union([
     items: Schema.Array(Item),
     before: tokens,
     after: tokens,
+    budget: tokens,
   }),
   event("run_updated", { run: RunRecord }),
   /** A request that got no usable reply, kept for diagnosis. It holds no credentials. */

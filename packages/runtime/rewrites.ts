@@ -11,6 +11,8 @@ export interface Rewrite {
   /** The request's size in tokens, on either side. */
   readonly before: number;
   readonly after: number;
+  /** The budget at the time. A fold that comes below it was cheaper than carrying on. */
+  readonly budget: number;
   /** The folds that it made, and the messages that they stand for. */
   readonly folds: readonly string[];
   readonly hidden: readonly string[];
@@ -34,8 +36,8 @@ export function rewritesIn({ namespace, id }: Address, entries: readonly Entry[]
     } else if (event.type === "checkpointed") {
       made = { ...made, coveredThrough: messageId(event.coveredThrough) };
     } else if (event.type === "rewritten") {
-      const { window: windowId, reason, before, after } = event;
-      rewrites.push({ namespace, conversationId: id, windowId, reason, before, after, ...made });
+      const { window: windowId, reason, before, after, budget } = event;
+      rewrites.push({ namespace, conversationId: id, windowId, reason, before, after, budget, ...made });
       made = { folds: [], hidden: [] };
     }
   }

@@ -78,6 +78,15 @@ export function applySetup(draft: Draft, setup: Setup, guarded: readonly string[
     if (events.length === 0 || !state.tools || !draft.state.managed || window.items.length === 0) return;
     const [before, after] = [sizeOf(state, window), Math.ceil(estimateOf(draft.state, window.items) * window.scale)];
     const keep = window.items.length;
-    draft.emit({ type: "rewritten", window: window.id, reason: "setup", keep, items: [], before, after });
+    draft.emit({
+      type: "rewritten",
+      window: window.id,
+      reason: "setup",
+      keep,
+      items: [],
+      before,
+      after,
+      budget: draft.settings.budget,
+    });
   });
 }
