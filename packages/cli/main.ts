@@ -6,7 +6,9 @@ import { conformCommand } from "./commands/conform.ts";
 import { conversationCommands } from "./commands/conversations.ts";
 import { inspectCommand } from "./commands/inspect.ts";
 import { replayCommand } from "./commands/replay.ts";
+import { rerunCommand } from "./commands/rerun.ts";
 import { serveCommand } from "./commands/serve.ts";
+import { validateCommand } from "./commands/validate.ts";
 import { printable } from "./terminal.ts";
 
 // Each command loads its implementation only when it runs, so that `--help` answers at once.
@@ -15,6 +17,8 @@ const program = new Command("casement")
   .version(createRequire(import.meta.url)("casement/package.json").version)
   .addCommand(replayCommand)
   .addCommand(inspectCommand)
+  .addCommand(validateCommand)
+  .addCommand(rerunCommand)
   .addCommand(conformCommand)
   .addCommand(benchCommand)
   .addCommand(serveCommand);

@@ -1,0 +1,77 @@
+import type { Entry, Event, EventOf } from "../../packages/protocol/events.ts";
+import { foldId, messageId, rangeId } from "../../packages/protocol/ids.ts";
+import type { Item } from "../../packages/protocol/items.ts";
+import type { Judge } from "./audit.ts";
+import { notShownIn } from "./requests.ts";
+import type { Moment, Witness } from "./witness.ts";
+
+/** A log, as far as it has been followed. */
+export interface Past {
+  readonly entries: readonly Entry[];
+  readonly witness: Witness;
+  /** By the length of the log. */
+  readonly moments: readonly Moment[];
+}
+
+export const eventIn = ({ entries }: Pick<Past, "entries">, seq = 0): Event | undefined => entries[seq - 1]?.event;
+
+export function windowOfMessage(past: Pick<Past, "entries">, seq?: number): string | undefined {
+  const event = eventIn(past, seq);
+  return event?.type === "message" ? event.window : undefined;
+}
+
+function checkPlacement(past: Past, seq: number, { role, place, window, basis }: EventOf<"message">, judge: Judge) {
+  if (place || (role !== "assistant" && role !== "tool")) return;
+  const home =
+    role === "tool" ? windowOfMessage(past, past.witness.newestRound[0]) : past.moments[basis?.seq ?? seq - 1]?.window;
+  const problem = `${messageId(seq)} is stored in ${window}, but its round answers a request in ${home}`;
+  judge("misplaced-round", home !== undefined && home !== window && problem);
+}
+
+function checkRecord({ witness: { active, handoff } }: Past, seq: number, text: string, judge: Judge): void {
+  const lacking = notShownIn(text, { window: active.id, revision: active.revision, goal: active.goal, handoff });
+  judge("stale-record", lacking.length > 0 && `the state record ${messageId(seq)} lacks ${lacking.join(", ")}`);
+}
+
+function checkFold(past: Past, seq: number, { window, messages }: EventOf<"folded">, judge: Judge): void {
+  const covered = new Set(messages);
+  const left = messages.flatMap((id) => past.witness.rounds.get(id) ?? []).find((id) => !covered.has(id));
+  judge("split-round", left !== undefined && `${foldId(seq)} covers a round without its message ${messageId(left)}`);
+  const foreign = messages.find((id) => windowOfMessage(past, id) !== window);
+  if (foreign === undefined) return;
+  judge("window-leak", `${foldId(seq)} in ${window} covers ${messageId(foreign)}, which is no message of that window`);
+}
+
+function checkCheckpoint({ witness }: Past, seq: number, event: EventOf<"checkpointed">, judge: Judge): void {
+  const { coveredThrough: before, readThrough } = witness.window(event.window);
+  const { coveredThrough, narrative } = event;
+  const name = `checkpoint ${messageId(seq)}`;
+  const movedBack = `${name} covers through ${messageId(coveredThrough)}, and the last one through ${messageId(before)}`;
+  judge("coverage-moved-back", coveredThrough < before && movedBack);
+  if (!narrative) return;
+  const unread = `the narrative of ${name} claims ${messageId(narrative.through)}, which its writer had not read`;
+  judge("unread-narrative", narrative.through > readThrough && unread);
+}
+
+/** Judges an event by those before it. */
+export function checkEvent(past: Past, { seq, event }: Entry, judge: Judge): void {
+  if (event.type === "message") checkPlacement(past, seq, event, judge);
+  if (event.type === "noted" && event.kind === "record") checkRecord(past, seq, event.text, judge);
+  if (event.type === "folded") checkFold(past, seq, event, judge);
+  if (event.type === "checkpointed") checkCheckpoint(past, seq, event, judge);
+}
+
+/** Each of a window's rounds must be among `items`, or under a fold or a checkpoint that is. */
+export function checkCoverage(past: Past, window: string, items: readonly Item[], judge: Judge): void {
+  const events = items.flatMap((item) => [item.id, ...((item.kind === "round" && item.folds) || [])]);
+  const held = new Set(events);
+  let through = 0;
+  for (const event of events.map((seq) => eventIn(past, seq))) {
+    if (event?.type === "checkpointed") through = event.coveredThrough;
+    if (event?.type === "folded") for (const id of event.messages) held.add(id);
+  }
+  const { rounds } = past.witness.window(window);
+  const lost = rounds.slice(rounds.findLastIndex((id) => id <= through) + 1).filter((id) => !held.has(id));
+  const range = rangeId(lost[0] ?? 0, lost.at(-1) ?? 0);
+  judge("coverage-gap", lost.length > 0 && `no fold or checkpoint in ${window} stands for the hidden rounds ${range}`);
+}

@@ -1,0 +1,55 @@
+import { messageId } from "../../packages/protocol/ids.ts";
+import type { MessagePart, View } from "../../packages/protocol/view.ts";
+import type { Step } from "../../packages/runtime/steps.ts";
+import type { Judge } from "./audit.ts";
+import { eventIn, type Past } from "./log-events.ts";
+import { breakBetween, brokenPrefix, checkPairing, type Fingerprint, fingerprintOf } from "./requests.ts";
+import type { Moment } from "./witness.ts";
+
+interface Sent extends Moment {
+  readonly step: number;
+  readonly seq: number;
+  readonly print: Fingerprint;
+}
+
+function leakIn(past: Past, messages: readonly MessagePart[], window: string): string | undefined {
+  for (const { id } of messages) {
+    const event = eventIn(past, id);
+    if (event?.type !== "message" || event.window === window) continue;
+    if (event.scoped || past.witness.rounds.has(id)) return `${window} is shown ${messageId(id)} of ${event.window}`;
+  }
+  return undefined;
+}
+
+/** A request that got no reply leaves no step, so more may have been appended after the record. */
+function lacksRecord({ parts }: View, { window, recordDueAt }: Moment): string | false {
+  const isThere = parts.some(({ kind, id }) => kind === "record" && id > recordDueAt);
+  return !isThere && `no state record in ${window} follows the switch or rewrite at ${messageId(recordDueAt)}`;
+}
+
+/** Holds the request that the engine rebuilds for each step to what the witness saw. */
+export function stepChecker(past: Past): (step: Step, judge: Judge) => void {
+  const lastSent = new Map<string, Sent>();
+  const hasWindows = new Set(past.moments.map(({ window }) => window)).size > 1;
+
+  return (step, judge) => {
+    const moment = past.moments[step.state.seq];
+    if (!moment) return;
+    const view = step.view();
+    const messages = view.parts.filter((part) => part.kind === "message");
+    checkPairing(
+      messages.map(({ content }) => content),
+      judge,
+    );
+    if (hasWindows) judge("window-leak", leakIn(past, messages, moment.window));
+
+    const sent = { ...moment, step: step.number, seq: step.state.seq, print: fingerprintOf(step.request()) };
+    const last = lastSent.get(moment.window);
+    lastSent.set(moment.window, sent);
+    if (moment.recordDueAt > (last?.recordDueAt ?? 0)) judge("missing-record", lacksRecord(view, moment));
+    if (last?.changedAt !== sent.changedAt) return;
+    // With several handles, the later reply may answer the earlier request.
+    const where = last.seq <= sent.seq ? breakBetween(last.print, sent.print) : breakBetween(sent.print, last.print);
+    judge("broken-prefix", where && brokenPrefix(last.step, where));
+  };
+}

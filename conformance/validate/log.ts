@@ -1,0 +1,108 @@
+import { isDeepStrictEqual } from "node:util";
+import * as Result from "effect/Result";
+import { apply } from "../../packages/core/apply.ts";
+import { eventsInReach } from "../../packages/core/scene.ts";
+import { BrokenLog, initialState, STATE_VERSION, type State, windowOf } from "../../packages/core/state.ts";
+import { check } from "../../packages/protocol/check.ts";
+import { Entry, type Event } from "../../packages/protocol/events.ts";
+import { messageId } from "../../packages/protocol/ids.ts";
+import { objectIn } from "../../packages/protocol/json.ts";
+import { type Recording, stepsIn } from "../../packages/runtime/steps.ts";
+import type { Snapshot } from "../../packages/store/store.ts";
+import type { Format } from "../../packages/wire/format.ts";
+import { formats } from "../../packages/wire/formats.ts";
+import { parseObject } from "../../packages/wire/stream/parse.ts";
+import type { Audit, Judge, Spot } from "./audit.ts";
+import { checkCoverage, checkEvent, eventIn, type Past } from "./log-events.ts";
+import { stepChecker } from "./log-steps.ts";
+import { writeChecker } from "./log-writes.ts";
+import { Witness } from "./witness.ts";
+
+export interface StoredLog extends Recording, Pick<Spot, "namespace" | "conversation"> {
+  readonly snapshot?: Snapshot;
+}
+
+function requireWellFormed(format: Format, entry: Entry, seq: number): void {
+  const name = `event ${seq}`;
+  const checked = Result.flatMap(check(Entry, entry, name), ({ event }) =>
+    Result.all("raw" in event ? event.raw.map((item) => format.check(item, name)) : []),
+  );
+  if (Result.isFailure(checked)) throw new BrokenLog(checked.failure.message);
+  if (entry.seq !== seq) throw new BrokenLog(`${name} is missing`);
+}
+
+/** An engine passes over a snapshot that it cannot read or that has another version, and so does this. */
+function checkSnapshot(snapshot: Snapshot, replayed: State, judge: Judge): void {
+  const saved = parseObject(snapshot.state);
+  if (saved?.version !== STATE_VERSION) return;
+  const [stored, expected] = [objectIn(saved.state), objectIn(JSON.parse(JSON.stringify(replayed)))];
+  const fields = Object.keys({ ...expected, ...stored }).filter(
+    (key) => !isDeepStrictEqual(stored[key], expected[key]),
+  );
+  judge("snapshot-differs", fields.length > 0 && `the snapshot and the log disagree on: ${fields.join(", ")}`);
+}
+
+/** Whether an event answers the last reply. Any other leads up to the next step. */
+const followsReply = (event: Event): boolean =>
+  event.type === "message" ? event.role === "tool" : "round" in event && event.round !== undefined;
+
+/** Checks one conversation. Past a point where its log does not replay, nothing more can be judged. */
+export function auditLog(audit: Audit, log: StoredLog): void {
+  const { entries, snapshot, namespace, conversation } = log;
+  const format = formats[log.format];
+  const witness = new Witness();
+  const moments = [witness.moment];
+  const past: Past = { entries, witness, moments };
+  const judgeAt = (step: number, seq: number): Judge =>
+    audit.at({ namespace, conversation, step, place: messageId(seq) });
+  let judge = judgeAt(1, 1);
+
+  function followEvents(): void {
+    const checkWrite = writeChecker(format, witness);
+    let state = initialState;
+    let replies = 0;
+    for (const entry of entries) {
+      const seq = state.seq + 1;
+      judge = judgeAt(replies + 1, seq);
+      requireWellFormed(format, entry, seq);
+      const { event } = entry;
+      if (followsReply(event)) judge = judgeAt(Math.max(1, replies), seq);
+      state = apply(state, event);
+      checkWrite(event, judge);
+      checkEvent(past, entry, judge);
+      witness.see(seq, event);
+      moments.push(witness.moment);
+      if (event.type === "message" && event.role === "assistant") replies++;
+      if (event.type === "rewritten") {
+        audit.totals.rewrites++;
+        checkCoverage(past, event.window, windowOf(state, event.window).items, judge);
+      }
+      if (snapshot?.seq === seq) checkSnapshot(snapshot, state, judge);
+    }
+    if (snapshot && snapshot.seq > state.seq) {
+      judge("snapshot-differs", `the snapshot is at event ${snapshot.seq}, and the log ends at ${state.seq}`);
+    }
+    const missing = state.windows.flatMap((window) => eventsInReach(state, window)).find((seq) => !eventIn(past, seq));
+    if (missing !== undefined) throw new BrokenLog(`a view names event ${missing}, which is missing`);
+  }
+
+  function followSteps(): void {
+    const checkStep = stepChecker(past);
+    for (const step of stepsIn(log)) {
+      audit.totals.steps++;
+      judge = judgeAt(step.number, step.id);
+      // A reply with no basis was appended with no request before it.
+      if (step.hasBasis) checkStep(step, judge);
+    }
+  }
+
+  audit.totals.conversations++;
+  try {
+    followEvents();
+    followSteps();
+    judge("broken-log", false);
+  } catch (error) {
+    if (!(error instanceof BrokenLog)) throw error;
+    judge("broken-log", `the log does not replay: ${error.message}`);
+  }
+}

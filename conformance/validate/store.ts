@@ -1,0 +1,63 @@
+import * as Effect from "effect/Effect";
+import * as Schema from "effect/Schema";
+import { Archive } from "../../packages/protocol/archive.ts";
+import { check } from "../../packages/protocol/check.ts";
+import type { InvalidInput, StoreFailure } from "../../packages/protocol/errors.ts";
+import type { Entry } from "../../packages/protocol/events.ts";
+import { readRecording } from "../../packages/runtime/steps.ts";
+import { openStore } from "../../packages/store/open.ts";
+import type { Log, Store } from "../../packages/store/store.ts";
+import type { StoredFormatName } from "../../packages/wire/format.ts";
+import { formats } from "../../packages/wire/formats.ts";
+import { Audit, type Validation } from "./audit.ts";
+import { auditLog } from "./log.ts";
+
+const auditStored = Effect.fnUntraced(function* (audit: Audit, store: Store, log: Log) {
+  // In this order, a writer at work cannot put the snapshot ahead of the entries.
+  const snapshot = yield* store.snapshot(log);
+  const recording = yield* readRecording(store, log);
+  auditLog(audit, { ...recording, snapshot, namespace: log.namespace, conversation: log.id });
+});
+
+/** A log that cannot be read is a finding, and the others are still checked. */
+export const validateLogs = Effect.fnUntraced(function* (
+  store: Store,
+  logs: readonly Log[],
+): Effect.fn.Return<Validation, StoreFailure> {
+  const audit = new Audit();
+  for (const log of logs) {
+    yield* Effect.catch(auditStored(audit, store, log), (failure) => {
+      if (failure.code === "conversation_deleted") return Effect.void;
+      if (failure.code !== "store_corrupt") return Effect.fail(failure);
+      audit.totals.conversations++;
+      const judge = audit.at({ namespace: log.namespace, conversation: log.id, step: 1, place: "store" });
+      return Effect.sync(() => judge("broken-log", failure.message));
+    });
+  }
+  return audit.result();
+});
+
+/** Checks every conversation in a SQLite file or at a `postgres://` URL, and changes nothing. */
+export const validateStore = (db: string): Promise<Validation> =>
+  Effect.runPromise(
+    Effect.acquireUseRelease(
+      openStore(db, { readOnly: true }),
+      (store) => Effect.flatMap(store.list(), (logs) => validateLogs(store, logs)),
+      (store) => store.close,
+    ),
+  );
+
+/** The entries are left to the audit, for which a bad one is a finding. */
+const Envelope = Schema.Struct({
+  ...Archive.fields,
+  format: Schema.Literals(Object.keys(formats) as StoredFormatName[]),
+  entries: Schema.Array(Schema.Unknown),
+});
+
+/** Checks what `export` gave. */
+export const validateArchive = (archive: unknown, name = "archive"): Effect.Effect<Validation, InvalidInput> =>
+  Effect.map(Effect.fromResult(check(Envelope, archive, name)), ({ id, format, entries }) => {
+    const audit = new Audit();
+    auditLog(audit, { conversation: id, format, entries: entries as readonly Entry[] });
+    return audit.result();
+  });

@@ -1,0 +1,119 @@
+import type { Event } from "../../packages/protocol/events.ts";
+import { MAIN } from "../../packages/protocol/ids.ts";
+
+export interface WindowFacts {
+  readonly id: string;
+  readonly goal: string;
+  readonly parent?: WindowFacts;
+  complete: boolean;
+  revision: number;
+  /** The ids of its replies. */
+  readonly rounds: number[];
+  /** When it was last entered, returned to or rewritten. */
+  recordDueAt: number;
+  rewrittenAt: number;
+  coveredThrough: number;
+  /** The furthest that a maintenance model has reported reading. */
+  readThrough: number;
+}
+
+/** What a request built at one point of the log has to agree with. */
+export interface Moment {
+  readonly window: string;
+  readonly recordDueAt: number;
+  /** The window's last rewrite, or the last change of system prompt or tools. */
+  readonly changedAt: number;
+}
+
+/** Follows a log by the specification's table of events. It shares no code with the core, whose work it judges. */
+export class Witness {
+  readonly #windows = new Map<string, WindowFacts>();
+  /** For each owner of memory, when each of its keys was written. */
+  readonly #written = new Map<string | null, Map<string, number>>();
+  #visitAt = 0;
+  #setupAt = 0;
+  active: WindowFacts = this.window(MAIN);
+  handoff: string | undefined;
+  /** For each reply and each result, all the messages of its round, the reply first. */
+  readonly rounds = new Map<number, number[]>();
+  newestRound: number[] = [];
+
+  window(id: string, goal = "", parent?: WindowFacts): WindowFacts {
+    const counts = { revision: 0, recordDueAt: 0, rewrittenAt: 0, coveredThrough: 0, readThrough: 0 };
+    const window = this.#windows.get(id) ?? { id, goal, parent, complete: false, rounds: [], ...counts };
+    this.#windows.set(id, window);
+    return window;
+  }
+
+  get moment(): Moment {
+    const { id, recordDueAt, rewrittenAt } = this.active;
+    return { window: id, recordDueAt, changedAt: Math.max(rewrittenAt, this.#setupAt) };
+  }
+
+  /** Whether the key holds a value from before this visit. */
+  isOld(owner: string | null, key: string): boolean {
+    return (this.#written.get(owner)?.get(key) ?? Infinity) < this.#visitAt;
+  }
+
+  see(seq: number, event: Event): void {
+    switch (event.type) {
+      case "message":
+        if (event.place || (event.role !== "assistant" && event.role !== "tool")) break;
+        if (event.role === "assistant") {
+          this.window(event.window).rounds.push(seq);
+          this.newestRound = [];
+        }
+        this.newestRound.push(seq);
+        this.rounds.set(seq, this.newestRound);
+        break;
+      case "system_set":
+      case "tools_set":
+        this.#setupAt = seq;
+        break;
+      case "window_entered": {
+        const window = this.window(event.window, event.goal, this.active);
+        this.#setStatus(window, false);
+        this.#activate(seq, window, event.handoff);
+        break;
+      }
+      case "window_completed": {
+        let window = this.window(event.window);
+        this.#setStatus(window, true);
+        while (window.complete && window.parent) window = window.parent;
+        this.#activate(seq, window);
+        break;
+      }
+      case "memory_written": {
+        const keys = this.#written.get(event.owner) ?? new Map<string, number>();
+        for (const { key, value } of event.changes) keys.set(key, value === null ? Infinity : seq);
+        this.#written.set(event.owner, keys);
+        if (event.owner !== null) this.window(event.owner).revision++;
+        break;
+      }
+      case "rewritten":
+        Object.assign(this.window(event.window), { rewrittenAt: seq, recordDueAt: seq });
+        break;
+      case "checkpointed":
+        this.window(event.window).coveredThrough = event.coveredThrough;
+        break;
+      case "narrated": {
+        const window = this.window(event.window);
+        const through = event.narration.status === "ready" ? event.narration.narrative.through : 0;
+        window.readThrough = Math.max(window.readThrough, through);
+      }
+    }
+  }
+
+  #setStatus(window: WindowFacts, complete: boolean): void {
+    if (window.complete !== complete) window.revision++;
+    window.complete = complete;
+  }
+
+  #activate(seq: number, window: WindowFacts, handoff?: string): void {
+    const goesOn = window === this.active;
+    this.handoff = handoff ?? (goesOn ? this.handoff : undefined);
+    if (!goesOn) this.#visitAt = seq;
+    this.active = window;
+    window.recordDueAt = seq;
+  }
+}
