@@ -39,9 +39,25 @@ export function asResponsesItem(item: JsonObject): JsonObject {
   return { ...own, ...output, type: API_TYPES.get(type) ?? type, call_id: callId, environment: environment ?? null };
 }
 
+/** Only what decides which message an item belongs to, since a host's whole history is grouped on every step. */
+const outline = ({
+  type = "message",
+  role = null,
+  callId,
+  call_id,
+  execution,
+  providerData,
+}: JsonObject): JsonObject => ({
+  type: API_TYPES.get(stringIn(type)) ?? type,
+  role,
+  call_id: callId ?? call_id ?? null,
+  execution: execution ?? null,
+  environment: objectIn(providerData).environment ?? null,
+});
+
 function group(items: readonly JsonObject[]): JsonObject[][] {
   let next = 0;
-  return openaiResponses.group(items.map(asResponsesItem)).map(({ length }) => {
+  return openaiResponses.group(items.map(outline)).map(({ length }) => {
     next += length;
     return items.slice(next - length, next);
   });

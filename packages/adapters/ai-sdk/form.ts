@@ -1,0 +1,109 @@
+import type * as Sdk from "ai";
+import { isObject, type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
+import type { HostForm } from "../../runtime/reconcile/host-form.ts";
+import { aiSdk, mediaIn } from "../../wire/ai-sdk.ts";
+import { parseObject } from "../../wire/stream/parse.ts";
+import { hiddenIn } from "../hidden-calls.ts";
+import { toJson } from "../json.ts";
+import type { Answer } from "../manage.ts";
+import { joinParts } from "../prose.ts";
+
+/** Version 3 of the interface differs only in parts that pass through unread. */
+export type Model = Extract<Sdk.LanguageModel, { specificationVersion: "v4" }>;
+export type CallOptions = Parameters<Model["doGenerate"]>[0];
+export type Generated = Awaited<ReturnType<Model["doGenerate"]>>;
+export type Streamed = Awaited<ReturnType<Model["doStream"]>>;
+export type StreamPart = Streamed["stream"] extends ReadableStream<infer Part> ? Part : never;
+export type Content = Generated["content"][number];
+export type ToolCall = Extract<Content, { type: "tool-call" }>;
+
+const CUT_OFF = new Set(["length", "content-filter", "error", "interrupted"]);
+
+export const isClientCall = (part: Content | StreamPart): part is ToolCall =>
+  part.type === "tool-call" && !part.providerExecuted;
+
+export const aiSdkForm: HostForm = {
+  format: "ai-sdk",
+  // A reply is known by its text and calls, since the SDK reshapes its other parts.
+  unread: ([message = {}]) =>
+    message.role === "assistant" ? [] : mediaIn(message).map(({ providerOptions: _, ...media }) => media),
+  join(rounds, hidden) {
+    const shown = rounds.map((round) => {
+      const gone = hiddenIn(aiSdk, round, hidden);
+      return objectsIn(round[0]?.content).filter((part) => !gone.includes(part));
+    });
+    return [{ role: "assistant", content: joinParts(shown) }];
+  },
+};
+
+/** A part of a response as a prompt holds it. Sources and requests for approval are for the host alone. */
+function promptPart({ providerMetadata: providerOptions, ...part }: Content): object[] {
+  switch (part.type) {
+    case "source":
+    case "tool-approval-request":
+      return [];
+    case "text":
+      return part.text === "" && !providerOptions ? [] : [{ type: "text", text: part.text, providerOptions }];
+    case "tool-call":
+      return [{ ...part, input: parseObject(part.input) ?? {}, providerOptions }];
+    case "tool-result": {
+      const { result: value, isError, preliminary, ...rest } = part;
+      const type = isError ? "error-json" : typeof value === "string" ? "text" : "json";
+      return preliminary ? [] : [{ ...rest, output: { type, value }, providerOptions }];
+    }
+    default:
+      return [{ ...part, providerOptions }];
+  }
+}
+
+export const answerOf = <Response extends Pick<Generated, "content" | "usage" | "finishReason">>(
+  response: Response,
+): Answer<Response> => ({
+  response,
+  items: [toJson({ role: "assistant", content: response.content.flatMap(promptPart) })],
+  usage: toJson(response.usage),
+  isCutOff: CUT_OFF.has(response.finishReason.unified),
+});
+
+/**
+ * The SDK sends a call back as its tool's schema left it, with defaults added and unknown keys gone, which would pass
+ * for an edit of the history. So a call carries what the model wrote, and `asWritten` puts that back.
+ */
+export const withOriginal = (call: ToolCall): ToolCall => ({
+  ...call,
+  providerMetadata: { ...call.providerMetadata, casement: { input: call.input } },
+});
+
+/** Whether the two differ only by keys that one of them lacks. */
+function agrees(one: Json | undefined, other: Json | undefined): boolean {
+  if (Array.isArray(one) && Array.isArray(other)) {
+    return one.length === other.length && one.every((entry, at) => agrees(entry, other[at]));
+  }
+  if (!isObject(one) || !isObject(other)) return one === other;
+  return Object.keys(one).every((key) => !Object.hasOwn(other, key) || agrees(one[key], other[key]));
+}
+
+function writtenPart(part: JsonObject): JsonObject {
+  const { casement, ...providerOptions } = objectIn(part.providerOptions);
+  if (!casement) return part;
+  const input = part.type === "tool-call" ? parseObject(stringIn(objectIn(casement).input)) : undefined;
+  return { ...part, providerOptions, ...(input && agrees(input, part.input) && { input }) };
+}
+
+export const asWritten = (message: JsonObject): JsonObject =>
+  Array.isArray(message.content) ? { ...message, content: objectsIn(message.content).map(writtenPart) } : message;
+
+/** What all the rounds of a step cost. */
+export function totalUsage(rounds: readonly Pick<Generated, "usage">[]): Generated["usage"] {
+  const add = <Counts extends Record<string, number | undefined>>(total: Counts, next: Counts): Counts => {
+    const sums = Object.entries(next).map(([key, n]) => [key, n === undefined ? total[key] : n + (total[key] ?? 0)]);
+    return Object.fromEntries(sums);
+  };
+  return rounds
+    .map(({ usage }) => usage)
+    .reduce((total, next) => ({
+      ...next,
+      inputTokens: add(total.inputTokens, next.inputTokens),
+      outputTokens: add(total.outputTokens, next.outputTokens),
+    }));
+}

@@ -1,0 +1,112 @@
+import { callHider } from "../hidden-calls.ts";
+import type { Manage, Round } from "../manage.ts";
+import { Prose } from "../prose.ts";
+import { relay } from "../relay.ts";
+import {
+  answerOf,
+  type CallOptions,
+  type Content,
+  isClientCall,
+  type Model,
+  type Streamed,
+  type StreamPart,
+  totalUsage,
+  withOriginal,
+} from "./form.ts";
+import { optionsFor, stepOf } from "./step.ts";
+
+type Finish = Extract<StreamPart, { type: "finish" }>;
+type Growing = Extract<Content, { type: "text" | "reasoning" }>;
+
+/** Builds the content that a call without streaming would have given. */
+class Collector {
+  readonly content: Content[] = [];
+  readonly #growing = new Map<string, Growing>();
+
+  add(part: StreamPart): void {
+    switch (part.type) {
+      case "text-start":
+      case "reasoning-start": {
+        const started: Growing = { type: part.type === "text-start" ? "text" : "reasoning", text: "" };
+        this.#growing.set(`${started.type}:${part.id}`, started);
+        this.content.push(started);
+        this.#extend(part);
+        break;
+      }
+      case "text-delta":
+      case "reasoning-delta":
+      case "text-end":
+      case "reasoning-end":
+        this.#extend(part);
+        break;
+      case "tool-call":
+      case "tool-result":
+      case "file":
+      case "reasoning-file":
+      case "custom":
+        this.content.push(part);
+    }
+  }
+
+  #extend(part: { type: string; id: string; delta?: string } & Pick<Growing, "providerMetadata">): void {
+    const growing = this.#growing.get(`${part.type.split("-")[0]}:${part.id}`);
+    if (!growing) return;
+    growing.text += part.delta ?? "";
+    growing.providerMetadata = part.providerMetadata ?? growing.providerMetadata;
+  }
+}
+
+/** Passes a round on as it arrives, but for its end and its calls: the SDK runs a call as soon as it has it. */
+async function relayRound(
+  stream: Streamed["stream"],
+  { mayServe }: Round,
+  write: (part: StreamPart) => Promise<void>,
+): Promise<Finish & { content: Content[] }> {
+  const collector = new Collector();
+  const isHidden = callHider(mayServe);
+  let finish: Finish | undefined;
+  for await (const part of stream) {
+    if (part.type === "error") throw part.error;
+    collector.add(part);
+    const isInput =
+      part.type === "tool-input-start" || part.type === "tool-input-delta" || part.type === "tool-input-end";
+    if (isInput && isHidden(part.id, "toolName" in part && part.toolName)) continue;
+    if (part.type === "finish") finish = part;
+    else if (!isClientCall(part)) await write(part);
+  }
+  if (!finish) throw new Error("The model's stream ended before its reply did");
+  return { ...finish, content: collector.content };
+}
+
+/** Resolves when the first round's stream opens. An error before that rejects, so that the SDK can retry. */
+export const stream = (manage: Manage, model: Model, options: CallOptions): Promise<Streamed> =>
+  new Promise((resolve, reject) => {
+    const step = stepOf(options);
+    const parts = relay<StreamPart>(options.abortSignal, async (write, signal) => {
+      const prose = new Prose();
+      let opened = 0;
+      const show = async (part: StreamPart): Promise<void> => {
+        if (part.type === "text-delta") await write({ ...part, delta: prose.next(part.delta) });
+        else if (part.type !== "stream-start" || opened === 1) await write(part);
+      };
+      const send = async (round: Round) => {
+        const streamed = await model.doStream({ ...optionsFor(options, round), abortSignal: signal });
+        opened++;
+        resolve({ ...streamed, stream: parts });
+        prose.startRound();
+        return answerOf(await relayRound(streamed.stream, round, show));
+      };
+      try {
+        const { responses, last, hides } = await manage({ ...step, signal, send });
+        const { content, ...finish } = last;
+        for (const call of content.filter(isClientCall)) {
+          if (!hides({ id: call.toolCallId, name: call.toolName })) await write(withOriginal(call));
+        }
+        await write({ ...finish, usage: totalUsage(responses) });
+      } catch (error) {
+        if (opened === 0) return reject(error);
+        if (signal.aborted) throw error;
+        await write({ type: "error", error });
+      }
+    });
+  });

@@ -1,0 +1,52 @@
+import { type Json, type JsonObject, objectIn, objectsIn } from "../../protocol/json.ts";
+import { type HostForm, ROUND_BREAK } from "../../runtime/reconcile/host-form.ts";
+import { langchain, mediaIn } from "../../wire/langchain.ts";
+import { partsOf } from "../../wire/parts.ts";
+import { hiddenIn } from "../hidden-calls.ts";
+import { joinParts } from "../prose.ts";
+
+/** A reply without some of its calls, wherever its provider keeps a copy of them. */
+export function withoutCalls(message: JsonObject, gone: readonly JsonObject[]): JsonObject {
+  if (gone.length === 0) return message;
+  const isGone = (copy: JsonObject): boolean => {
+    const { name } = objectIn(copy.functionCall ?? copy.function ?? copy);
+    const id = copy.call_id ?? copy.id;
+    return gone.some((call) => call.name === name && (id === undefined || call.id === id));
+  };
+  const pruned = (holder: Json | undefined, ...fields: string[]): JsonObject => {
+    const entries = Object.entries(objectIn(holder)).map(([field, value]) => [
+      field,
+      fields.includes(field) && Array.isArray(value) ? objectsIn(value).filter((copy) => !isGone(copy)) : value,
+    ]);
+    return Object.fromEntries(entries);
+  };
+  const { tool_calls: copies, ...extras } = pruned(message.additional_kwargs, "tool_calls");
+  return {
+    ...pruned(message, "content", "tool_calls"),
+    additional_kwargs: objectsIn(copies).length > 0 ? { ...extras, tool_calls: objectsIn(copies) } : extras,
+    response_metadata: pruned(message.response_metadata, "output"),
+  };
+}
+
+function joinedContent(messages: readonly JsonObject[]): Json {
+  const contents = messages.map(({ content }) => content);
+  if (contents.some(Array.isArray)) return joinParts(contents.map((content) => partsOf(content, "text")));
+  return contents.filter(Boolean).join(ROUND_BREAK);
+}
+
+export const langchainForm: HostForm = {
+  format: "langchain",
+  // A reply is known by its text and calls, since the agent names it after it is delivered.
+  unread: ([message = {}]) =>
+    message.role === "assistant"
+      ? []
+      : [...mediaIn(message), ...(message.role === "user" && message.name ? [message.name] : [])],
+  join(rounds, hidden) {
+    const shown = rounds.map((round) => withoutCalls(round[0] ?? {}, hiddenIn(langchain, round, hidden)));
+    const last = shown.at(-1) ?? {};
+    // Where there is an `output`, it is sent in place of the content.
+    const output = shown.flatMap(({ response_metadata }) => objectsIn(objectIn(response_metadata).output));
+    const metadata = { ...objectIn(last.response_metadata), ...(output.length > 0 && { output }) };
+    return [{ ...last, content: joinedContent(shown), response_metadata: metadata }];
+  },
+};

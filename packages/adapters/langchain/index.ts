@@ -1,0 +1,85 @@
+import { isDeepStrictEqual } from "node:util";
+import { AIMessage, type BaseMessage, mergeUsageMetadata, SystemMessage } from "@langchain/core/messages";
+import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
+import { type AgentMiddleware, createMiddleware, type ModelRequest } from "langchain";
+import { type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
+import type { Engine } from "../../runtime/promises.ts";
+import { partsOf } from "../../wire/parts.ts";
+import { fromJson, toJson } from "../json.ts";
+import { type Answer, manager } from "../manage.ts";
+import type { AdapterOptions } from "../options.ts";
+import { langchainForm } from "./form.ts";
+import { itemOf, messageOf } from "./messages.ts";
+import { screened } from "./screen.ts";
+
+export type { AdapterOptions, Target } from "../options.ts";
+
+type Tool = ModelRequest["tools"][number];
+/** With `responseFormat`, the handler gives this in place of the last reply, whatever its type says. */
+type Structured = { readonly messages: readonly [AIMessage, ...BaseMessage[]] };
+type Response = AIMessage | Structured;
+
+const CUT_OFF = /^(length|max_tokens|max_output_tokens|content_filter|refusal|model_context_window_exceeded)$/i;
+
+/** Deriving a JSON Schema takes longer than the rest of a short step. */
+const definitions = new WeakMap<Tool, JsonObject>();
+
+function definitionOf(tool: Tool): JsonObject {
+  const definition = definitions.get(tool) ?? toJson(convertToOpenAITool(tool));
+  definitions.set(tool, definition);
+  return definition;
+}
+
+/** The agent wants its own tools back as the same objects. Any other may be a bare definition. */
+function withView(request: ModelRequest, view: JsonObject): ModelRequest {
+  const tools = objectsIn(view.tools).map((definition, at) => {
+    const own = request.tools[at];
+    return own && isDeepStrictEqual(definition, definitionOf(own)) ? own : fromJson<Tool>(definition);
+  });
+  const system = objectsIn(view.system);
+  const content = fromJson<SystemMessage["content"]>(system.flatMap((message) => partsOf(message.content, "text")));
+  const systemMessage = new SystemMessage({ ...fromJson<object>(system[0] ?? {}), content });
+  return { ...request, systemMessage, messages: objectsIn(view.messages).map(messageOf), tools };
+}
+
+const replyIn = (response: Response): AIMessage => (AIMessage.isInstance(response) ? response : response.messages[0]);
+
+function answerOf(response: Response): Answer<Response> {
+  const item = itemOf(replyIn(response));
+  const metadata = { ...objectIn(item.additional_kwargs), ...objectIn(item.response_metadata) };
+  const reason = metadata.finish_reason ?? metadata.stop_reason ?? metadata.finishReason ?? metadata.stopReason;
+  const isCutOff = CUT_OFF.test(stringIn(reason)) || metadata.status === "incomplete";
+  return { response, items: [item], usage: item.usage_metadata, isCutOff };
+}
+
+/** `thread_id` names the conversation, unless `configurable.casement` gives a `Target` that does. */
+function targetOf({ runtime: { configurable = {} } }: ModelRequest): unknown {
+  const { thread_id: thread, casement = {} } = configurable;
+  return thread === undefined ? casement : { conversation: String(thread), ...objectIn(casement) };
+}
+
+/** Middleware for `createAgent` that sends the model the engine's view of the messages. List it last. */
+export function casementMiddleware(engine: Engine, options: AdapterOptions = {}): AgentMiddleware {
+  const manage = manager(engine, langchainForm, options);
+  return createMiddleware({
+    name: "Casement",
+    async wrapModelCall(request: ModelRequest, handler) {
+      const { responses, last, joined } = await manage({
+        history: request.messages.map(itemOf),
+        system: request.systemMessage.text === "" ? [] : [itemOf(request.systemMessage)],
+        hostTools: request.tools.map(definitionOf),
+        target: targetOf(request),
+        signal: request.runtime.signal,
+        async send({ view, mayServe }) {
+          const sent = view ? { ...withView(request, view), model: screened(request.model, mayServe) } : request;
+          return answerOf(await handler(sent));
+        },
+      });
+      if (!joined) return last as AIMessage;
+      const usages = responses.flatMap((response) => replyIn(response).usage_metadata ?? []);
+      const usage = usages.length > 0 && { usage_metadata: toJson(usages.reduce(mergeUsageMetadata)) };
+      const reply = messageOf({ ...joined[0], ...usage });
+      return (AIMessage.isInstance(last) ? reply : { ...last, messages: last.messages.with(0, reply) }) as AIMessage;
+    },
+  });
+}

@@ -1,0 +1,110 @@
+/** A chat model reports each piece to the run's callbacks, which is how an agent streams. This screens those reports. */
+import {
+  type BaseCallbackHandler,
+  callbackHandlerPrefersChatModelStreamEvents,
+  callbackHandlerPrefersStreaming,
+} from "@langchain/core/callbacks/base";
+import { CallbackManager } from "@langchain/core/callbacks/manager";
+import { AIMessage, AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
+import { ChatGenerationChunk } from "@langchain/core/outputs";
+import { type Runnable, RunnableBinding, type RunnableConfig } from "@langchain/core/runnables";
+import { objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
+import { callHider } from "../hidden-calls.ts";
+import { withoutCalls } from "./form.ts";
+import { itemOf, messageOf } from "./messages.ts";
+
+type HidesName = (name: string) => boolean;
+
+/** `target` with some members replaced. Its methods still run on `target` itself. */
+const overriding = <Target extends object>(target: Target, members: object): Target =>
+  new Proxy(target, {
+    get(_, key) {
+      const member = Reflect.get(Object.hasOwn(members, key) ? members : target, key);
+      return typeof member === "function" && key !== "constructor" ? member.bind(target) : member;
+    },
+  });
+
+function chunkScreen(hidesName: HidesName): (chunk: AIMessageChunk) => AIMessageChunk {
+  const isHidden = callHider(hidesName);
+  return (chunk) => {
+    const pieces = chunk.tool_call_chunks ?? [];
+    const gone = pieces.filter(({ index, id, name }) => isHidden(index ?? id, name));
+    const { output, ...response_metadata } = chunk.response_metadata;
+    if (gone.length === 0 && !objectsIn(output).some(({ name }) => hidesName(stringIn(name)))) return chunk;
+    const { tool_calls: _, ...additional_kwargs } = chunk.additional_kwargs;
+    const isPiece = (block: object): boolean => /^(tool_|input_json|functionCall)/.test(stringIn(objectIn(block).type));
+    return new AIMessageChunk({
+      id: chunk.id,
+      content: Array.isArray(chunk.content) ? chunk.content.filter((block) => !isPiece(block)) : chunk.content,
+      tool_call_chunks: pieces.filter((piece) => !gone.includes(piece)),
+      usage_metadata: chunk.usage_metadata,
+      additional_kwargs,
+      response_metadata,
+    });
+  };
+}
+
+function screenedReply(message: BaseMessage, hidesName: HidesName): BaseMessage {
+  const item = itemOf(message);
+  const gone = objectsIn(item.tool_calls).filter(({ name }) => hidesName(stringIn(name)));
+  return gone.length > 0 ? messageOf(withoutCalls(item, gone)) : message;
+}
+
+function screenedHandler(handler: BaseCallbackHandler, hidesName: HidesName): BaseCallbackHandler {
+  const screen = chunkScreen(hidesName);
+  const isHidden = callHider(hidesName);
+  return overriding(handler, {
+    handleLLMNewToken(token, place, runId, parentId, tags, fields) {
+      const chunk = fields?.chunk;
+      const message = chunk && "message" in chunk && AIMessageChunk.isInstance(chunk.message) && screen(chunk.message);
+      const shown = message ? { ...fields, chunk: new ChatGenerationChunk({ ...chunk, message }) } : fields;
+      return handler.handleLLMNewToken?.(token, place, runId, parentId, tags, shown);
+    },
+    handleChatModelStreamEvent(event, ...rest) {
+      const block = objectIn("content" in event ? event.content : "delta" in event && objectIn(event.delta).fields);
+      if ("index" in event && isHidden(event.index, block.name)) return;
+      return handler.handleChatModelStreamEvent?.(event, ...rest);
+    },
+    handleLLMEnd(output, ...rest) {
+      const generations = output.generations.map((choices) =>
+        choices.map((choice) =>
+          "message" in choice && AIMessage.isInstance(choice.message)
+            ? { ...choice, message: screenedReply(choice.message, hidesName) }
+            : choice,
+        ),
+      );
+      return handler.handleLLMEnd?.({ ...output, generations }, ...rest);
+    },
+  } satisfies Partial<BaseCallbackHandler>);
+}
+
+const feedsStream = (handler: BaseCallbackHandler): boolean =>
+  Boolean(callbackHandlerPrefersStreaming(handler) || callbackHandlerPrefersChatModelStreamEvents(handler));
+
+/** Edits in place, since LangChain adds the callbacks that a factory returns to those already there. */
+function screenCallbacks(config: RunnableConfig, hidesName: HidesName): RunnableConfig {
+  if (!(config.callbacks instanceof CallbackManager)) return {};
+  const callbacks = config.callbacks.copy();
+  for (const handler of callbacks.handlers.filter(feedsStream)) {
+    const isInherited = callbacks.inheritableHandlers.includes(handler);
+    callbacks.removeHandler(handler);
+    callbacks.addHandler(screenedHandler(handler, hidesName), isInherited);
+  }
+  config.callbacks = callbacks;
+  return {};
+}
+
+/** The same model, whose streams show no call with a hidden name. Tracers and other callbacks still see everything. */
+export function screened<Model extends object>(model: Model, hidesName: HidesName): Model {
+  if (RunnableBinding.isRunnableBinding(model)) return overriding(model, { bound: screened(model.bound, hidesName) });
+  const { bindTools } = model as { bindTools?(...args: unknown[]): Runnable };
+  if (!bindTools) return model;
+  return overriding(model, {
+    bindTools: (...args: unknown[]) =>
+      new RunnableBinding({
+        bound: bindTools.apply(model, args),
+        config: {},
+        configFactories: [(config) => screenCallbacks(config, hidesName)],
+      }),
+  });
+}

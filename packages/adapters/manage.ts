@@ -1,0 +1,136 @@
+import { AsyncResource } from "node:async_hooks";
+import * as Data from "effect/Data";
+import * as Effect from "effect/Effect";
+import * as Result from "effect/Result";
+import * as Schema from "effect/Schema";
+import { checkOptions } from "../protocol/check.ts";
+import type { Call } from "../protocol/content.ts";
+import { InvalidInput } from "../protocol/errors.ts";
+import type { Json, JsonObject } from "../protocol/json.ts";
+import { classifyThrown } from "../runtime/model/host-transport.ts";
+import { ModelFailure, type Reply } from "../runtime/model/model.ts";
+import { merged, Name, settingsOf } from "../runtime/options.ts";
+import { type Engine, runUntil, workspaceOf } from "../runtime/promises.ts";
+import type { HostForm, Items } from "../runtime/reconcile/host-form.ts";
+import { type HostRequest, makeReconciler, type Outgoing, type Reconciler } from "../runtime/reconcile/reconciler.ts";
+import type { Workspace } from "../runtime/workspace.ts";
+import { formats } from "../wire/formats.ts";
+import type { AdapterOptions } from "./options.ts";
+
+/** One model call of the framework's, in JSON. */
+export interface Step<Response> extends Pick<HostRequest, "history" | "system" | "hostTools"> {
+  /** The `Target` that came with the call, unchecked. */
+  readonly target: unknown;
+  readonly signal: AbortSignal | undefined;
+  /** Calls the model once. */
+  send(round: Round): Promise<Answer<Response>>;
+}
+
+export interface Round {
+  /** The fields that carry the view. Undefined while the framework's own request can go as it is. */
+  readonly view: JsonObject | undefined;
+  /** Whether the engine may answer a call by this name, so that a stream must not show it yet. */
+  mayServe(name: string): boolean;
+}
+
+export interface Answer<Response> {
+  /** As the framework would have been given it. */
+  readonly response: Response;
+  readonly items: Items;
+  readonly usage: Json | undefined;
+  /** The model was stopped, as by the output limit or a filter. */
+  readonly isCutOff: boolean;
+}
+
+export interface Outcome<Response> {
+  readonly responses: readonly Response[];
+  readonly last: Response;
+  /** The one reply that the framework gets. Undefined when that is `last` as it stands. */
+  readonly joined: Items | undefined;
+  /** Whether the engine kept a call for itself. */
+  hides(call: Pick<Call, "id" | "name">): boolean;
+}
+
+export type Manage = <Response>(step: Step<Response>) => Promise<Outcome<Response>>;
+
+/** A reply that is not stored. The framework still gets it, and deals with it as it would without the engine. */
+class Unusable extends Data.TaggedError("Unusable") {}
+
+const TargetSchema = Schema.Struct({ conversation: Schema.optional(Name), namespace: Schema.optional(Name) });
+/** The engine checks these itself. */
+const Passed = Schema.optional(Schema.Unknown);
+const OptionsSchema = Schema.Struct({
+  ...TargetSchema.fields,
+  dialect: Schema.optional(Schema.Literals(["portable", "unbound"])),
+  contextLimit: Passed,
+  budget: Passed,
+  tools: Passed,
+  guardedTools: Passed,
+  maintenance: Passed,
+  texts: Passed,
+  onRewrite: Passed,
+});
+
+/** All of an engine's adapters share its warm conversations. */
+const reconcilers = new WeakMap<Workspace, Reconciler>();
+
+function reconcilerOf(workspace: Workspace): Reconciler {
+  const reconciler = reconcilers.get(workspace) ?? Effect.runSync(makeReconciler(workspace));
+  reconcilers.set(workspace, reconciler);
+  return reconciler;
+}
+
+/** Gives the function that runs a framework's model calls through an engine. It rejects with what the model threw. */
+export function manager(engine: Engine, form: HostForm, options: AdapterOptions): Manage {
+  const workspace = workspaceOf(engine);
+  if (!workspace) throw new InvalidInput({ place: "engine", problem: "Expected the result of `await open(…)`" });
+  Result.getOrThrow(checkOptions(OptionsSchema, options, "options"));
+  const { tools = "recall", guardedTools = [], ...settings } = merged(workspace.options, options);
+  Result.getOrThrow(settingsOf({ ...settings, tools, guardedTools }));
+  const reconciler = reconcilerOf(workspace);
+  const format = formats[form.format];
+
+  return async <Response>({ target, signal, send, ...given }: Step<Response>): Promise<Outcome<Response>> => {
+    const own = Result.getOrThrow(checkOptions(TargetSchema, target ?? {}, "casement"));
+    const { conversation: id, namespace } = merged(options, own);
+    // Frameworks keep their traces and callbacks in async-local storage, which a fiber need not be resumed in.
+    const sendInContext = AsyncResource.bind(send);
+    const answers: Answer<Response>[] = [];
+    const served = new Set<string>();
+
+    const round = Effect.fnUntraced(function* (outgoing: Outgoing): Effect.fn.Return<Reply, ModelFailure | Unusable> {
+      const answer = yield* Effect.tryPromise({
+        try: () =>
+          sendInContext({
+            view: outgoing.untouched ? undefined : outgoing.body,
+            mayServe: (name) => outgoing.serves(name) || guardedTools.includes(name),
+          }),
+        catch: (cause) => new ModelFailure({ ...classifyThrown("openai-chat", cause), request: outgoing, cause }),
+      });
+      answers.push(answer);
+      const { text, calls } = format.read(answer.items);
+      for (const { name } of calls) if (outgoing.serves(name)) served.add(name);
+      if (answer.isCutOff || (text.trim() === "" && calls.length === 0)) return yield* new Unusable();
+      return { items: answer.items, usage: format.usage(answer.usage), rawUsage: answer.usage, body: {} };
+    });
+
+    const stored = await runUntil(
+      reconciler.call({ ...options, ...given, form, tools, id, namespace }, round).pipe(
+        Effect.catchTag("Unusable", () => Effect.undefined),
+        Effect.catchTag("ModelFailure", ({ cause }) => Effect.fail(cause)),
+      ),
+      signal,
+    );
+    const hides: Outcome<Response>["hides"] = ({ id, name }) =>
+      served.has(name) || (guardedTools.includes(name) && !!stored?.results.some(({ callId }) => callId === id));
+    const rounds = answers.map(({ items }) => items);
+    const isAsWritten = !rounds.some((items) => format.read(items).calls.some(hides));
+    const responses = answers.map(({ response }) => response);
+    const joined = isAsWritten ? undefined : (stored?.delivered ?? form.join(rounds, hides));
+    return { responses, last: responses.at(-1) as Response, joined, hides };
+  };
+}
+
+/** For a request whose history is on the provider's server, where the engine can neither see nor shorten it. */
+export const heldByServer = (place: string): InvalidInput =>
+  new InvalidInput({ place, problem: "Casement needs the whole history with each call. Leave this option out" });

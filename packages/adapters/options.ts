@@ -1,0 +1,13 @@
+import type { Place, Tuning } from "../runtime/options.ts";
+
+/** Which conversation a call belongs to. Given with a call, it overrides the adapter's own. */
+export interface Target extends Place {
+  /** The conversation's id. Without one, it is recognised from its history. */
+  readonly conversation?: string;
+}
+
+/** What is not given is the engine's, except that `tools` defaults to `recall`. */
+export interface AdapterOptions extends Tuning, Target {
+  /** `unbound` keeps signed reasoning after a rewrite, for models whose signatures do not cover earlier messages. */
+  readonly dialect?: "portable" | "unbound";
+}
