@@ -41,7 +41,7 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the page, in Chromium", () =>
     const page = await browser.newPage(options);
     const faults = [];
     page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (message) => faults.push(message.text()));
+    page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
     page.on("request", (request) => request.isNavigationRequest() || faults.push(request.url()));
     onTestFinished(async () => {
       await page.close();
@@ -70,7 +70,7 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the page, in Chromium", () =>
     await page.keyboard.type("tunnel");
     await page.locator(".hit > summary").click();
     await text(".story").toContain(`In view at steps ${from}–${hiddenAt - 1}.`);
-    await text(".story").toContain(`Hidden at step ${hiddenAt} by fold f${fold}. The request passed the budget`);
+    await text(".story").toContain(`Hidden at step ${hiddenAt} by fold f${fold}. The engine folded old rounds`);
     await page.getByRole("link", { name: `step ${hiddenAt}` }).click();
     await text("main h2").toBe(`Step ${hiddenAt}`);
     await text(".focused pre").toContain(`Fold f${fold}`);

@@ -41,7 +41,8 @@ export function search(model: Model, query: Query): Message[] {
 /** A line from the text: around the best match, or else from its start. */
 export function passageOf(text: string, query?: Query): string {
   const at = query ? (query.phrase.exec(text) ?? query.any.exec(text))?.index : 0;
-  const from = Math.max(0, (at ?? 0) - BEFORE);
+  const start = Math.max(0, (at ?? 0) - BEFORE);
+  const from = start > 0 ? start + text.slice(start, at).search(/\s/) + 1 : 0;
   const line = text.slice(from, from + LENGTH).replace(/\p{Cs}/gu, "");
   return `${from > 0 ? "…" : ""}${line.replace(/\s+/g, " ").trim()}${from + LENGTH < text.length ? "…" : ""}`;
 }

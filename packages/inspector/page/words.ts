@@ -9,12 +9,17 @@ export const time = (at: number): string => new Date(at).toLocaleString();
 
 export const speakerOf = ({ role, results }: Message): string => results[0]?.tool || role;
 
+function pressureOf(size: number, budget?: number): string {
+  if (budget === undefined) return "the request was over the budget, or cheaper folded";
+  return size > budget ? `the request passed the budget of ${number(budget)}` : "that was cheaper than resending them";
+}
+
 /** Why a view was rewritten, as a sentence. */
-export function reasonOf(model: Model, { reason, folds }: Rewrite): string {
-  const budget = model.budget ? `the budget of ${number(model.budget)}` : "the budget";
+export function reasonOf(model: Model, { reason, folds, before }: Rewrite): string {
+  const pressure = pressureOf(before, model.budget);
   return {
-    budget: `The request passed ${budget}, so the engine folded old rounds.`,
-    checkpoint: `The request passed ${budget} with no room for another fold, so the engine wrote a checkpoint.`,
+    budget: `The engine folded old rounds: ${pressure}.`,
+    checkpoint: `The engine merged its folds and old rounds into a checkpoint: ${pressure}.`,
     fold: `The ${model.fold.get(folds[0] ?? 0)?.by ?? "host"} folded a finished stretch.`,
     compress: "A checkpoint was asked for.",
     unfold: "The host opened a fold again.",
