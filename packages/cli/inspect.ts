@@ -64,12 +64,12 @@ const fromLogs = Effect.fnUntraced(function* (path: string, flags: InspectFlags)
       for (const warning of transcript.warnings) warn(warning);
       const bar = progressBar(stepsOf(transcript).length, "steps");
       const replaying = replay(workspace, transcript, () => Effect.sync(() => bar.increment()));
-      const { journal, settings } = yield* Effect.ensuring(
+      const { journal } = yield* Effect.ensuring(
         replaying,
         Effect.sync(() => bar.stop()),
       );
       const recording = yield* readRecording(workspace.store, journal.log);
-      return yield* describe({ id: journal.log.id, budget: settings.budget, ...recording });
+      return yield* describe({ id: journal.log.id, ...recording });
     }),
   );
 });

@@ -8,6 +8,7 @@ import { inspect } from "./inspect.ts";
 import { modelOf, tokensIn, viewAt } from "./page/model.ts";
 import { queryOf, search } from "./page/search.ts";
 import { traceMessage, traceWords } from "./page/trace.ts";
+import { reasonOf } from "./page/words.ts";
 
 /** As the page gets it. */
 const inspected = async (chat) => modelOf(JSON.parse(JSON.stringify(inspect(await chat.export(), Date.now()))));
@@ -63,6 +64,17 @@ describe("views", () => {
     expect(steps[rewrites[0].step - 1].cached).toBeLessThan(steps[1].tokens);
     expect(steps.at(-1).full).toBeGreaterThan(steps.at(-1).tokens);
   });
+});
+
+it("says whether the engine folded for the budget, or under it for the bill", async () => {
+  const reasonAfter = async (budget, rounds, tokens) => {
+    const { chat, work } = await startChat({ budget });
+    for (let round = 0; round < rounds; round++) await work(filler(`r${round}`, tokens));
+    const model = await inspected(chat);
+    return reasonOf(model, model.rewrites[0]);
+  };
+  expect(await reasonAfter(3000, 8, 700)).toContain("under the budget of 3,000");
+  expect(await reasonAfter(30_000, 100, 200)).toContain("resending them cost more");
 });
 
 describe("tracing a message", () => {

@@ -10,21 +10,22 @@ import { stepChanges } from "./step-changes.ts";
 
 export interface Subject extends Recording {
   readonly id: string;
-  readonly budget?: number;
 }
 
 /** What the page shows of a conversation. `now` decides which runs are lost. Throws `BrokenLog` on a damaged log. */
 export function inspect(subject: Subject, now: number): Inspection {
-  const { id, budget, entries } = subject;
+  const { id, entries } = subject;
   const { parts, steps, builtAt } = stepChanges(subject);
   const state = entries.reduce((before, { event }) => apply(before, event), initialState);
+  const rewrites = rewritesOf(entries, steps, builtAt);
+  const [budget, ...otherBudgets] = new Set(rewrites.map((rewrite) => rewrite.budget));
   return {
     id,
-    budget,
+    budget: otherBudgets.length === 0 ? budget : undefined,
     messages: messagesOf(subject),
     parts,
     steps,
-    rewrites: rewritesOf(entries, steps, builtAt),
+    rewrites,
     folds: each(entries, "folded", ({ window, by, messages, sourceTokens }, { seq }) => {
       return { id: seq, window, by, messages, sourceTokens };
     }),
@@ -73,9 +74,9 @@ function rewritesOf(entries: readonly Entry[], steps: readonly StepChange[], bui
     if (event.type === "folded") made.folds.push(id);
     if (event.type === "checkpointed") made.checkpoint = id;
     if (event.type !== "rewritten") continue;
-    const { window, reason, before, after } = event;
+    const { window, reason, budget, before, after } = event;
     const first = builtAt.findIndex((seq, at) => seq >= id && steps[at]?.window === window);
-    rewrites.push({ id, window, reason, before, after, ...made, step: first < 0 ? undefined : first + 1 });
+    rewrites.push({ id, window, reason, budget, before, after, ...made, step: first < 0 ? undefined : first + 1 });
     made = { folds: [] };
   }
   return rewrites;

@@ -8,7 +8,7 @@ import type { TextPart } from "../protocol/view.ts";
 /** All that the page knows of one conversation. Ids are positions in the log, and steps count from 1. */
 export interface Inspection {
   readonly id: string;
-  /** Known for a replay. A store does not keep it. */
+  /** Present if there were rewrites, all under the same budget. */
   readonly budget?: number;
   readonly messages: readonly Message[];
   readonly parts: readonly Part[];
@@ -90,6 +90,7 @@ export interface Rewrite {
   readonly id: number;
   readonly window: string;
   readonly reason: RewriteReason;
+  readonly budget: number;
   readonly before: number;
   readonly after: number;
   readonly folds: readonly number[];

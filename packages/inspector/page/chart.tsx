@@ -41,7 +41,7 @@ export function Chart(): VNode {
   useLayoutEffect(() => {
     const element = host.current as HTMLDivElement;
     const drawn = drawPlot(element, model, {
-      top: fitsHistory ? Math.max(peak, fullPeak) * 1.04 : peak * 1.3,
+      top: Math.max(Math.max(peak, model.budget ?? 0) * 1.2, fitsHistory ? fullPeak * 1.04 : 0),
       onPick: (step) => latest.current.jump(step),
       onHover: setHovered,
       onDraw: placeNeedle,

@@ -72,7 +72,8 @@ function Changes({ step, view }: { step: StepChange; view: StepView }): VNode {
       {step.handoff && <Block label="Handoff" text={step.handoff} />}
       {rewrites.map((rewrite) => (
         <p key={rewrite.id}>
-          <b>{reasonOf(model, rewrite)}</b> It went from {number(rewrite.before)} to {count(rewrite.after, "token")}.
+          <b>{reasonOf(model, rewrite)}</b> The request went from {number(rewrite.before)} to{" "}
+          {count(rewrite.after, "token")}.
         </p>
       ))}
       {hasNewSetup && !rewrites.some(({ reason }) => reason === "setup") && (

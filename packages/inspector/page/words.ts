@@ -9,17 +9,12 @@ export const time = (at: number): string => new Date(at).toLocaleString();
 
 export const speakerOf = ({ role, results }: Message): string => results[0]?.tool || role;
 
-function pressureOf(size: number, budget?: number): string {
-  if (budget === undefined) return "the request was over the budget, or cheaper folded";
-  return size > budget ? `the request passed the budget of ${number(budget)}` : "that was cheaper than resending them";
-}
-
 /** Why a view was rewritten, as a sentence. */
-export function reasonOf(model: Model, { reason, folds, before }: Rewrite): string {
-  const pressure = pressureOf(before, model.budget);
+export function reasonOf(model: Model, { reason, folds, before, budget }: Rewrite): string {
+  const purpose = before > budget ? `to keep under the budget of ${number(budget)}` : "since resending them cost more";
   return {
-    budget: `The engine folded old rounds: ${pressure}.`,
-    checkpoint: `The engine merged its folds and old rounds into a checkpoint: ${pressure}.`,
+    budget: `The engine folded old rounds, ${purpose}.`,
+    checkpoint: `The engine merged folds and old rounds into a checkpoint, ${purpose}.`,
     fold: `The ${model.fold.get(folds[0] ?? 0)?.by ?? "host"} folded a finished stretch.`,
     compress: "A checkpoint was asked for.",
     unfold: "The host opened a fold again.",
