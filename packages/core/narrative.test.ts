@@ -1,10 +1,12 @@
 import { expect, test } from "vitest";
 import { narrativeFault } from "./narrative.ts";
+import { defaultTexts } from "./texts.ts";
 
 const source = `ls /work/shop: src/billing/invoice.ts src/report.py README.md
 class InvoiceStore { def settle_all(self) } DataFrame UTC
 commit 9f3ab12c77e0, 1,204 rows in 150 ms; lines 1180 to 1215; order 987654; version 2.14.1`;
-const faultOf = (text, userText = "") => narrativeFault(text, { source, userText, maxTokens: 600 })?.code;
+const instruction = defaultTexts.spacer + defaultTexts.narrate(90);
+const faultOf = (text, userText = "") => narrativeFault(text, { source, instruction, userText, maxTokens: 600 })?.code;
 
 test.each([
   "src/billing/invoice.ts.",
@@ -43,6 +45,15 @@ test("a list of like items is not a loop, and one line repeated is", () => {
   const names = ["north", "south", "east", "west", "upper", "lower", "inner", "outer"];
   expect(faultOf(names.map((name) => `- Checked the ${name} ledger: no errors`).join("\n"))).toBeUndefined();
   expect(faultOf("- Checked the north ledger: no errors\n".repeat(8))).toBe("narrative_loops");
+});
+
+test.each([
+  [defaultTexts.narrate(90), "narrative_echoes"],
+  [defaultTexts.spacer, "narrative_echoes"],
+  ["The task is now complete.\n<casement-task>", "narrative_echoes"],
+  ["Here is what was done, found and decided: the ledger was read in order, and each of its totals agrees.", undefined],
+])("the engine's words are not kept as the agent's history: %#", (text, code) => {
+  expect(faultOf(text)).toBe(code);
 });
 
 const english = "The ledger was read and its totals agree.";

@@ -1,3 +1,4 @@
+import { neutralise } from "./fence.ts";
 import { identifiersIn } from "./identifiers.ts";
 import { countTokens } from "./tokens.ts";
 
@@ -6,6 +7,7 @@ export interface NarrativeFault {
     | "narrative_empty"
     | "narrative_too_long"
     | "narrative_loops"
+    | "narrative_echoes"
     | "narrative_invents"
     | "narrative_language";
   readonly message: string;
@@ -16,6 +18,8 @@ export interface NarrativeTerms {
   readonly source: string;
   /** What the user wrote, for its language; or "" if any will do. */
   readonly userText: string;
+  /** What the engine said in asking for it. */
+  readonly instruction: string;
   readonly maxTokens: number;
 }
 
@@ -35,10 +39,20 @@ const AFFIXED = /^(?:(?:non|pre|post|re|top)-(.+)|(.+)-[a-z]+|([\d.]+)[A-Za-z]{1
 
 const countOf = (text: string, pattern: RegExp): number => text.match(pattern)?.length ?? 0;
 
+const shinglesOf = (text: string): string[] =>
+  Array.from({ length: Math.max(0, text.length - SHINGLE) }, (_, at) => text.slice(at, at + SHINGLE));
+
 /** Whether most of the text repeats an earlier part of it. */
 function loops(text: string): boolean {
-  const shingles = Array.from({ length: Math.max(0, text.length - SHINGLE) }, (_, at) => text.slice(at, at + SHINGLE));
+  const shingles = shinglesOf(text);
   return new Set(shingles).size < shingles.length * 0.4;
+}
+
+/** Whether the text imitates the engine's tags, or much of it is the engine's own words. */
+function echoes(text: string, instruction: string): boolean {
+  const shingles = shinglesOf(text);
+  const copied = shingles.filter((shingle) => instruction.includes(shingle));
+  return neutralise(text) !== text || copied.length > shingles.length / 4;
 }
 
 /** Whether the source, which is in lower case, holds the name. A whole number must not be part of a longer one. */
@@ -78,6 +92,7 @@ export function narrativeFault(text: string, terms: NarrativeTerms): NarrativeFa
     return { code: "narrative_too_long", message: `It has ${tokens} tokens, and the cap is ${terms.maxTokens}` };
   }
   if (loops(text)) return { code: "narrative_loops", message: "It repeats itself" };
+  if (echoes(text, terms.instruction)) return { code: "narrative_echoes", message: "It repeats the engine's words" };
   const plain = terms.source.toLowerCase();
   const source = `${plain}\n${(plain.match(/\d+(?:,\d{3})+[\d.]*/g) ?? []).join(" ").replaceAll(",", "")}`;
   const invented = identifiersIn(text).find((name) => !isGrounded(name, source));

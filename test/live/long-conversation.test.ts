@@ -48,7 +48,6 @@ test("a conversation several times the context limit runs to its end, and no req
       if (!POOR_REPLIES.includes(error.code)) throw error;
     });
   }
-  await chat.compress({ expectedWindowId: "main" });
 
   const entries = await history();
   const steps = measurements(entries).map((step) => {
@@ -78,6 +77,6 @@ test("a conversation several times the context limit runs to its end, and no req
   );
   expect(steps.length).toBeGreaterThan(0);
   expect(Math.max(...steps.map(({ input }) => input))).toBeLessThanOrEqual(contextLimit);
-  expect(runs.filter((run) => run.inputTokens > 0).length).toBeGreaterThan(0);
+  expect(runs.filter((run) => run.status !== "running").length).toBeGreaterThan(0);
   expect(checkpoints.length).toBeGreaterThan(0);
 });

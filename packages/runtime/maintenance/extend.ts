@@ -26,7 +26,8 @@ export function narrateFromView(subRun: SubRun) {
   const parts = [...source.view.parts, { kind: "context", id: 0, text: taskOf(subRun) } as const];
   const view = { ...source.view, parts };
   const body = handle.format.request(view, handle.dialect);
-  const terms = { source: textOf(handle.settings, view), userText: source.userTexts.join("\n") };
+  const instruction = `${view.spacer}\n${taskOf(subRun)}`;
+  const terms = { instruction, source: textOf(handle.settings, view), userText: source.userTexts.join("\n") };
   const ask = (body: JsonObject) => askForNarrative(subRun, { body, input: extendedSize(subRun) }, terms);
   return Effect.catchIf(
     ask(body),

@@ -78,17 +78,22 @@ function readPage(subRun: SubRun, notes: string, { text, tokens, next }: Page) {
   const { texts } = handle.settings;
   const format = formats[maintainer.model.format];
   const sample = oneLine(source.userTexts.toReversed().join(" "), SAMPLE_LENGTH);
+  const instruction = texts.narratePage(wordsFor(subRun, next && Math.max(SMALLEST_PAGE, tokens) * NOTES_PER_PAGE));
   const prompt = [
     ...(sample ? [texts.userSample, fenced(sample)] : []),
     ...(notes ? [texts.earlierSummary, notes] : []),
     fenced(text),
-    texts.narratePage(wordsFor(subRun, next && Math.max(SMALLEST_PAGE, tokens) * NOTES_PER_PAGE)),
+    instruction,
   ].join("\n");
   const parts = [{ kind: "context", id: 0, text: prompt } as const];
   const view = { ...source.view, system: [], prompt: "", hostTools: [], engineTools: [], parts };
   const request = { body: format.request(view, format.dialects[0] ?? ""), input: textTokens(prompt) };
   // Only the last page's narrative is shown to the agent, so only it must be in the user's language.
-  return askForNarrative(subRun, request, { source: prompt, userText: next ? "" : source.userTexts.join("\n") });
+  return askForNarrative(subRun, request, {
+    instruction,
+    source: prompt,
+    userText: next ? "" : source.userTexts.join("\n"),
+  });
 }
 
 /**
