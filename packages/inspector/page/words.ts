@@ -18,6 +18,6 @@ export function reasonOf(model: Model, { reason, folds, before, budget }: Rewrit
     fold: `The ${model.fold.get(folds[0] ?? 0)?.by ?? "host"} folded a finished stretch.`,
     compress: "A checkpoint was asked for.",
     unfold: "The host opened a fold again.",
-    setup: "The host changed the system prompt or the tools.",
+    setup: "The host changed the system prompt or the tools, or earlier reasoning had to go.",
   }[reason];
 }
