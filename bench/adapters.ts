@@ -15,7 +15,7 @@ const TIMED_STEPS = 40;
 const TASK = "Read the files.";
 
 /** A host that keeps a history as its framework does. `add` adds round `n` to it, and `ask` has the model write that round. */
-type Host = (engine: Engine) => { history: unknown; add(n: number): void; ask(n: number): PromiseLike<unknown> };
+type Host = (engine: Engine) => { add(n: number): void; ask(n: number): PromiseLike<unknown> };
 
 const argumentsOf = (n: number): { path: string } => ({ path: `src/f${n}.ts` });
 const fileOf = (n: number): string =>
@@ -32,7 +32,6 @@ const aiSdk: Host = (engine) => {
   });
   const model = withAiSdk({ specificationVersion: "v4", doGenerate } as unknown as LanguageModel, engine);
   return {
-    history: prompt,
     add(n) {
       const providerOptions = { casement: { input: JSON.stringify(argumentsOf(n)) } };
       prompt.push(
@@ -54,7 +53,6 @@ const langchain: Host = (engine) => {
   const { wrapModelCall } = casementMiddleware(engine);
   const request = { model: {}, messages, systemMessage: new SystemMessage(""), tools: [], runtime: {} };
   return {
-    history: messages,
     add: (n) => messages.push(replyOf(n), new ToolMessage(fileOf(n), `call_${n}`, "read")),
     ask: async (n) => wrapModelCall?.(request as never, () => replyOf(n)),
   };
@@ -69,7 +67,6 @@ const agents: Host = (engine) => {
   const getResponse = async () => ({ output: [replyOf(next)], usage: new Usage() });
   const model = withAgents({ getResponse } as unknown as Model, engine);
   return {
-    history: input,
     add: (n) => input.push(replyOf(n), { ...callOf(n), type: "function_call_result", output: fileOf(n) }),
     ask(n) {
       next = n;
@@ -80,32 +77,30 @@ const agents: Host = (engine) => {
 
 const median = (times: readonly number[]): number => times.toSorted((a, b) => a - b)[times.length >> 1] ?? 0;
 
-async function timed(work: () => unknown): Promise<number> {
-  const start = performance.now();
+/** In milliseconds. Processor time leaves out waits for the disk, and for other programs. */
+async function timed(work: () => unknown): Promise<{ elapsed: number; processor: number }> {
+  const [start, used] = [performance.now(), process.cpuUsage()];
   await work();
-  return performance.now() - start;
+  const { user, system } = process.cpuUsage(used);
+  return { elapsed: performance.now() - start, processor: (user + system) / 1000 };
 }
 
 async function measure(host: Host, length: number, db: string): Promise<Record<string, number>> {
   const engine = await open({ db, contextLimit: 128_000 });
-  const { history, add, ask } = host(engine);
-  const steps: number[] = [];
-  const writes: number[] = [];
+  const { add, ask } = host(engine);
+  const steps = [];
   for (let n = 0; steps.length <= TIMED_STEPS; n++) {
-    if (n >= length / 2) {
-      steps.push(await timed(() => ask(n)));
-      writes.push(await timed(() => JSON.stringify(history)));
-    }
+    if (n >= length / 2) steps.push(await timed(() => ask(n)));
     add(n);
   }
   const logs = await engine.list();
   if (logs.length !== 1) throw new Error(`The conversation branched into ${logs.length}`);
   await engine.close();
-  const [first = 0, ...warm] = steps;
+  const [first, ...warm] = steps;
   return {
-    "first step, ms": Math.round(first),
-    "median step, ms": Number(median(warm).toFixed(1)),
-    "history to JSON, ms": Number(median(writes).toFixed(1)),
+    "first step, CPU ms": Math.round(first?.processor ?? 0),
+    "median step, CPU ms": Number(median(warm.map(({ processor }) => processor)).toFixed(1)),
+    "median step, elapsed ms": Number(median(warm.map(({ elapsed }) => elapsed)).toFixed(1)),
   };
 }
 

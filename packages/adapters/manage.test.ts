@@ -54,14 +54,14 @@ describe.each(WAYS.filter(({ api }) => api === "openai-responses"))("$framework,
     expect(rigged.mock.requests[1].reading.text).toContain("window_mismatch");
     expect(await logsIn(rigged.db)).toHaveLength(1);
   });
+});
 
-  it.runIf(way.stream)("streams text before the provider has finished", async () => {
-    const stop = new AbortController();
-    const rigged = await rig({ reply: () => ({ text: "Slow. ".repeat(40), fault: "stall-in-stream" }) });
-    const onText = vi.fn(() => stop.abort());
-    await runAgent({ ...way, ...rigged, options: { tools: "all" }, signal: stop.signal, onText }).catch(() => {});
-    expect(onText.mock.calls[0][0]).toContain("Slow.");
-  });
+it.each(WAYS.filter(({ stream }) => stream))("streams text as it arrives: $framework on $api", async (way) => {
+  const stop = new AbortController();
+  const rigged = await rig({ reply: () => ({ text: "Slow. ".repeat(40), fault: "stall-in-stream" }) });
+  const onText = vi.fn(() => stop.abort());
+  await runAgent({ ...way, ...rigged, options: { tools: "all" }, signal: stop.signal, onText }).catch(() => {});
+  expect(onText.mock.calls[0][0]).toContain("Slow.");
 });
 
 const onChat = WAYS.filter(

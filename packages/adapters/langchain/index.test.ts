@@ -39,7 +39,9 @@ it.each(APIS)("names the conversation after the thread, and resumes it from a ch
 });
 
 it.each(APIS)("shows none of the engine's calls in a stream of protocol events: %s", async (api) => {
-  const { agent, mock, db } = await agentOn(api, [...reads(0, 1), enter, ...reads(1, 8), "Done."], { budget: 5000 });
+  // In this mode LangChain itself sends a chat reply without text as an empty list, which is refused.
+  const [first, ...rest] = reads(0, 9).map((step) => ({ ...step, text: "Next." }));
+  const { agent, mock, db } = await agentOn(api, [first, enter, ...rest, "Done."], { budget: 5000 });
   const events = [];
   for await (const event of await agent.streamEvents(ask("Go."), { version: "v3" })) events.push(event);
   const shown = JSON.stringify(events.filter(({ method }) => method === "messages"));

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { AIMessage, type BaseMessage, mergeUsageMetadata, SystemMessage } from "@langchain/core/messages";
+import type { LLMResult } from "@langchain/core/outputs";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
 import { type AgentMiddleware, createMiddleware, type ModelRequest } from "langchain";
 import { type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
@@ -44,9 +45,9 @@ function withView(request: ModelRequest, view: JsonObject): ModelRequest {
 
 const replyIn = (response: Response): AIMessage => (AIMessage.isInstance(response) ? response : response.messages[0]);
 
-function answerOf(response: Response): Answer<Response> {
+function answerOf(response: Response, info?: object): Answer<Response> {
   const item = itemOf(replyIn(response));
-  const metadata = { ...objectIn(item.additional_kwargs), ...objectIn(item.response_metadata) };
+  const metadata = { ...objectIn(info), ...objectIn(item.additional_kwargs), ...objectIn(item.response_metadata) };
   const reason = metadata.finish_reason ?? metadata.stop_reason ?? metadata.finishReason ?? metadata.stopReason;
   const isCutOff = CUT_OFF.test(stringIn(reason)) || metadata.status === "incomplete";
   return { response, items: [item], usage: item.usage_metadata, isCutOff };
@@ -71,8 +72,20 @@ export function casementMiddleware(engine: Engine, options: AdapterOptions = {})
         target: targetOf(request),
         signal: request.runtime.signal,
         async send({ view, mayServe }) {
-          const sent = view ? { ...withView(request, view), model: screened(request.model, mayServe) } : request;
-          return answerOf(await handler(sent));
+          if (!view) return answerOf(await handler(request));
+          // A streamed reply from chat completions tells only the callbacks why it ended.
+          let info: object | undefined;
+          const listener = {
+            awaitHandlers: true,
+            handleLLMEnd({ generations }: LLMResult): void {
+              info = generations[0]?.[0]?.generationInfo;
+            },
+          };
+          const response = await handler({
+            ...withView(request, view),
+            model: screened(request.model, mayServe, listener),
+          });
+          return answerOf(response, info);
         },
       });
       if (!joined) return last as AIMessage;

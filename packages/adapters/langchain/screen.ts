@@ -1,10 +1,12 @@
 /** A chat model reports each piece to the run's callbacks, which is how an agent streams. This screens those reports. */
 import {
   type BaseCallbackHandler,
+  type CallbackHandlerMethods,
   callbackHandlerPrefersChatModelStreamEvents,
   callbackHandlerPrefersStreaming,
 } from "@langchain/core/callbacks/base";
 import { CallbackManager } from "@langchain/core/callbacks/manager";
+import type { ChatModelStreamEvent } from "@langchain/core/language_models/event";
 import { AIMessage, AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
 import { ChatGenerationChunk } from "@langchain/core/outputs";
 import { type Runnable, RunnableBinding, type RunnableConfig } from "@langchain/core/runnables";
@@ -44,6 +46,21 @@ function chunkScreen(hidesName: HidesName): (chunk: AIMessageChunk) => AIMessage
   };
 }
 
+function eventScreen(hidesName: HidesName): (event: ChatModelStreamEvent) => boolean {
+  const isHidden = callHider(hidesName);
+  let followsHidden = false;
+  return (event) => {
+    // OpenAI repeats a call's arguments in an event of its own, straight after their last piece.
+    if (event.event === "provider") return !(followsHidden && "arguments" in objectIn(event.payload));
+    if (!("index" in event)) return true;
+    followsHidden = isHidden(
+      event.index,
+      objectIn("content" in event ? event.content : objectIn(event.delta).fields).name,
+    );
+    return !followsHidden;
+  };
+}
+
 function screenedReply(message: BaseMessage, hidesName: HidesName): BaseMessage {
   const item = itemOf(message);
   const gone = objectsIn(item.tool_calls).filter(({ name }) => hidesName(stringIn(name)));
@@ -52,7 +69,7 @@ function screenedReply(message: BaseMessage, hidesName: HidesName): BaseMessage 
 
 function screenedHandler(handler: BaseCallbackHandler, hidesName: HidesName): BaseCallbackHandler {
   const screen = chunkScreen(hidesName);
-  const isHidden = callHider(hidesName);
+  const shows = eventScreen(hidesName);
   return overriding(handler, {
     handleLLMNewToken(token, place, runId, parentId, tags, fields) {
       const chunk = fields?.chunk;
@@ -61,9 +78,7 @@ function screenedHandler(handler: BaseCallbackHandler, hidesName: HidesName): Ba
       return handler.handleLLMNewToken?.(token, place, runId, parentId, tags, shown);
     },
     handleChatModelStreamEvent(event, ...rest) {
-      const block = objectIn("content" in event ? event.content : "delta" in event && objectIn(event.delta).fields);
-      if ("index" in event && isHidden(event.index, block.name)) return;
-      return handler.handleChatModelStreamEvent?.(event, ...rest);
+      return shows(event) ? handler.handleChatModelStreamEvent?.(event, ...rest) : undefined;
     },
     handleLLMEnd(output, ...rest) {
       const generations = output.generations.map((choices) =>
@@ -82,8 +97,8 @@ const feedsStream = (handler: BaseCallbackHandler): boolean =>
   Boolean(callbackHandlerPrefersStreaming(handler) || callbackHandlerPrefersChatModelStreamEvents(handler));
 
 /** Edits in place, since LangChain adds the callbacks that a factory returns to those already there. */
-function screenCallbacks(config: RunnableConfig, hidesName: HidesName): RunnableConfig {
-  if (!(config.callbacks instanceof CallbackManager)) return {};
+function screenCallbacks(config: RunnableConfig, hidesName: HidesName): void {
+  if (!(config.callbacks instanceof CallbackManager)) return;
   const callbacks = config.callbacks.copy();
   for (const handler of callbacks.handlers.filter(feedsStream)) {
     const isInherited = callbacks.inheritableHandlers.includes(handler);
@@ -91,12 +106,16 @@ function screenCallbacks(config: RunnableConfig, hidesName: HidesName): Runnable
     callbacks.addHandler(screenedHandler(handler, hidesName), isInherited);
   }
   config.callbacks = callbacks;
-  return {};
 }
 
-/** The same model, whose streams show no call with a hidden name. Tracers and other callbacks still see everything. */
-export function screened<Model extends object>(model: Model, hidesName: HidesName): Model {
-  if (RunnableBinding.isRunnableBinding(model)) return overriding(model, { bound: screened(model.bound, hidesName) });
+/** The same model, whose streams show no call with a hidden name. Tracers and `listener` see everything. */
+export function screened<Model extends object>(
+  model: Model,
+  hidesName: HidesName,
+  listener: CallbackHandlerMethods,
+): Model {
+  if (RunnableBinding.isRunnableBinding(model))
+    return overriding(model, { bound: screened(model.bound, hidesName, listener) });
   const { bindTools } = model as { bindTools?(...args: unknown[]): Runnable };
   if (!bindTools) return model;
   return overriding(model, {
@@ -104,7 +123,12 @@ export function screened<Model extends object>(model: Model, hidesName: HidesNam
       new RunnableBinding({
         bound: bindTools.apply(model, args),
         config: {},
-        configFactories: [(config) => screenCallbacks(config, hidesName)],
+        configFactories: [
+          (config) => {
+            screenCallbacks(config, hidesName);
+            return { callbacks: [listener] };
+          },
+        ],
       }),
   });
 }
