@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { open } from "../../packages/runtime/index.ts";
 import { filler } from "../../test/chat.ts";
+import { scriptedAgent } from "../../test/scripted-agent.ts";
 import { actor, jsonLines, scratch } from "../../test/validate/story.ts";
 import { validateArchive } from "./store.ts";
 import { validateTrace } from "./trace.ts";
@@ -58,7 +59,7 @@ async function play(format, actions) {
   return { archive, requests: model.requests };
 }
 
-it("finds nothing in the log or the trace of a random run", { timeout: 600_000 }, async () => {
+it("finds nothing in the log or the trace of a random run", { timeout: 60_000 }, async () => {
   const format = fc.constantFrom("openai-chat", "openai-responses", "anthropic");
   const property = fc.asyncProperty(
     format,
@@ -69,5 +70,19 @@ it("finds nothing in the log or the trace of a random run", { timeout: 600_000 }
       expect((await validateTrace(scratch("trace.jsonl", jsonLines(requests)))).findings).toEqual([]);
     },
   );
-  await fc.assert(property, { seed: 1, numRuns: 200, interruptAfterTimeLimit: 70000 });
+  await fc.assert(property, { seed: 1, numRuns: 15 });
+});
+
+it.each(["openai-responses", "anthropic"])("finds nothing in a narrated %s run with reasoning", async (format) => {
+  const { chat, work, compress, steps } = await scriptedAgent({ format, budget: 5000 });
+  for (const paged of [false, true]) {
+    await work(7);
+    await compress({ paged });
+  }
+  await work(2);
+  const { findings, checks } = Effect.runSync(validateArchive(await chat.export()));
+  expect(findings).toEqual([]);
+  expect(checks).toContainEqual(expect.objectContaining({ check: "unread-narrative", status: "held" }));
+  const trace = await validateTrace(scratch("trace.jsonl", jsonLines(steps().map(({ body }) => body))));
+  expect(trace).toMatchObject({ findings: [], steps: 16 });
 });

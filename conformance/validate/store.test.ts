@@ -3,6 +3,7 @@ import Database from "better-sqlite3";
 import * as Effect from "effect/Effect";
 import { describe, expect, it } from "vitest";
 import { startChat } from "../../test/chat.ts";
+import { freshPostgres, hasPostgres } from "../../test/postgres.ts";
 import { scratch, story } from "../../test/validate/story.ts";
 import { validateArchive, validateStore } from "./store.ts";
 
@@ -18,6 +19,12 @@ it.each(["openai-chat", "openai-responses", "anthropic"])("finds nothing in a so
   expect(steps).toBe(requests.length);
   expect(checks.filter(({ status }) => status !== "held").map(({ check }) => check)).toEqual(["unread-narrative"]);
   expect(readFileSync(db).equals(before)).toBe(true);
+});
+
+it.skipIf(!hasPostgres)("reads a PostgreSQL store", async () => {
+  const db = await freshPostgres();
+  const { requests } = await story({ db });
+  expect(await validateStore(db)).toMatchObject({ ok: true, steps: requests.length });
 });
 
 it("does not say that a rule held when the log never tested it", async () => {

@@ -10,6 +10,8 @@ import { checkWrites, enters, type Round, roundsIn } from "./trace-rounds.ts";
 interface Sent extends Pick<Line, "print" | "sizes" | "notes"> {
   readonly step: number;
   readonly rounds: readonly string[];
+  /** Its newest round, unless an earlier request showed that too. */
+  readonly firstShown?: string;
 }
 
 interface WindowTrail {
@@ -38,8 +40,8 @@ function gapBetween(last: Sent, now: Sent): string | undefined {
   const isHeld = (id: number): boolean =>
     id <= coveredThrough || rounds?.includes(id) || folds.some(([first, end]) => id >= first && id <= end);
   // Without ids, only their return tells that a fold's rounds were unfolded.
-  const unfolded = !rounds && now.rounds.slice(0, -1).some((round) => !last.rounds.includes(round));
-  const foldEnds = unfolded ? [] : (last.notes.folds ?? []).flat();
+  const isBack = (round: string): boolean => round !== now.firstShown && !last.rounds.includes(round);
+  const foldEnds = !rounds && now.rounds.some(isBack) ? [] : (last.notes.folds ?? []).flat();
   const lost = [...(last.notes.rounds ?? []), ...foldEnds].find((id) => !isHeld(id));
   if (lost !== undefined) return `no fold or checkpoint stands for #${lost}, which step ${last.step} still held`;
   if (rounds || now.rounds.length >= last.rounds.length || stubsOf(last.notes) !== stubsOf(now.notes)) return undefined;
@@ -80,7 +82,9 @@ class Trail {
     const window = this.#windows.get(id) ?? { shown: new Set(), revision: 0 };
     this.#windows.set(id, window);
     const rounds = roundsIn(line.messages);
-    const now: Sent = { step, print, sizes, notes, rounds: rounds.map(({ wording }) => wording) };
+    const wordings = rounds.map(({ wording }) => wording);
+    const firstShown = wordings.slice(-1).find((wording) => !window.shown.has(wording));
+    const now: Sent = { step, print, sizes, notes, rounds: wordings, firstShown };
     if (notes.window !== undefined) this.#checkRounds(id, window, rounds, judge);
     const rewritten = window.last !== undefined && this.#checkChange(window.last, now, judge);
     this.#checkRecord(id, window, line, rewritten, judge);
