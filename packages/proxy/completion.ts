@@ -155,10 +155,11 @@ export const complete = Effect.fnUntraced(function* (
 
   const { failure } = result;
   notes.error = failure.code;
+  const isDown = completion.last?.kind === "refused" && completion.last.whole.status >= 500;
+  if (isDown || failure._tag === "Rejection") services.limits.forget();
   if (failure._tag === "ModelFailure") return completion.finish();
   // The upstream may take a history that the engine cannot read, and otherwise knows best how to refuse it.
   if (failure._tag === "InvalidInput" && !completion.last) return yield* unmanaged(failure.place);
-  if (failure._tag === "Rejection") services.limits.forget();
   const rejection = failure._tag === "Rejection" ? failure : rejectionOf(failure);
   notes.detail = rejection.detail ?? rejection.message;
   completion.delivery.whole(asJson(rejection.status, rejection.body));

@@ -47,7 +47,7 @@ export class LimitFinder {
     }));
   }
 
-  /** After the upstream was out of reach, what it said or did not say before no longer holds. */
+  /** After the upstream was out of reach or still loading, what it said or did not say before no longer holds. */
   forget(): void {
     this.#probes.clear();
   }

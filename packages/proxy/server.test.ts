@@ -121,3 +121,19 @@ it("ends the request in flight before it exits on SIGTERM", async () => {
   expect((await reply).text).toBe("word ".repeat(20));
   expect(await exited).toEqual([0, null]);
 });
+
+it.each(["/chat/completions", "/v1/v1/chat/completions", "/v1//chat/completions", "/v1/chat/completions/"])(
+  "manages %s, which comes of a slip in the base URL",
+  async (path) => {
+    const { post, db } = await proxied();
+    expect((await post(path, { model: "mock", messages: [{ role: "user", content: "Hi" }] })).status).toBe(200);
+    expect(await logsIn(db)).toHaveLength(1);
+  },
+);
+
+it("asks again for the context size after the upstream was still loading", async () => {
+  const { mock, post } = await proxied({ reply: ({ index }) => (index === 0 ? { status: 503 } : "OK") });
+  const body = { model: "mock", messages: [{ role: "user", content: "Hi" }] };
+  for (const status of [503, 200, 200]) expect((await post("/v1/chat/completions", body)).status).toBe(status);
+  expect(mock.others.filter(({ path }) => path === "/props")).toHaveLength(2);
+});

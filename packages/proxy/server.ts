@@ -49,6 +49,9 @@ const ENDPOINTS = new Map(
   [openaiChat, openaiResponses, anthropic].map((endpoint) => [`/v1${apis[endpoint.form.format].path}`, endpoint]),
 );
 
+/** A base URL may lack its `/v1`, double it or end in a slash. Many upstreams would answer, with nothing managed. */
+const BASE_SLIPS = /^(\/+v1(?=\/))*\/+|\/$/g;
+
 interface Site extends Services {
   readonly upstream: URL;
   readonly allowedHosts: readonly string[];
@@ -81,7 +84,9 @@ const route = Effect.fnUntraced(function* (
     yield* Effect.mapError(site.health, rejectionOf);
     return sendWhole(response, asJson(200, { status: "ok" }));
   }
-  const endpoint = method === "POST" ? ENDPOINTS.get(url.pathname) : undefined;
+  const intended = `/v1/${url.pathname.replace(BASE_SLIPS, "")}`;
+  const endpoint = method === "POST" ? ENDPOINTS.get(intended) : undefined;
+  if (endpoint) url.pathname = intended;
   const target = targetOf(site.upstream, url, endpoint === anthropic || "anthropic-version" in headers);
   const visit = { request, response, target, notes };
   const body = yield* readBody(request);

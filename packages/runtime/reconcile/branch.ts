@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import * as Effect from "effect/Effect";
 import { StoreFailure } from "../../protocol/errors.ts";
-import type { Entry } from "../../protocol/events.ts";
+import type { Entry, Event } from "../../protocol/events.ts";
 import { openStore } from "../../store/open.ts";
 import type { Address, Log, Store } from "../../store/store.ts";
 import type { StoredFormatName } from "../../wire/format.ts";
@@ -39,6 +39,9 @@ const newAddress = ({ namespace, id }: Home): Address => ({
 /** Nothing else has a fresh address, so making a log there cannot fail for that reason. */
 const made = (log: Log | undefined): Effect.Effect<Log> => (log ? Effect.succeed(log) : Effect.die("address taken"));
 
+/** The key of a log that has yet to be made. */
+const UNMADE = 0;
+
 let lastKey = 0;
 
 /**
@@ -48,23 +51,24 @@ let lastKey = 0;
  */
 export class Branch {
   /** Marks, of which each stored copy claims one. With none free, a copy is kept in memory. Empty for no limit. */
-  allowance: readonly string[] = [];
+  allowance = (): readonly string[] => [];
   /** Between calls only maintenance writes, which is not worth a copy. */
   isInUse = true;
   readonly #home: Home;
   /** The home's store, or one in memory that is this branch's own. */
   #holder: Store;
+  #isSettled = false;
   #seq: number;
   #log: Log;
   /** For a handle to hold. Its id follows each move, and its key is no other branch's, so none shares its sub-runs. */
   readonly log: Log;
 
-  /** With no point to start from, the branch must `diverge` before it is used. */
+  /** Writes nothing. The branch must `settle` before its first commit. */
   constructor(home: Home, from?: Point) {
     this.#home = home;
     this.#holder = home.store;
     this.#seq = from?.seq ?? 0;
-    this.#log = from?.log ?? { ...newAddress(home), key: 0, format: home.format };
+    this.#log = from?.log ?? { ...newAddress(home), key: UNMADE, format: home.format };
     this.log = { ...this.#log, key: --lastKey };
   }
 
@@ -96,7 +100,7 @@ export class Branch {
     };
   }
 
-  #settleIn(log: Log): void {
+  #moveInto(log: Log): void {
     this.#log = log;
     Object.assign(this.log, { id: log.id });
   }
@@ -118,41 +122,61 @@ export class Branch {
 
   #giveWay(): Effect.Effect<void, StoreFailure> {
     const message = `Conversation "${this.#log.id}" has gone on elsewhere`;
+    const moveOn = Effect.flatMap(this.#diverge(), (claims) => {
+      const entries = claims.map((event, at) => ({ seq: this.#seq + 1 + at, at: Date.now(), event }));
+      return this.store.commit(this.#log, entries);
+    });
     return Effect.flatMap(this.follow(), (followed) => {
       if (followed) return Effect.void;
-      return this.isInUse ? this.diverge() : Effect.fail(new StoreFailure({ code: "store_busy", message }));
+      return this.isInUse ? moveOn : Effect.fail(new StoreFailure({ code: "store_busy", message }));
     });
   }
 
-  /** Moves to a log of its own. */
-  diverge(): Effect.Effect<void, StoreFailure> {
+  /** Gives a new branch a log that it can add to. The events that this returns belong in its first commit. */
+  settle(): Effect.Effect<Event[], StoreFailure> {
+    return Effect.gen({ self: this }, function* () {
+      if (this.#isSettled) return [];
+      this.#isSettled = true;
+      if (this.#log.key !== UNMADE) return (yield* this.isTip) ? [] : yield* this.#diverge();
+      const { store, namespace, id, format } = this.#home;
+      const named = id === undefined ? undefined : yield* store.create({ namespace, id }, format);
+      if (!named) return yield* this.#diverge();
+      this.#moveInto(named);
+      return [];
+    });
+  }
+
+  /** Moves to a log of its own. Gives the claim on the allowance, if it makes one. */
+  #diverge(): Effect.Effect<Event[], StoreFailure> {
     return Effect.gen({ self: this }, function* () {
       const { store, namespace, format } = this.#home;
-      const claimed = yield* store.marks({ namespace }, this.allowance);
+      const allowance = this.allowance();
+      const claimed = yield* store.marks({ namespace }, allowance);
       const taken = new Set(claimed.map(({ entry: { event } }) => event.type === "marked" && event.mark));
-      const mark = this.allowance.find((name) => !taken.has(name));
-      if (this.allowance.length > 0 && mark === undefined) return yield* this.#moveTo(yield* openStore(":memory:"));
-
+      const mark = allowance.find((name) => !taken.has(name));
+      if (allowance.length > 0 && mark === undefined) {
+        yield* this.#copyTo(yield* openStore(":memory:"));
+        return [];
+      }
       const address = newAddress(this.#home);
       const copy = this.#seq === 0 ? store.create(address, format) : store.fork(this.#log, this.#seq, address);
-      this.#settleIn(yield* Effect.flatMap(copy, made));
-      if (mark === undefined) return;
-      yield* this.store.commit(this.#log, [{ seq: this.#seq + 1, at: Date.now(), event: { type: "marked", mark } }]);
+      this.#moveInto(yield* Effect.flatMap(copy, made));
+      return mark === undefined ? [] : [{ type: "marked", mark }];
     });
   }
 
   /** Moves a branch that was in memory to the store. */
   save(): Effect.Effect<void, StoreFailure> {
-    return this.#moveTo(this.#home.store);
+    return this.#copyTo(this.#home.store);
   }
 
-  #moveTo(target: Store): Effect.Effect<void, StoreFailure> {
+  #copyTo(target: Store): Effect.Effect<void, StoreFailure> {
     return Effect.gen({ self: this }, function* () {
       const entries = yield* this.store.read(this.#log, {});
       const log = yield* Effect.flatMap(target.create(newAddress(this.#home), this.#home.format, entries), made);
       yield* this.close;
       this.#holder = target;
-      this.#settleIn(log);
+      this.#moveInto(log);
     }).pipe(Effect.uninterruptible);
   }
 

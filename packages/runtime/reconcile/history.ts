@@ -1,7 +1,9 @@
 import { createHash } from "node:crypto";
 import { dequal } from "dequal/lite";
+import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
 import { klona } from "klona/json";
+import { sum } from "../../core/tokens.ts";
 import { InvalidInput } from "../../protocol/errors.ts";
 import { isObject, type JsonObject } from "../../protocol/json.ts";
 import { checkNesting } from "../../protocol/nesting.ts";
@@ -28,6 +30,11 @@ export interface Known {
   /** Roughly its length in characters. */
   readonly size: number;
 }
+
+/** A long history is taken in slices of about this many characters, and other calls get a turn between them. */
+export const SLICE = 64_000;
+
+export const sizeOfAll = (history: readonly Known[]): number => sum(history.map(({ size }) => size));
 
 export const hash = (text: string): string => createHash("sha256").update(text).digest("base64url");
 
@@ -87,25 +94,35 @@ export function learn(form: HostForm, { items, index }: Sent, before: string): R
   });
 }
 
+/** How many messages at the start are just as they were `earlier`. */
+function unchanged(messages: readonly Sent[], earlier: readonly Known[]): number {
+  const changed = earlier.findIndex((old, at) => !dequal(old.items, messages[at]?.items));
+  return changed < 0 ? earlier.length : changed;
+}
+
 /** Every message as it is known. Only those that differ from their place in `earlier` are checked and hashed. */
-export function recognise(
+export const recognise = Effect.fnUntraced(function* (
   form: HostForm,
   messages: readonly Sent[],
   root: string,
   earlier: readonly Known[],
-): Result.Result<Known[], InvalidInput> {
-  const history: Known[] = [];
-  for (const [at, message] of messages.entries()) {
-    const before = history[at - 1]?.prefix ?? root;
-    const old = earlier[at];
+): Effect.fn.Return<Known[], InvalidInput> {
+  const history = earlier.slice(0, unchanged(messages, earlier));
+  let worked = 0;
+  for (const message of messages.slice(history.length)) {
+    const before = history.at(-1)?.prefix ?? root;
+    const old = earlier[history.length];
     if (old && dequal(old.items, message.items)) {
-      const follows = before === (earlier[at - 1]?.prefix ?? root);
+      const follows = before === (earlier[history.length - 1]?.prefix ?? root);
       history.push(follows ? old : { ...old, prefix: hash(before + old.digest) });
       continue;
     }
-    const known = learn(form, message, before);
-    if (Result.isFailure(known)) return Result.fail(known.failure);
-    history.push(known.success);
+    const known = yield* Effect.fromResult(learn(form, message, before));
+    history.push(known);
+    worked += known.size;
+    if (worked < SLICE) continue;
+    worked = 0;
+    yield* Effect.yieldNow;
   }
-  return Result.succeed(history);
-}
+  return history;
+});

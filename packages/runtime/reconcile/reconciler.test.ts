@@ -162,33 +162,76 @@ describe.each([false, true])("cold: %s", (cold) => {
   });
 });
 
-it("stops storing copies for a host that edits on every request, until it settles", async () => {
+/** Long enough that a copy of it counts against the allowance. */
+const BULK = "a long opening. ".repeat(16_000);
+const longStart = (topic = "") => [
+  user(BULK),
+  said("Hello!"),
+  ...Array.from({ length: 7 }, (_, n) => [user(`q${n}`), said(`a${n}${topic}`)]).flat(),
+  user("go"),
+];
+const copiesIn = (logs) => logs.filter(([first]) => first === BULK);
+
+it("stores few copies for a host that edits on every request, and yet every message", async () => {
   const { ask, logs } = await setUp();
-  const history = [];
-  const stored = [];
-  for (let step = 0; step < 64; step++) {
+  const history = longStart();
+  for (let step = 0; step < 20; step++) {
     history.push(user(`question ${step}`));
     const given = [...history, user(`It is ${step} o'clock`)];
-    const { sent, delivered } = await ask(given, said(`answer ${step}`));
+    const { sent, delivered } = await ask(given, said(`answer ${step}`), { budget: 100_000 });
     expect(sent).toEqual([given]);
     history.push(...delivered);
-    stored.push((await logs()).length);
   }
-  expect(stored[62] - stored[30]).toBe(8);
-
-  for (let step = 64; step < 128; step++) {
-    history.push(user(`question ${step}`));
-    history.push(...(await ask(history, said(`answer ${step}`))).delivered);
-  }
-  expect(await logs()).toContainEqual(history.map(({ content }) => content));
+  const stored = await logs();
+  expect(copiesIn(stored)).toHaveLength(15);
+  expect(stored).toContainEqual(["answer 18", "question 19", "It is 19 o'clock", "answer 19"]);
+  expect(stored.flat()).toEqual(expect.arrayContaining(history.map(({ content }) => content)));
 });
 
-it("stores a branch that began in memory once it has grown by a quarter", async () => {
+it("gives a branch in memory an id that finds its excerpt, and stores it whole once it has grown", async () => {
+  const { ask, logs, store } = await setUp();
+  let reply = await ask(longStart(), said("try 0"));
+  for (let attempt = 1; attempt < 10; attempt++) reply = await ask(longStart(), said(`try ${attempt}`));
+  expect(copiesIn(await logs())).toHaveLength(8);
+  expect(await run(store.find(reply.conversation))).toBeDefined();
+  for (const n of [1, 2, 3]) reply = await ask([...reply.history, user(`more ${n}`)], said(`done ${n}`));
+  expect(await logs()).toContainEqual(["a6", "go", "try 9", "more 1", "done 1", "more 2", "done 2"]);
+  expect(await logs()).toContainEqual(reply.history.map(({ content }) => content));
+});
+
+it("stores every chat whole, though they share their examples or their first reply", async () => {
   const { ask, logs } = await setUp();
-  const start = [...Array.from({ length: 8 }, (_, n) => [user(`q${n}`), said(`a${n}`)]).flat(), user("go")];
-  let history = [];
-  for (let attempt = 0; attempt < 10; attempt++) ({ history } = await ask(start, said(`try ${attempt}`)));
-  expect(await logs()).toHaveLength(8);
-  for (const n of [1, 2, 3]) ({ history } = await ask([...history, user(`more ${n}`)], said(`done ${n}`)));
-  expect(await logs()).toContainEqual(history.map(({ content }) => content));
+  const examples = [user("Sort these."), ...longStart().slice(1, -1)];
+  for (let chat = 0; chat < 10; chat++) {
+    await ask([...examples, user(`case ${chat}`)], said("sorted"));
+    await ask(longStart(`topic ${chat}`), said("done"));
+  }
+  expect((await logs()).map((texts) => texts.length)).toEqual(Array(20).fill(18));
+});
+
+it("makes one branch for a long regeneration, however often it fails", async () => {
+  const { ask, logs } = await setUp(true);
+  await ask(longStart(), said("first"));
+  for (let attempt = 0; attempt < 3; attempt++) await expect(ask(longStart(), fail)).rejects.toThrow();
+  await ask(longStart(), said("second"));
+  expect(await logs()).toHaveLength(2);
+});
+
+it.each([undefined, "named"])("makes no log for a history that it cannot read, with the id %s", async (id) => {
+  const { ask, logs } = await setUp();
+  const orphan = { role: "tool", tool_call_id: "x", content: "" };
+  await expect(ask([user("a"), orphan], [], { id })).rejects.toThrow("no call");
+  expect(await logs()).toEqual([]);
+  await ask([user("a")], said("b"), { id });
+  await expect(ask([user("a"), orphan], [], { id })).rejects.toThrow("no call");
+  expect(await logs()).toEqual([["a", "b"]]);
+});
+
+it("answers a short call while a long history is still being taken in", async () => {
+  const { ask } = await setUp();
+  const long = Array.from({ length: 8 }, (_, n) => [user(`${n} ${BULK.slice(0, 70_000)}`), said("Noted.")]).flat();
+  const order = [];
+  const call = (name, history) => ask([...history, user("go")], said("done")).then(() => order.push(name));
+  await Promise.all([call("long", long), call("short", [])]);
+  expect(order).toEqual(["short", "long"]);
 });

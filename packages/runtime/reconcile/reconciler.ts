@@ -12,6 +12,7 @@ import { type ConversationOptions, merged, settingsOf } from "../options.ts";
 import type { BuiltRequest } from "../request.ts";
 import { addressOf, openHandle, type Workspace } from "../workspace.ts";
 import type { Home } from "./branch.ts";
+import { keepExcerpt } from "./excerpt.ts";
 import { hash, isReadable, type Known, learn, recognise, type Sent, splitHistory } from "./history.ts";
 import type { HostForm, Items } from "./host-form.ts";
 import { allowanceFor, locate } from "./locate.ts";
@@ -77,6 +78,9 @@ function keyOfSession(root: string, { history }: Session): string {
   return warmKey(root, at, history[at]);
 }
 
+const continues = (history: readonly Known[], { history: held }: Session): boolean =>
+  history[held.length - 1]?.prefix === held.at(-1)?.prefix;
+
 function promptOf({ form, system = [] }: HostRequest, opening: Items): readonly object[] {
   if (typeof system !== "string") return [...system, ...opening];
   return system === "" ? opening : [formats[form.format].say("system", system), ...opening];
@@ -95,18 +99,15 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
   const resume = Effect.fnUntraced(function* (request: HostRequest, home: Home, root: string, messages: Sent[]) {
     const key = keyOfRequest(request.form, root, messages);
     const found = warm.take(key);
-    const recognised = recognise(request.form, messages, root, found?.history ?? []);
-    const held = found?.history.length ?? 0;
-    if (found && Result.getOrUndefined(recognised)?.[held - 1]?.prefix === found.history.at(-1)?.prefix) {
-      const follows = yield* Effect.orElseSucceed(found.branch.follow(), () => false);
-      if (follows && Result.isSuccess(recognised)) return { session: found, history: recognised.success };
-      yield* found.branch.close;
-    } else if (found) yield* warm.put(key, found);
+    const putBack = Effect.suspend(() => (found ? warm.put(key, found) : Effect.void));
+    const history = yield* Effect.onError(recognise(request.form, messages, root, found?.history ?? []), () => putBack);
+    if (!found || !continues(history, found)) yield* putBack;
+    else if (yield* Effect.orElseSucceed(found.branch.follow(), () => false)) return { session: found, history };
+    else yield* found.branch.close;
 
-    const history = yield* Effect.fromResult(recognised);
-    const { branch, held: stored } = yield* locate(home, history);
+    const { branch, held } = yield* locate(home, history);
     const handle = yield* openHandle({ ...workspace, store: branch.store }, branch.log, request);
-    const session: Session = { branch, handle, history: history.slice(0, stored), openedWith: history.length };
+    const session: Session = { branch, handle, history: history.slice(0, held), openedWith: history.length };
     return { session, history };
   });
 
@@ -131,14 +132,15 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
       budget: Math.min(asked.budget, learned.budget),
     };
     handle.settings = settings;
-    branch.allowance = allowanceFor(history);
+    branch.allowance = () => allowanceFor(home, history);
     branch.isInUse = true;
     const conversation = (): Address => ({ namespace, id: branch.log.id });
 
     const exchange = Effect.gen(function* () {
       if (!branch.isStored && history.length >= session.openedWith * SETTLED_GROWTH) yield* branch.save();
       const setup = { system: promptOf(request, system), tools: request.hostTools ?? [] };
-      yield* recordRequest(session, history, messages.slice(session.history.length), setup);
+      yield* recordRequest(session, history, messages, setup);
+      yield* keepExcerpt(workspace, session);
       const attempt = managedCall(
         handle,
         {},
@@ -154,6 +156,7 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
           ? Effect.andThen(dropReasoning(session), attempt)
           : Effect.fail(failure),
       );
+      yield* keepExcerpt(workspace, session);
       return { ...reply, delivered: klona(session.history.at(-1)?.items ?? []), conversation: conversation() };
     });
 

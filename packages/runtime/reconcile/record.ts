@@ -6,14 +6,16 @@ import type { Call } from "../../protocol/content.ts";
 import type { StoreFailure } from "../../protocol/errors.ts";
 import type { Event } from "../../protocol/events.ts";
 import { addMessages } from "../append.ts";
+import { closeRound } from "../calls.ts";
 import type { Draft } from "../draft.ts";
 import { transact } from "../handle.ts";
 import { type Received, receiveMessages } from "../intake.ts";
 import { afterAppend } from "../maintenance/schedule.ts";
 import { isForHost, type Round } from "../managed-call.ts";
 import type { Reply } from "../model/model.ts";
+import { relieveBacklog } from "../request.ts";
 import { applySetup, type Setup } from "../setup.ts";
-import { type Known, learn, type Sent } from "./history.ts";
+import { type Known, learn, type Sent, SLICE } from "./history.ts";
 import type { HostForm } from "./host-form.ts";
 import { markOf } from "./locate.ts";
 import type { Session } from "./warm.ts";
@@ -26,7 +28,18 @@ function voidReasoningAfter(draft: Draft, seq: number): Event[] {
   if (keep < 0) return [];
   const items = window.items.slice(keep).map((item) => (item.kind === "round" ? { ...item, voided: true } : item));
   const size = sizeOf(state, window);
-  return [{ type: "rewritten", window: window.id, reason: "setup", keep, items, before: size, after: size }];
+  return [
+    {
+      type: "rewritten",
+      window: window.id,
+      reason: "setup",
+      keep,
+      items,
+      before: size,
+      after: size,
+      budget: draft.settings.budget,
+    },
+  ];
 }
 
 const mayHoldReasoning = ({ content }: Received): boolean =>
@@ -36,14 +49,24 @@ const mayHoldReasoning = ({ content }: Received): boolean =>
 export const dropReasoning = ({ handle }: Session): Effect.Effect<void, StoreFailure> =>
   transact(handle, (draft) => Effect.sync(() => draft.emit(...voidReasoningAfter(draft, 0))));
 
-/** Adds the messages that the log lacks, the setup and the mark of the whole `history`, in one transaction. */
-export const recordRequest = Effect.fnUntraced(function* (
-  session: Session,
-  history: readonly Known[],
+/** Where the slice that starts at `from` ends. That is before a reply, so a round is never split. */
+function endOfSlice(history: readonly Known[], from: number): number {
+  let size = 0;
+  for (let at = from; at < history.length; at++) {
+    if (size >= SLICE && history[at]?.isReply) return at;
+    size += history[at]?.size ?? 0;
+  }
+  return history.length;
+}
+
+/** Adds messages, the setup and the mark of the history that they bring the log to, in one transaction. */
+const recordSlice = Effect.fnUntraced(function* (
+  { handle, branch }: Session,
   added: readonly Sent[],
+  last: Known | undefined,
   setup: Setup,
+  endsHistory: boolean,
 ) {
-  const { handle } = session;
   const { format, guardedTools } = handle;
   const items = added.flatMap((message) => message.items);
   const received = yield* Effect.fromResult(receiveMessages(format, items, "messages"));
@@ -59,12 +82,33 @@ export const recordRequest = Effect.fnUntraced(function* (
         draft.emit(...voidReasoningAfter(draft, draft.base.state.seq));
       }
       if (!isFirst) yield* setUp;
-      const last = history.at(-1);
+      if (!endsHistory) {
+        closeRound(draft);
+        yield* relieveBacklog(draft);
+      }
+      // Only now is the request known to be sound, and so worth a log.
+      draft.emit(...(yield* branch.settle()));
       if (last && draft.entries.length > 0) draft.emit({ type: "marked", mark: markOf(last) });
     }),
   );
+});
+
+/** Brings the log up to `history`, of which `messages` is the form that the host sent. */
+export const recordRequest = Effect.fnUntraced(function* (
+  session: Session,
+  history: readonly Known[],
+  messages: readonly Sent[],
+  setup: Setup,
+) {
+  for (let from = session.history.length; ; ) {
+    const to = endOfSlice(history, from);
+    yield* recordSlice(session, messages.slice(from, to), history[to - 1], setup, to === history.length);
+    if (to === history.length) break;
+    from = to;
+    yield* Effect.yieldNow;
+  }
   session.history = history;
-  yield* afterAppend(handle);
+  yield* afterAppend(session.handle);
 });
 
 /** Stores a round. The one that is for the host commits with its mark, and joins the session's history as delivered. */

@@ -1,9 +1,8 @@
 import * as Effect from "effect/Effect";
 import type { Settings } from "../../core/scene.ts";
-import { sum } from "../../core/tokens.ts";
 import type { Handle } from "../handle.ts";
 import type { Branch } from "./branch.ts";
-import type { Known } from "./history.ts";
+import { type Known, sizeOfAll } from "./history.ts";
 
 const MOST_CONVERSATIONS = 256;
 const MOST_CHARACTERS = 128_000_000;
@@ -19,6 +18,8 @@ export interface Session {
   readonly openedWith: number;
   /** The log ends in rounds of the engine that no delivered reply has followed. */
   hasUndelivered?: boolean;
+  /** For a branch in memory: how far into the history its excerpt reaches. */
+  excerptedThrough?: number;
   /** The lower limits that an overflow has taught. */
   learned?: Settings;
 }
@@ -35,7 +36,7 @@ export class WarmSessions {
 
   put(key: string, session: Session): Effect.Effect<void> {
     const dropped = [this.take(key)];
-    this.#sessions.set(key, { session, size: sum(session.history.map(({ size }) => size)) });
+    this.#sessions.set(key, { session, size: sizeOfAll(session.history) });
     let [count, characters, unstored] = [0, 0, 0];
     for (const [older, kept] of [...this.#sessions].reverse()) {
       const isSpare = !kept.session.branch.isStored && ++unstored > MOST_UNSTORED;
