@@ -1,4 +1,5 @@
 import { createReadStream } from "node:fs";
+import { getSystemErrorMap } from "node:util";
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import * as Result from "effect/Result";
 import { InvalidInput } from "../../packages/protocol/errors.ts";
@@ -22,7 +23,9 @@ async function* textOf(path: string, name: string): AsyncGenerator<string> {
       yield decoder.decode(chunk, { stream: true });
     }
   } catch (error) {
-    const problem = error instanceof TypeError ? "is not Unicode text; save it as UTF-8" : (error as Error).message;
+    // Only the decoder's error has no number.
+    const { errno = 0 } = error as NodeJS.ErrnoException;
+    const problem = getSystemErrorMap().get(errno)?.[1] ?? "is not Unicode text; save it as UTF-8";
     throw new InvalidInput({ place: name, problem });
   }
 }

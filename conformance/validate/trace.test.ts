@@ -162,6 +162,8 @@ describe("a trace as it was saved", () => {
 
   it.each([
     ["", /holds no request/],
+    [undefined, /trace.jsonl: no such file/],
+    [Buffer.from('{"messages":"é"}', "latin1"), /save it as UTF-8/],
     [`${text}{"messages": [\n${text}`, /trace.jsonl:7: not valid JSON/],
     [`${text}{"type":"user"}`, /trace.jsonl:7: expected a request/],
     ['{"messages":[{"role":"tool"}]}', /trace.jsonl:1: messages\[0\]/],
