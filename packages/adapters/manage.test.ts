@@ -64,9 +64,7 @@ it.each(WAYS.filter(({ stream }) => stream))("streams text as it arrives: $frame
   expect(onText.mock.calls[0][0]).toContain("Slow.");
 });
 
-const onChat = WAYS.filter(
-  ({ api, framework, stream }) => api === "openai-chat" && !(framework === "Agents SDK" && stream),
-);
+const onChat = WAYS.filter(({ api }) => api === "openai-chat");
 
 it.each(onChat)(
   "hands on a reply that was cut off, and runs no call in it: $framework, stream: $stream",
