@@ -1,19 +1,21 @@
+import { boundary } from "./slice.ts";
+
 /** A text's lines, with where each distinctive one first stands. */
 export interface LineIndex {
   readonly lines: readonly string[];
   readonly firstAt: ReadonlyMap<string, number>;
 }
 
-/** The range `[from, to)` of a text, which is `lines` whole lines. */
+/** The range `[from, to)` of a text. */
 export interface Repeat {
   readonly from: number;
   readonly to: number;
-  readonly lines: number;
 }
 
 /** A pointer costs about twenty tokens and some of the reader's attention. */
 const SHORTEST_REPEAT = 150;
 const SHORTEST_ANCHOR = 12;
+const ANCHOR_SHOWN = 80;
 
 export function lineIndex(text: string): LineIndex {
   const lines = text.length < SHORTEST_REPEAT ? [] : text.split("\n");
@@ -24,7 +26,7 @@ export function lineIndex(text: string): LineIndex {
   return { lines, firstAt };
 }
 
-/** Runs of lines that stand verbatim in a source. A run's first line is left out of it, for the reader to find it by. */
+/** Runs of lines that stand verbatim in a source. A run's start is left out of it, for the reader to find it by. */
 export function findRepeats(text: string, sources: () => readonly LineIndex[]): Repeat[] {
   if (text.length < SHORTEST_REPEAT) return [];
   const candidates = sources().filter(({ firstAt }) => firstAt.size > 0);
@@ -32,10 +34,11 @@ export function findRepeats(text: string, sources: () => readonly LineIndex[]): 
   const repeats: Repeat[] = [];
   let offset = 0;
   for (let at = 0; at < lines.length; ) {
-    const run = lines.slice(at, at + Math.max(1, longestRun(lines, at, candidates)));
-    const from = offset + (run[0]?.length ?? 0) + 1;
+    const matched = longestRun(lines, at, candidates);
+    const run = lines.slice(at, at + Math.max(1, matched));
+    const from = boundary(text, offset + Math.min((run[0]?.length ?? 0) + 1, ANCHOR_SHOWN));
     offset += run.reduce((length, line) => length + line.length + 1, 0);
-    if (offset - from > SHORTEST_REPEAT) repeats.push({ from, to: offset - 1, lines: run.length - 1 });
+    if (matched > 0 && offset - from > SHORTEST_REPEAT) repeats.push({ from, to: offset - 1 });
     at += run.length;
   }
   return repeats;

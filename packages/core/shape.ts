@@ -68,11 +68,11 @@ export function shape(scene: Scene, message: Incoming, before: readonly Item[], 
       const note = texts.preview(messageId(id), Math.round(size - rule.keep), serves(scene, "fold_read"));
       return from < to ? [{ result, from, to, text: `\n${cutMarker(note)}\n` }] : [];
     }
-    return findRepeats(text, () => sourcesIn(scene, before)).map(({ from, to, lines }) => ({
+    return findRepeats(text, () => sourcesIn(scene, before)).map(({ from, to }) => ({
       result,
       from,
       to,
-      text: cutMarker(texts.pointer(messageId(id), lines)),
+      text: cutMarker(texts.pointer(messageId(id))),
     }));
   });
   if (cuts.length === 0) return { id, tokens };

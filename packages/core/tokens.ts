@@ -1,4 +1,4 @@
-import { countTokens as countExactly } from "gpt-tokenizer/encoding/o200k_base";
+import { clearMergeCache, countTokens as countExactly } from "gpt-tokenizer/encoding/o200k_base";
 import type { Content } from "../protocol/content.ts";
 import { boundary, sliceText } from "./slice.ts";
 
@@ -6,18 +6,27 @@ import { boundary, sliceText } from "./slice.ts";
 export const MESSAGE_OVERHEAD = 4;
 
 const SPECIAL_TOKENS_ARE_TEXT = { disallowedSpecial: new Set<string>() };
-/** The tokenizer is quadratic in the length of an unbroken run, so such runs are counted in pieces. */
+/** An unbroken run is slow to tokenise whole, so it is counted in pieces. */
 const LONG_RUN = /[\p{L}\p{M}]{128}|\s{128}|[^\s\p{L}\p{N}]{128}/gu;
 /** Longer text is past any context, so evenly spaced samples size it well enough. */
 const EXACT_UP_TO = 1_000_000;
 const SAMPLES = 200;
 const SAMPLE_LENGTH = 1000;
 
+/** The tokenizer's cache holds slices, each of which keeps its whole text alive. So it is emptied now and then. */
+const CACHE_LIFE = 8_000_000;
+let countedSinceClearing = 0;
+
 export const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 
 /** Tokens in `o200k_base`. Linear in the text's length, and never throws. */
 export function countTokens(text: string): number {
   if (text.length > EXACT_UP_TO) return estimateFromSamples(text);
+  countedSinceClearing += text.length;
+  if (countedSinceClearing > CACHE_LIFE) {
+    clearMergeCache();
+    countedSinceClearing = 0;
+  }
   let tokens = 0;
   let from = 0;
   for (const run of text.matchAll(LONG_RUN)) {

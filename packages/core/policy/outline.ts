@@ -1,4 +1,4 @@
-import type { Fact, Item } from "../../protocol/items.ts";
+import type { Fact, Item, RoundItem } from "../../protocol/items.ts";
 import { itemTokens, tokensOf } from "../pressure.ts";
 import type { Scene } from "../scene.ts";
 import { oneLine } from "../slice.ts";
@@ -16,6 +16,8 @@ const STUB_WEIGHT = 2;
 /** Enough for a line or two, however little is hidden. */
 const FEWEST_TOKENS = 40;
 
+const ERROR_LINE = /^\W{0,8}(?:[\w.]*(?:Error|Exception)|error(?:\[\w+\])?|fatal|panic|FAILED)[: ].*/m;
+const ERROR_SOUGHT_IN = 4000;
 const CALL_LENGTH = 120;
 const REMARK_LENGTH = 240;
 const CONCLUSION_LENGTH = 600;
@@ -35,14 +37,28 @@ function newest(facts: readonly Fact[], tokens: number): Fact[] {
   return [...taken.values()].reverse();
 }
 
+/** Each call with its arguments, whole if they are short, and with its error if it had one. */
+function callLines(scene: Scene, { id, results }: RoundItem): Fact[] {
+  const answers = results.flatMap((result) => scene.content(result.id).results);
+  return scene.content(id).calls.map((call) => {
+    const args = argumentText(call);
+    const { text = "", failed } = answers.find(({ callId }) => callId === call.id) ?? {};
+    const error = ERROR_LINE.exec(text.slice(-ERROR_SOUGHT_IN))?.[0] ?? (failed ? text : "");
+    const shown = args.length > CALL_LENGTH ? oneLine(args, CALL_LENGTH) : args;
+    return {
+      id,
+      kind: "call",
+      text: `${call.name}${shown && `\n${shown}`}${error && `\n→ ${oneLine(error, CALL_LENGTH)}`}`,
+    };
+  });
+}
+
 /** The story of hidden history for a reader: the summaries written of it, what the model concluded and what it did. */
 export function outline(scene: Scene, hidden: readonly Item[], tokens: number): Fact[] {
   const rounds = roundsIn(hidden).map((round) => ({ ...scene.content(round.id), ...round }));
   const earlier = factsIn(scene, hidden);
   const ofKind = (kind: Fact["kind"]): Fact[] => earlier.filter((fact) => fact.kind === kind);
-  const calls = rounds.flatMap(({ id, calls }) =>
-    calls.map((call): Fact => ({ id, kind: "call", text: `${call.name} ${oneLine(argumentText(call), CALL_LENGTH)}` })),
-  );
+  const calls = roundsIn(hidden).flatMap((round) => callLines(scene, round));
   const said = (isFinal: boolean, kind: Fact["kind"], length: number): Fact[] =>
     rounds
       .filter(({ text, calls }) => text.trim() !== "" && (calls.length === 0) === isFinal)

@@ -9,20 +9,25 @@ const REWRITE_PRICE = 1.15;
 const REWRITE_TOKENS = 1500;
 /** A rewrite also forgets, so carrying the rounds must have cost this many times its price. */
 const PAYBACK = 2;
-const FEWEST_TOKENS_EARLY = 6000;
+const FEWEST_TOKENS_EARLY = 7000;
 
 /** Shares of the budget, and for stubs of the room in it. */
 export const TAIL = 1 / 32;
-const NO_REWRITE_BELOW = 1 / 2;
-const FEWEST_EARLY = 1 / 6;
-const MOST_STUBS = 0.6;
+const NO_REWRITE_BELOW = 1 / 3;
+const FEWEST_EARLY = 1 / 5;
+const MOST_STUBS = 0.75;
 const NEAR = 0.15;
+/** Stubs must leave room for this many of the largest rounds, or rewrites would crowd together. */
+const ROUNDS_OF_ROOM = 2;
 
 /** After this many rounds, about half of what stubs hold has gone stale. */
-const STUB_LIFE = 80;
+const STUB_LIFE = 150;
 
 /** The budget in our own tokens. */
 export const budgetOf = ({ budget }: Settings, window: Window): number => budget / window.scale;
+
+const largestRound = ({ items }: Window): number =>
+  items.reduce((most, item) => Math.max(most, item.kind === "round" ? itemTokens(item) : 0), 0);
 
 /** What the budget leaves for history, beside the system prompt, the tools, the header and the user's words. */
 export function roomOf(state: State, settings: Settings, window: Window): number {
@@ -59,13 +64,16 @@ export function foldPays(state: State, settings: Settings, window: Window, ahead
 export function checkpointIsNext(state: State, settings: Settings, window: Window): boolean {
   const stubs = tokensOf(window.items.filter((item) => item.kind === "fold" || item.kind === "checkpoint"));
   const isStale = stubs * window.roundsSinceCheckpoint > STUB_LIFE * (stubs + REWRITE_TOKENS);
-  return isStale || stubs > roomOf(state, settings, window) * MOST_STUBS;
+  const room = roomOf(state, settings, window);
+  const isFull =
+    stubs > room * MOST_STUBS || (stubs > room / 3 && room - stubs < largestRound(window) * ROUNDS_OF_ROOM);
+  return isStale || isFull;
 }
 
 /** Whether the next rewrite is a checkpoint, and one more round like the largest in view would bring it on. */
 export function checkpointIsNear(state: State, settings: Settings, window: Window): boolean {
   if (!checkpointIsNext(state, settings, window)) return false;
-  const largest = window.items.reduce((most, item) => Math.max(most, item.kind === "round" ? itemTokens(item) : 0), 0);
+  const largest = largestRound(window);
   const lead = Math.max(settings.budget * NEAR, largest * window.scale);
   return sizeOf(state, window) + lead > settings.budget || foldPays(state, settings, window, largest);
 }

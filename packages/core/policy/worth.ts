@@ -29,11 +29,11 @@ interface Survey {
 }
 
 // The exponents and weights are rounded from a fit to recorded agents; docs/benchmarks.md gives the method.
-const NAME_WEIGHT = 250;
+const NAME_WEIGHT = 310;
 const READ_LINE_WEIGHT = 19;
-const OWN_LINE_WEIGHT = 220;
+const OWN_LINE_WEIGHT = 380;
 /** In UTF-16 units: what was this far back would not have been in a short tail. */
-const FAR = 16_000;
+const FAR = 13_000;
 const PASSAGE_LINES = 5;
 const USUAL_LINE_LENGTH = 45;
 const SHORTEST_FULL_NAME = 7;
@@ -60,17 +60,17 @@ function survey(rounds: readonly (readonly Source[])[], unitsOf: (source: Source
     }
   }
   // Until it has shown otherwise, an agent is taken to reach back now and then.
-  return { trails, drawnOn, reach: (own) => (reached[own ? "own" : "read"].size + 0.5) / (rounds.length + 10) };
+  return { trails, drawnOn, reach: (own) => (reached[own ? "own" : "read"].size + 0.65) / (rounds.length + 10) };
 }
 
 /** A name is worth more if calls have used it, if it stood out, and if its source was of use lately. */
 function names(rounds: readonly (readonly Source[])[]): Candidate[] {
   const { trails, drawnOn, reach } = survey(rounds, (source) => source.names);
-  const weight = NAME_WEIGHT * (reach(true) + reach(false)) ** 0.7;
+  const weight = NAME_WEIGHT * (reach(true) + reach(false)) ** 0.5;
   return Array.from(trails, ([name, { source, round, uses, company }]) => {
     const idle = rounds.length - (drawnOn.get(source) ?? round);
     const distinct = Math.min(1, Buffer.byteLength(name) / SHORTEST_FULL_NAME) ** 4;
-    return { source, name, worth: (weight * distinct * (1 + uses) ** 0.6) / (company ** 0.5 * idle ** 0.5) };
+    return { source, name, worth: (weight * distinct * (1 + uses) ** 0.6) / (company ** 0.5 * idle ** 0.6) };
   });
 }
 
