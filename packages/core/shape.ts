@@ -15,7 +15,7 @@ export interface PreviewRule {
 
 export function usualPreview({ settings }: Scene, window: Window): PreviewRule {
   const budget = settings.budget / window.scale;
-  return { over: budget / 4, keep: budget / 6 };
+  return { over: budget / 4, keep: budget / 8 };
 }
 
 const cutMarker = (text: string): string => `<casement-cut>${text}</casement-cut>`;

@@ -13,7 +13,7 @@ import { budgetOf, checkpointIsNext, foldPays, roomOf, TAIL } from "./timing.ts"
 
 /** Shares of the room that the budget leaves for history. */
 const STUB = 0.22;
-const CHECKPOINT = 0.45;
+const CHECKPOINT = 0.55;
 /** Shares of what is hidden. Whoever asks for a checkpoint wants room, and gets more of it. */
 const DIGEST = 1 / 2;
 const REQUESTED_DIGEST = 1 / 8;

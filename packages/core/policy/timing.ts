@@ -9,12 +9,12 @@ const REWRITE_PRICE = 1.15;
 const REWRITE_TOKENS = 1500;
 /** A rewrite also forgets, so carrying the rounds must have cost this many times its price. */
 const PAYBACK = 2;
-const FEWEST_TOKENS_EARLY = 7000;
+const FEWEST_TOKENS_EARLY = 5000;
 
 /** Shares of the budget, and for stubs of the room in it. */
-export const TAIL = 1 / 32;
+export const TAIL = 1 / 64;
 const NO_REWRITE_BELOW = 1 / 3;
-const FEWEST_EARLY = 1 / 5;
+const FEWEST_EARLY = 1 / 6;
 const MOST_STUBS = 0.75;
 const NEAR = 0.15;
 /** Stubs must leave room for this many of the largest rounds, or rewrites would crowd together. */
