@@ -140,14 +140,14 @@ export const fileText = (path, lines = 40) =>
   Array.from({ length: lines }, (_, line) => `${path}:${line}: the value of item_${line} was checked again`).join("\n");
 
 /** An agent with a `read` tool. `options` go to its SDK on each request, so a test may change them. */
-export function agent(origin, { format, stream = false, tools = ["read"], task = "Read the files." }) {
+export function agent(origin, { format, stream = false, tools = ["read"], task = "Read the files.", file = fileText }) {
   const options = { baseURL: origin, apiKey: "sk-test-secret-0001", maxRetries: 0 };
   const history = [{ role: "user", content: task }];
   const replies = [];
   const client = clients[format](options);
   async function step() {
     const reply = await client.ask(history, tools, stream);
-    const results = reply.calls.map(({ id, json }) => ({ id, text: fileText(JSON.parse(json).path) }));
+    const results = reply.calls.map(({ id, json }) => ({ id, text: file(JSON.parse(json).path) }));
     history.push(...reply.items, ...(results.length > 0 ? client.answer(results) : []));
     replies.push(reply);
     return reply;
