@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["**/*.test.ts"],
-    exclude: ["**/node_modules/**", "dist/**", "bench/peers/**", "test/live/**", "test/agents/**"],
+    exclude: ["**/node_modules/**", "dist/**", "bench/peers/**", "test/{agents,live,package}/**"],
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },
