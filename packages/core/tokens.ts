@@ -6,8 +6,9 @@ import { boundary, sliceText } from "./slice.ts";
 export const MESSAGE_OVERHEAD = 4;
 
 const SPECIAL_TOKENS_ARE_TEXT = { disallowedSpecial: new Set<string>() };
-/** An unbroken run is slow to tokenise whole, so it is counted in pieces. */
-const LONG_RUN = /[\p{L}\p{M}]{128}|\s{128}|[^\s\p{L}\p{N}]{128}/gu;
+/** An unbroken run is slow to tokenise whole, so it is counted in pieces. Looking once in each stride finds the long ones. */
+const STRIDE = 128;
+const LONG_RUN = new RegExp(String.raw`[\p{L}\p{M}]{${STRIDE}}|\s{${STRIDE}}|[^\s\p{L}\p{N}]{${STRIDE}}`, "uy");
 /** Longer text is past any context, so evenly spaced samples size it well enough. */
 const EXACT_UP_TO = 1_000_000;
 const SAMPLES = 200;
@@ -29,10 +30,11 @@ export function countTokens(text: string): number {
   }
   let tokens = 0;
   let from = 0;
-  for (const run of text.matchAll(LONG_RUN)) {
-    const to = run.index + run[0].length;
-    tokens += countExactly(text.slice(from, to), SPECIAL_TOKENS_ARE_TEXT);
-    from = to;
+  for (let at = 0; at < text.length; at = Math.max(from, at + STRIDE)) {
+    LONG_RUN.lastIndex = at;
+    if (!LONG_RUN.test(text)) continue;
+    tokens += countExactly(text.slice(from, LONG_RUN.lastIndex), SPECIAL_TOKENS_ARE_TEXT);
+    from = LONG_RUN.lastIndex;
   }
   return tokens + countExactly(text.slice(from), SPECIAL_TOKENS_ARE_TEXT);
 }
