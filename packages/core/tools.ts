@@ -7,7 +7,8 @@ import type { Texts } from "./texts.ts";
 /** Only the keywords that every provider takes. The full schema still checks each call. */
 function portable(schema: JsonObject): JsonObject {
   const { type, properties, required, items, anyOf } = schema;
-  if (anyOf) return { type: objectsIn(anyOf).map((choice) => choice.type ?? null) };
+  // Gemini refuses a list of types.
+  if (anyOf) return { anyOf: objectsIn(anyOf).map(portable) };
   if (type === "array") return { type, items: portable(objectIn(items)) };
   if (type !== "object") return { type: type ?? "string", ...(schema.enum && { enum: schema.enum }) };
   const fields = Object.entries(objectIn(properties)).map(([name, field]) => [name, portable(objectIn(field))]);

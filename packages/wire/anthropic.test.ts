@@ -67,3 +67,10 @@ test("a server tool has no schema to change", () => {
     input_schema: { type: "object" },
   });
 });
+
+test("refuses a result that would keep its call open past the round", () => {
+  const checked = (status) =>
+    anthropic.check({ role: "user", content: [{ type: "tool_result", tool_use_id: "a", status }] }, "message");
+  expect(checked("running").failure.message).toMatch(/content\[0\].*"running" result is not supported/);
+  expect(checked("completed").success).toBeDefined();
+});

@@ -15,6 +15,13 @@ const TEXT = "text";
 const Message = Schema.Struct({ role: roleIn("system", "user", "assistant"), content: TextOrParts });
 const FromUser = Schema.Struct({ role: Schema.Literal("user") });
 const FromAssistant = Schema.Struct({ role: Schema.Literal("assistant") });
+/** Its later results would come in other rounds, and be refused by the API once the round of the call was hidden. */
+const FinalStatus = Schema.String.check(
+  Schema.makeFilter(
+    (status) =>
+      status !== "running" || 'A "running" result is not supported. End the call, and report back in a message',
+  ),
+);
 const BLOCKS = shapes({
   text: TextPart,
   thinking: Schema.Struct({ thinking: Schema.String }),
@@ -23,6 +30,7 @@ const BLOCKS = shapes({
     tool_use_id: Schema.String,
     content: maybe(TextOrParts),
     is_error: maybe(Schema.Boolean),
+    status: maybe(FinalStatus),
   }),
 });
 

@@ -93,3 +93,7 @@ test("the engine's tools keep their optional arguments, and a built-in tool has 
   expect(responses.tool({ name: "fold", description: "", parameters: {} })).toMatchObject({ strict: false });
   expect(responses.toolName({ type: "web_search" })).toBeUndefined();
 });
+
+test("tools that the developer adds are no reply of the model's", () => {
+  expect(openaiResponses.read([{ type: "additional_tools", role: "developer", tools: [] }]).role).toBe("system");
+});

@@ -51,8 +51,9 @@ function* expectations(item: JsonObject, place: string): Iterable<Expectation> {
 
 function roleOf(item: JsonObject): Role {
   if (isAnswer(item)) return "tool";
-  if (!isMessage(item)) return "assistant";
-  return item.role === "developer" ? "system" : (item.role as Role);
+  // Not only messages: `additional_tools` is the developer's too.
+  if (item.role === "developer") return "system";
+  return isMessage(item) ? (item.role as Role) : "assistant";
 }
 
 function group(items: readonly JsonObject[]): JsonObject[][] {

@@ -30,3 +30,16 @@ test.each([undefined, null, "12", {}, { prompt_tokens: 0, input_tokens: 0 }, { p
     for (const usage of [chatUsage, responsesUsage, anthropicUsage]) expect(usage(reported)).toBeUndefined();
   },
 );
+
+test("counts reasoning that only the total includes", () => {
+  expect(chatUsage({ prompt_tokens: 20, completion_tokens: 5, total_tokens: 125 }).output).toBe(105);
+  expect(responsesUsage({ input_tokens: 20, output_tokens: 5, total_tokens: 125 }).output).toBe(105);
+});
+
+test("takes the context's size from the fallback model that answered, not from one that declined or advised", () => {
+  const iterations = ["message", "fallback_message", "advisor_message"].map((type, at) => ({
+    type,
+    input_tokens: at + 1,
+  }));
+  expect(anthropicUsage({ input_tokens: 6, iterations }).input).toBe(2);
+});

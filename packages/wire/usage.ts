@@ -6,6 +6,10 @@ const count = (value: unknown): number => Math.max(0, Math.round(numberIn(value)
 
 const usageIn = (reported: unknown): JsonObject => objectIn(objectIn(reported).usage ?? reported);
 
+/** Gemini and xAI leave reasoning out of the output's count, and not out of the total. */
+const outputOf = (output: unknown, input: unknown, total: unknown): number =>
+  Math.max(count(output), count(total) - count(input));
+
 /** Servers that do not count report zero, which no real request is. */
 function normalised(counts: Record<keyof Usage, unknown>): Usage | undefined {
   const input = count(counts.input);
@@ -24,7 +28,7 @@ export function chatUsage(reported: unknown): Usage | undefined {
       usage.prompt_cache_hit_tokens ||
       usage.cached_tokens ||
       objectIn(objectIn(reported).timings).cache_n,
-    output: usage.completion_tokens,
+    output: outputOf(usage.completion_tokens, usage.prompt_tokens, usage.total_tokens),
     reasoning: objectIn(usage.completion_tokens_details).reasoning_tokens,
   });
 }
@@ -34,7 +38,7 @@ export function responsesUsage(reported: unknown): Usage | undefined {
   return normalised({
     input: usage.input_tokens,
     cached: objectIn(usage.input_tokens_details).cached_tokens,
-    output: usage.output_tokens,
+    output: outputOf(usage.output_tokens, usage.input_tokens, usage.total_tokens),
     reasoning: objectIn(usage.output_tokens_details).reasoning_tokens,
   });
 }
@@ -42,7 +46,7 @@ export function responsesUsage(reported: unknown): Usage | undefined {
 export function anthropicUsage(reported: unknown): Usage | undefined {
   const usage = usageIn(reported);
   // When the server sampled several times, the totals add up every pass, and the last pass gives the context's size.
-  const last = objectsIn(usage.iterations).findLast((pass) => pass.type === "message") ?? usage;
+  const last = objectsIn(usage.iterations).findLast(({ type }) => /^(fallback_)?message$/.test(String(type))) ?? usage;
   return normalised({
     input: count(last.input_tokens) + count(last.cache_read_input_tokens) + count(last.cache_creation_input_tokens),
     cached: last.cache_read_input_tokens,

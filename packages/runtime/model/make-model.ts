@@ -109,7 +109,7 @@ function attemptOnce(
   });
 
   const failureOf = (cause: Fault, response = exchange.received()): ModelFailure =>
-    new ModelFailure({ ...cause, request: exchange.request, response, usage: format.usage(response?.usage) });
+    new ModelFailure({ ...cause, request: exchange.request, response, usage: format.usage(response) });
 
   function accept(body: JsonObject): Effect.Effect<Reply, ModelFailure> {
     const reading = readReply(format, body);

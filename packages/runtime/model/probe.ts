@@ -6,16 +6,21 @@ import { headersFor, httpRequest, type Server } from "./http.ts";
 const PROBE_TIMEOUT = "3 seconds";
 
 /**
- * The context size that a server states, for input and output together: llama.cpp in `/props`, vLLM in `/v1/models`.
- * Undefined when it does not tell, or does not answer. Without `model`, the smallest of the models listed.
+ * The context size that a server states, for input and output together: llama.cpp in `/props`, vLLM in `/v1/models`,
+ * and Ollama in `/api/ps` once the model is loaded. Undefined when it does not tell, or does not answer. Without
+ * `model`, the smallest of the models listed.
  */
 export const probeContextLimit = Effect.fnUntraced(function* (
   server: Server & { readonly model?: string | undefined },
 ): Effect.fn.Return<number | undefined> {
-  const [props, models] = yield* Effect.all([get(server, "/props"), get(server, "/v1/models")], { concurrency: 2 });
-  const stated = objectsIn(models.data)
-    .filter(({ id }) => server.model === undefined || id === server.model)
-    .map((model) => model.max_model_len);
+  const [props, models, loaded] = yield* Effect.all(
+    [get(server, "/props"), get(server, "/v1/models"), get(server, "/api/ps")],
+    { concurrency: "unbounded" },
+  );
+  const { model } = server;
+  const stated = [...objectsIn(models.data), ...objectsIn(loaded.models)]
+    .filter(({ id, name }) => model === undefined || id === model || name === model || name === `${model}:latest`)
+    .map((listed) => listed.max_model_len ?? listed.context_length);
   const limits = [objectIn(props.default_generation_settings).n_ctx, ...stated]
     .map(numberIn)
     .filter((size) => size > 0);

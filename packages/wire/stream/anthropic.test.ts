@@ -75,3 +75,26 @@ describe("the Anthropic assembler", () => {
     expect(body.content[0].input).toEqual({ q: 1 });
   });
 });
+
+it("leaves out a block that closed as incomplete, and keeps what a later delta gives as null", () => {
+  const { body } = assemble(
+    { type: "message_delta", delta: { container: { id: "c1" } } },
+    ...block(0, { type: "text", text: "Reading." }),
+    ...block(1, toolUse, json('{"path":')).with(-1, { type: "content_block_stop", index: 1, incomplete: true }),
+    { type: "message_delta", delta: { stop_reason: "max_tokens", container: null } },
+  );
+  expect(body.content).toEqual([{ type: "text", text: "Reading." }]);
+  expect(body.container).toEqual({ id: "c1" });
+});
+
+it("drops the thinking and the open calls of a model that a fallback replaced", () => {
+  const declined = [{ type: "thinking", thinking: "Hm" }, toolUse, { type: "server_tool_use", id: "open" }];
+  const kept = [
+    { type: "server_tool_use", id: "done" },
+    { type: "web_search_tool_result", tool_use_id: "done" },
+    { type: "text", text: "Sure." },
+    { type: "fallback" },
+    { ...toolUse, id: "t2" },
+  ];
+  expect(anthropic.read({ content: [...declined, ...kept], stop_reason: "tool_use" }).items[0].content).toEqual(kept);
+});

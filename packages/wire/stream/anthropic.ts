@@ -1,4 +1,4 @@
-import { type JsonObject, numberIn, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
+import { type Json, type JsonObject, numberIn, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import { type Api, type Assembler, type Delta, type Ending, piece, type Stop } from "./api.ts";
 import { parseObject } from "./parse.ts";
 
@@ -25,7 +25,19 @@ export const anthropic: Api = {
 function read({ content, stop_reason }: JsonObject): Ending | undefined {
   if (!Array.isArray(content)) return undefined;
   const stopReason = stringIn(stop_reason);
-  return { items: [{ role: "assistant", content }], stop: STOPS.get(stopReason) ?? "other", stopReason };
+  const items = [{ role: "assistant", content: withoutDeclined(content) }];
+  return { items, stop: STOPS.get(stopReason) ?? "other", stopReason };
+}
+
+const ENDS_WITH_ITS_MODEL = new Set<unknown>(["thinking", "redacted_thinking", "connector_text", "tool_use"]);
+
+/** Where a fallback model took over, the thinking and the unanswered calls before it are neither run nor sent back. */
+function withoutDeclined(content: readonly Json[]): Json[] {
+  const blocks = content.map(objectIn);
+  const handover = blocks.findLastIndex(({ type }) => type === "fallback");
+  const isVoid = ({ type, id }: JsonObject): boolean =>
+    ENDS_WITH_ITS_MODEL.has(type) || (type === "server_tool_use" && !blocks.some((block) => block.tool_use_id === id));
+  return content.filter((block, at) => at >= handover || !isVoid(objectIn(block)));
 }
 
 interface Block {
@@ -64,12 +76,13 @@ function assembler(): Assembler {
         case "content_block_delta":
           return block && extend(block, objectIn(event.delta));
         case "content_block_stop":
+          // The block is no part of the reply, and a fallback model's first block takes its index.
+          if (event.incomplete === true) blocks.delete(numberIn(event.index));
           return [];
         case "message_delta": {
-          // Counts are cumulative, and null where they have not changed.
           const { delta, usage, ...fields } = event;
-          const counts = Object.fromEntries(Object.entries(objectIn(usage)).filter(([, count]) => count !== null));
-          message = { ...message, ...fields, ...objectIn(delta), usage: { ...objectIn(message.usage), ...counts } };
+          const counts = updated(objectIn(message.usage), objectIn(usage));
+          message = updated(message, { ...fields, ...objectIn(delta), usage: counts });
           return [];
         }
         case "message_stop":
@@ -86,6 +99,12 @@ function assembler(): Assembler {
     },
   };
 }
+
+/** A delta's values are cumulative, and null where they have not changed. */
+const updated = (before: JsonObject, delta: JsonObject): JsonObject => ({
+  ...before,
+  ...Object.fromEntries(Object.entries(delta).map(([key, value]) => [key, value ?? before[key] ?? null])),
+});
 
 const prose = ({ thinking, text }: JsonObject): Delta[] => [...piece("reasoning", thinking), ...piece("text", text)];
 

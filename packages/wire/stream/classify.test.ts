@@ -15,6 +15,15 @@ describe("overflow", () => {
     ["The input token count (9000) exceeds the maximum number of tokens allowed (8192).", 8192, 9000],
     ["Prompt contains 9000 tokens, too large for model with 8192 maximum context length", 8192, 9000],
     ["Your request exceeded model token limit: 8192 (requested: 9000)", 8192, 9000],
+    ["Input length (9000) exceeds model's maximum context length (8192).", 8192, 9000],
+    ["Input length 9000 exceeds the maximum allowed input length of 8192 tokens.", 8192, 9000],
+    ["The input (9000 tokens) is longer than the model's context length (8192 tokens).", 8192, 9000],
+    ["prompt token count of 9000 exceeds the limit of 8192", 8192, 9000],
+    ["Prompt has 9,000 tokens, but the configured context size is 8,192 tokens", 8192, 9000],
+    ["prompt too long; exceeded max context length by 808 tokens", undefined, undefined],
+    ["invalid params, context window exceeds limit", undefined, undefined],
+    ["litellm.ContextWindowExceededError", undefined, undefined],
+    ["Please reduce the length of the messages or completion.", undefined, undefined],
     ["Range of input length should be [1, 8192]", 8192, undefined],
     ["Your input exceeds the context window of this model.", undefined, undefined],
     ["Input is too long for requested model.", undefined, undefined],
@@ -85,4 +94,15 @@ it.each([
   [{ status: "completed", error: null }, undefined],
 ])("finds the fault inside a 200 in %j", (json, code) => {
   expect(faultInside("openai-responses", json)?.code).toBe(code);
+});
+
+it.each([
+  ["bio_policy", false],
+  ["data_residency_mismatch", false],
+  ["image_too_large", false],
+  ["vector_store_timeout", true],
+  ["server_error", true],
+])("a response that failed with %s is retryable: %s", (code, retryable) => {
+  const event = { type: "response.failed", response: { status: "failed", error: { code, message: "No." } } };
+  expect(faultInside("openai-responses", event).retryable).toBe(retryable);
 });

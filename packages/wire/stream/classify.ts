@@ -16,15 +16,20 @@ const LONGEST_MESSAGE = 2000;
 
 const THROTTLE_CODE = /rate_?limit|throttl|quota|resource_exhausted|too_many_requests/i;
 const THROTTLE_WORDING = /rate.?limit|too many requests|too many tokens, please wait|tokens per (min|hour|day)/i;
-const OVERFLOW_CODE = /context_length_exceeded|context_window_exceeded|exceed_context_size|request_too_large|\b1261\b/i;
+const OVERFLOW_CODE =
+  /context_(length|window)_exceeded|exceed_context_size|max_prompt_tokens_exceeded|request_too_large|\b1261\b/i;
 const OVERFLOW_WORDING = new RegExp(
   [
-    "maximum (context|prompt|model) length",
+    "maximum (context|prompt|model|allowed input) length",
+    "context[ _]?(length|window)[ _]?exceed",
     "(exceeds?|longer than|greater than) (the )?(model's |available )?context (window|size|length|limit)",
     "context size has been exceeded",
-    "(prompt|input) is too long",
+    "but the configured context size",
+    "(prompt|input) (is )?too long",
+    "prompt exceeds max length",
+    "reduce the length of the messages",
     "exceed context limit",
-    "input token count .{0,20}exceeds the maximum",
+    "(input|prompt) token count .{0,20}exceeds the (maximum|limit)",
     "exceeded model token limit",
     "range of input length should be",
   ].join("|"),
@@ -32,20 +37,20 @@ const OVERFLOW_WORDING = new RegExp(
 );
 /** Gateways pass an upstream's overflow on as a 500. No other status can mean one by its wording alone. */
 const OVERFLOW_STATUSES = new Set([undefined, 400, 422, 500]);
-const CLIENT_FAULT_CODE = /invalid|authentication|permission|not_found|billing/i;
+const CLIENT_FAULT_CODE = /invalid|authentication|permission|not_found|billing|policy|image|mismatch/i;
 
 const LIMIT_FIGURES = [
-  /maximum (?:context|prompt|model) length (?:is|of) (\d+)/i,
+  /maximum (?:context|prompt|model|allowed input) length (?:is|of) (\d+)/i,
   /(\d+) maximum/i,
-  /(?:context size|tokens allowed) \((\d+)/i,
-  /token limit: (\d+)/i,
+  /(?:context size|context length|tokens allowed) \((\d+)/i,
+  /(?:token limit:|exceeds the limit of|context size is) (\d+)/i,
   /should be \[1, (\d+)\]/i,
   /context limit: \d+ \+ \d+ > (\d+)/i,
 ];
 const INPUT_FIGURES = [
   /(\d+) (?:in the messages|input tokens|of text input)/i,
   /(?:too long:|resulted in|contains|requested:?|context limit:) (?:about |at least )?(\d+)/i,
-  /(?:request|token count) \((\d+)/i,
+  /(?:request|token count(?: of)?|input(?: length)?|prompt has) \(?(\d+)/i,
 ];
 
 /**

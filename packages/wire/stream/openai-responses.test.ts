@@ -46,3 +46,9 @@ describe("the Responses assembler", () => {
     expect({ complete, body }).toEqual({ complete: true, body: { status: "completed", output: [sealed, call] } });
   });
 });
+
+it("takes news of a server's tool for progress, and not the wait in its queue", () => {
+  const { push } = openaiResponses.assembler();
+  expect(push({ type: "response.image_generation_call.partial_image" })).toEqual([]);
+  expect(push({ type: "response.queued" })).toBeUndefined();
+});

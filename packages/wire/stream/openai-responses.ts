@@ -8,6 +8,8 @@ const STOPS = new Map<string, Stop>([
   ["refusal", "refusal"],
 ]);
 const LAST_EVENTS = new Set<unknown>(["response.completed", "response.incomplete", "response.failed"]);
+/** Output of another kind, or news of a tool that the server runs. */
+const ACTIVITY = /\.delta$|_call\.|\.compacting$/;
 
 export const openaiResponses: Api = {
   path: "/responses",
@@ -65,7 +67,7 @@ function assembler(): Assembler {
           done.set(typeof event.output_index === "number" ? at : done.size, item);
           return [];
         default:
-          return stringIn(event.type).endsWith(".delta") ? [] : undefined;
+          return ACTIVITY.test(stringIn(event.type)) ? [] : undefined;
       }
     },
 

@@ -56,3 +56,14 @@ it("sees hidden reasoning in the usage", () => {
 it.each(API_NAMES)("refuses a body that is not of %s", (format) => {
   expect(verdict(format, { hello: 1 })).toBe("bad_response");
 });
+
+it("keeps the cached count that llama.cpp gives in its timings", () => {
+  const format = formats["openai-chat"];
+  const choices = [{ message: { role: "assistant", content: "Hi" }, finish_reason: "stop" }];
+  const { usage, rawUsage } = readReply(format, {
+    choices,
+    usage: { prompt_tokens: 90 },
+    timings: { cache_n: 80 },
+  }).success;
+  expect([usage.cached, format.usage(rawUsage).cached]).toEqual([80, 80]);
+});

@@ -29,8 +29,9 @@ export function readReply(format: Format<FormatName>, body: JsonObject): Result.
     Result.map((items) => ({
       ...ending,
       content: format.read(items),
-      usage: format.usage(body.usage),
-      rawUsage: body.usage ?? undefined,
+      usage: format.usage(body),
+      // llama.cpp tells what was cached beside the usage.
+      rawUsage: body.timings ? { usage: body.usage ?? null, timings: body.timings } : (body.usage ?? undefined),
     })),
   );
 }

@@ -66,16 +66,12 @@ function round(reply: Reply, results: readonly Answer[], draft: Draft): Located[
   };
   return [
     { ...reply.at, value: message },
-    ...results.map(({ at, callId, text }) => ({ ...at, value: { role: "tool", tool_call_id: callId, content: text } })),
-    ...returnedImages(results),
+    // Images stay in their result. As a message of their own they would pass for the user's request.
+    ...results.map((result) => ({
+      ...result.at,
+      value: { role: "tool", tool_call_id: result.callId, content: contentOf(result) },
+    })),
   ];
-}
-
-/** A chat tool message holds only text, so the images in a round's results follow it in one user message. */
-function returnedImages(results: readonly Answer[]): Located[] {
-  const illustrated = results.filter(({ images }) => images?.length);
-  const content = illustrated.flatMap(({ callId, images }) => partsOf({ text: `Returned by ${callId}:`, images }));
-  return illustrated[0] ? [{ ...illustrated[0].at, value: { role: "user", content } }] : [];
 }
 
 const contentOf = (said: Said): string | JsonObject[] => (said.images?.length ? partsOf(said) : said.text);

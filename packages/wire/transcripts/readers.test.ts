@@ -18,15 +18,14 @@ const image = { type: "image", source: { type: "base64", media_type: "image/png"
 const imagePart = { type: "image_url", image_url: { url: "data:image/png;base64,AAAA" } };
 
 describe("Anthropic Messages", () => {
-  it("puts returned images, then the user's added words, after all of the round's results", () => {
+  it("keeps an image in its result, and puts the user's added words after all of the round's results", () => {
     const run = read(
       { role: "assistant", content: [use("a"), use("b")] },
       { role: "user", content: [result("a", [text("shot"), image]), result("b"), text("Hurry")] },
     );
     expect(run.messages.slice(1)).toEqual([
-      { role: "tool", tool_call_id: "a", content: "shot" },
+      { role: "tool", tool_call_id: "a", content: [text("shot"), imagePart] },
       { role: "tool", tool_call_id: "b", content: "ok" },
-      { role: "user", content: [text("Returned by a:"), imagePart] },
       { role: "user", content: "Hurry" },
     ]);
   });
