@@ -10,7 +10,7 @@ test("a long loop stays under the budget, in requests that extend one another be
   const rewrites = [];
   const { chat, work } = await startChat({ budget: 8000, onRewrite: (rewrite) => rewrites.push(rewrite) });
   let previous = await chat.request();
-  for (let step = 0; step < 200; step++) {
+  for (let step = 0; step < 300; step++) {
     const seen = rewrites.length;
     await work(filler(`file_${step}.txt`, 300), { path: `file_${step}.txt` });
     const request = await chat.request();

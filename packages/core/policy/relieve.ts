@@ -9,11 +9,12 @@ import { usualPreview } from "../shape.ts";
 import { type Window, windowOf } from "../state.ts";
 import { foldsIn } from "../stubs.ts";
 import { carryOut, newestRoundAt, type Plan } from "./plan.ts";
-import { budgetOf, checkpointIsNext, foldPays, roomOf, TAIL } from "./timing.ts";
+import { budgetOf, checkpointIsNext, foldPays, roomForStubs, stubTokens, TAIL } from "./timing.ts";
 
-/** Shares of the room that the budget leaves for history. */
-const STUB = 0.22;
-const CHECKPOINT = 0.55;
+/** Shares of the room that the budget leaves for stubs. */
+const STUB = 0.3;
+const THIN_STUB = 0.1;
+const CHECKPOINT = 0.7;
 /** Shares of what is hidden. Whoever asks for a checkpoint wants room, and gets more of it. */
 const DIGEST = 1 / 2;
 const REQUESTED_DIGEST = 1 / 8;
@@ -22,8 +23,9 @@ const LEAST_RELIEF = 1 / 4;
 
 /** Ways to get under the budget, cheapest first. None touches what the model has not seen. */
 function gentlePlans({ state, settings }: Scene, window: Window): Plan[] {
-  const room = roomOf(state, settings, window);
-  const fold: Plan = { reason: "budget", tail: budgetOf(settings, window) * TAIL, stub: room * STUB, share: DIGEST };
+  const room = roomForStubs(state, settings, window);
+  const stub = room * Math.max(THIN_STUB, Math.min(STUB, 1 + THIN_STUB - stubTokens(window) / room));
+  const fold: Plan = { reason: "budget", tail: budgetOf(settings, window) * TAIL, stub, share: DIGEST };
   const checkpoint: Plan = { ...fold, reason: "checkpoint", checkpoint: room * CHECKPOINT };
   const tight: Plan = { ...checkpoint, tail: 0, stub: room / 32, checkpoint: room / 16, pastNarrative: true };
   return checkpointIsNext(state, settings, window) ? [checkpoint, tight] : [fold, checkpoint, tight];
@@ -92,7 +94,7 @@ export function isWorthCompressing(window: Window): boolean {
 
 /** The checkpoint that was asked for. It covers all but the newest round. */
 export function compress(scene: Scene, window: Window): Event[] {
-  const room = roomOf(scene.state, scene.settings, window);
+  const room = roomForStubs(scene.state, scene.settings, window);
   const sizes = { tail: 0, stub: room * STUB, share: REQUESTED_DIGEST, checkpoint: (room * CHECKPOINT) / 2 };
   return carryOut(scene, window, { reason: "compress", ...sizes });
 }

@@ -11,14 +11,15 @@ const REWRITE_TOKENS = 1500;
 const PAYBACK = 2;
 const FEWEST_TOKENS_EARLY = 5000;
 
-/** Shares of the budget, and for stubs of the room in it. */
+/** Shares of the budget. */
 export const TAIL = 1 / 64;
 const NO_REWRITE_BELOW = 1 / 3;
 const FEWEST_EARLY = 1 / 6;
-const MOST_STUBS = 0.75;
 const NEAR = 0.15;
-/** Stubs must leave room for this many of the largest rounds, or rewrites would crowd together. */
-const ROUNDS_OF_ROOM = 2;
+
+/** With less room for new rounds, rewrites would crowd together. */
+const ROOM_FOR_ROUNDS = 6000;
+const FULL = 0.9;
 
 /** After this many rounds, about half of what stubs hold has gone stale. */
 const STUB_LIFE = 150;
@@ -26,14 +27,15 @@ const STUB_LIFE = 150;
 /** The budget in our own tokens. */
 export const budgetOf = ({ budget }: Settings, window: Window): number => budget / window.scale;
 
-const largestRound = ({ items }: Window): number =>
-  items.reduce((most, item) => Math.max(most, item.kind === "round" ? itemTokens(item) : 0), 0);
+export const stubTokens = ({ items }: Window): number =>
+  tokensOf(items.filter((item) => item.kind === "fold" || item.kind === "checkpoint"));
 
-/** What the budget leaves for history, beside the system prompt, the tools, the header and the user's words. */
-export function roomOf(state: State, settings: Settings, window: Window): number {
+/** What the budget leaves for stubs, beside what cannot be hidden and room for new rounds. */
+export function roomForStubs(state: State, settings: Settings, window: Window): number {
   const fixed = window.items.filter(({ kind }) => kind === "header" || kind === "said" || kind === "quotes");
   const budget = budgetOf(settings, window);
-  return Math.max(budget / 4, budget - estimateOf(state, fixed));
+  const room = Math.max(budget / 4, budget - estimateOf(state, fixed));
+  return room - Math.max(room / 4, Math.min(room / 2, ROOM_FOR_ROUNDS));
 }
 
 /**
@@ -60,20 +62,20 @@ export function foldPays(state: State, settings: Settings, window: Window, ahead
   return hidden >= Math.max(FEWEST_TOKENS_EARLY, budget * FEWEST_EARLY) && carried >= price * PAYBACK;
 }
 
-/** Whether stubs have piled up, or grown stale, so that the next rewrite merges them into a checkpoint. */
+/**
+ * Whether stubs have piled up, or grown stale, so that the next rewrite merges them into a checkpoint. It does not
+ * depend on the newest rounds, so that a narrative can be prepared in time.
+ */
 export function checkpointIsNext(state: State, settings: Settings, window: Window): boolean {
-  const stubs = tokensOf(window.items.filter((item) => item.kind === "fold" || item.kind === "checkpoint"));
+  const stubs = stubTokens(window);
   const isStale = stubs * window.roundsSinceCheckpoint > STUB_LIFE * (stubs + REWRITE_TOKENS);
-  const room = roomOf(state, settings, window);
-  const isFull =
-    stubs > room * MOST_STUBS || (stubs > room / 3 && room - stubs < largestRound(window) * ROUNDS_OF_ROOM);
-  return isStale || isFull;
+  return isStale || stubs > roomForStubs(state, settings, window) * FULL;
 }
 
 /** Whether the next rewrite is a checkpoint, and one more round like the largest in view would bring it on. */
 export function checkpointIsNear(state: State, settings: Settings, window: Window): boolean {
   if (!checkpointIsNext(state, settings, window)) return false;
-  const largest = largestRound(window);
+  const largest = window.items.reduce((most, item) => Math.max(most, item.kind === "round" ? itemTokens(item) : 0), 0);
   const lead = Math.max(settings.budget * NEAR, largest * window.scale);
   return sizeOf(state, window) + lead > settings.budget || foldPays(state, settings, window, largest);
 }
