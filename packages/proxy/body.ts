@@ -2,6 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { promisify } from "node:util";
 import { brotliDecompress, unzip } from "node:zlib";
 import * as Effect from "effect/Effect";
+import * as Result from "effect/Result";
 import rawBody from "raw-body";
 import { isObject, type JsonObject } from "../protocol/json.ts";
 import { Rejection } from "./rejection.ts";
@@ -40,9 +41,9 @@ export function decompress(bytes: Buffer, encoding = "identity"): Effect.Effect<
   });
 }
 
-export const parseBody = (bytes: Buffer): Effect.Effect<JsonObject, Rejection> =>
-  Effect.try({
+export const parseBody = (bytes: Buffer): Result.Result<JsonObject, Rejection> =>
+  Result.try({
     try: (): unknown => JSON.parse(bytes.toString().replace(/^\ufeff/, "")),
     // The parser's message may quote the body, which must stay out of the log.
     catch: (error) => malformed(`is not JSON${/ at position \d+/.exec(String(error))?.[0] ?? ""}`),
-  }).pipe(Effect.filterOrFail(isObject, () => malformed("is not a JSON object")));
+  }).pipe(Result.filterOrFail(isObject, () => malformed("is not a JSON object")));

@@ -10,11 +10,12 @@ import { formats } from "../wire/formats.ts";
 import { apis } from "../wire/stream/apis.ts";
 import type { Fault } from "../wire/stream/fault.ts";
 import { judgeReply, readReply } from "../wire/stream/reply.ts";
-import { decompress, parseBody } from "./body.ts";
+import { decompress } from "./body.ts";
 import { CONVERSATION_HEADER, callerOf, credentialsIn, NAMESPACE_HEADER } from "./caller.ts";
 import { asJson, Delivery } from "./delivery.ts";
 import { type Endpoint, listIn } from "./endpoints/endpoint.ts";
 import type { LimitFinder } from "./limits.ts";
+import type { RecentBodies } from "./recent-bodies.ts";
 import { type Rejection, rejectionOf } from "./rejection.ts";
 import { type Outcome, runRound } from "./round.ts";
 import { passThrough, upstreamFailed, type Visit } from "./upstream.ts";
@@ -24,6 +25,7 @@ const UNMANAGED_HEADER = "x-casement-unmanaged";
 /** What all requests share. */
 export interface Services {
   readonly reconciler: Reconciler;
+  readonly bodies: RecentBodies;
   readonly limits: LimitFinder;
   readonly tools: ToolMode;
   readonly dialect: string | undefined;
@@ -120,7 +122,7 @@ export const complete = Effect.fnUntraced(function* (
   const { form } = endpoint;
   const caller = yield* Effect.mapError(Effect.fromResult(callerOf(request.headers, target.searchParams)), rejectionOf);
   const bytes = yield* decompress(received, request.headers["content-encoding"]);
-  const body = yield* parseBody(bytes);
+  const body = yield* Effect.fromResult(services.bodies.parse(caller.namespace, bytes));
   const unmanaged = (reason: string): Effect.Effect<void, Rejection> => {
     notes.unmanaged = reason;
     response.setHeader(UNMANAGED_HEADER, reason);

@@ -19,6 +19,7 @@ import { openaiChat } from "./endpoints/openai-chat.ts";
 import { openaiResponses } from "./endpoints/openai-responses.ts";
 import { refuseBrowser } from "./guard.ts";
 import { ASSUMED_CONTEXT_LIMIT, LimitFinder, type Limits } from "./limits.ts";
+import { RecentBodies } from "./recent-bodies.ts";
 import { Rejection, rejectionOf } from "./rejection.ts";
 import { passThrough, targetOf, type Visit } from "./upstream.ts";
 
@@ -145,6 +146,7 @@ export const startProxy = Effect.fnUntraced(function* (
   const workspace = yield* openWorkspace({ db, contextLimit, budget, maintenance });
   const site: Site = {
     reconciler: yield* makeReconciler(workspace),
+    bodies: new RecentBodies(),
     limits: new LimitFinder(upstream.href, options),
     health: workspace.store.find({ namespace: "health", id: "health" }),
     ...{ upstream, allowedHosts, tools, dialect },

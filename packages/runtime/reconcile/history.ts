@@ -11,6 +11,7 @@ import { formats } from "../../wire/formats.ts";
 import { parseObject } from "../../wire/stream/parse.ts";
 import { INLINE_REASONING } from "../../wire/stream/reply.ts";
 import type { HostForm, Items } from "./host-form.ts";
+import { nextSlice, SLICE } from "./slices.ts";
 
 /** One message of a host's history. `index` is that of its first item in the host's list. */
 export interface Sent {
@@ -30,9 +31,6 @@ export interface Known {
   /** Roughly its length in characters. */
   readonly size: number;
 }
-
-/** A long history is taken in slices of about this many characters, and other calls get a turn between them. */
-export const SLICE = 64_000;
 
 export const sizeOfAll = (history: readonly Known[]): number => sum(history.map(({ size }) => size));
 
@@ -122,7 +120,7 @@ export const recognise = Effect.fnUntraced(function* (
     worked += known.size;
     if (worked < SLICE) continue;
     worked = 0;
-    yield* Effect.yieldNow;
+    yield* nextSlice;
   }
   return history;
 });

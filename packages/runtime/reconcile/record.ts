@@ -15,9 +15,10 @@ import { isForHost, type Round } from "../managed-call.ts";
 import type { Reply } from "../model/model.ts";
 import { relieveBacklog } from "../request.ts";
 import { applySetup, type Setup } from "../setup.ts";
-import { type Known, learn, type Sent, SLICE } from "./history.ts";
+import { type Known, learn, type Sent } from "./history.ts";
 import type { HostForm } from "./host-form.ts";
 import { markOf } from "./locate.ts";
+import { nextSlice, SLICE } from "./slices.ts";
 import type { Session } from "./warm.ts";
 
 /** Replies that the host brings were written under some other view, so a managed one cannot keep their reasoning. */
@@ -105,7 +106,7 @@ export const recordRequest = Effect.fnUntraced(function* (
     yield* recordSlice(session, messages.slice(from, to), history[to - 1], setup, to === history.length);
     if (to === history.length) break;
     from = to;
-    yield* Effect.yieldNow;
+    yield* nextSlice;
   }
   session.history = history;
   yield* afterAppend(session.handle);
