@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { sum } from "../packages/core/tokens.ts";
 import { type Conversation, open } from "../packages/runtime/index.ts";
+import { median } from "./statistics.ts";
 import { syntheticTurns, SYNTHETIC_TOOLS as tools } from "./synthetic.ts";
 
 const SIZES = [100, 1000, 10_000, 100_000];
@@ -51,7 +52,6 @@ for (let step = 0; step < TIMED_STEPS; step++) {
   for (const { chat, turns, times } of subjects) times.push(await timeStep(chat, turns));
 }
 
-const median = (times: readonly number[]): number => times.toSorted((a, b) => a - b)[times.length >> 1] ?? 0;
 const reference = median(subjects.find(({ size }) => size === 1000)?.times ?? []);
 console.table(
   subjects.map(({ size, times }) => ({

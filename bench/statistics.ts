@@ -1,0 +1,8 @@
+/** The value that this share of the values lie below. */
+export const quantile = (values: readonly number[], share: number): number =>
+  values.toSorted((a, b) => a - b)[Math.floor(values.length * share)] ?? 0;
+
+export const median = (values: readonly number[]): number => quantile(values, 0.5);
+
+/** To two decimal places, for a table. */
+export const rounded = (value: number): number => Number(value.toFixed(2));
