@@ -1,5 +1,7 @@
 import type { Item, RoundItem, ShownResult } from "../protocol/items.ts";
+import { mapStrings } from "../protocol/json.ts";
 import type { MessagePart, View, ViewPart } from "../protocol/view.ts";
+import { neutralise } from "./fence.ts";
 import { isWhole, quotesText } from "./quotes.ts";
 import { eventAt, type Scene } from "./scene.ts";
 import { shownTexts } from "./shape.ts";
@@ -81,8 +83,10 @@ function roundParts(scene: Scene, round: RoundItem): MessagePart[] {
 }
 
 function resultPart(scene: Scene, { id, cuts }: ShownResult): MessagePart {
-  const part = messagePart(scene, id);
-  if (eventAt(scene, id, "message").origin === "engine") return part;
+  const stored = messagePart(scene, id);
+  if (eventAt(scene, id, "message").origin === "engine") return stored;
+  // Documents and search results count as media, yet the model reads their text.
+  const part = stored.content.mediaTokens > 0 ? { ...stored, raw: mapStrings(stored.raw, neutralise) } : stored;
   const shown = shownTexts(part.content, cuts);
   return shown.every((text, at) => text === part.content.results[at]?.text) ? part : { ...part, shown };
 }

@@ -17,3 +17,16 @@ export const numberIn = (value: unknown): number => (typeof value === "number" &
 
 /** The object in a field that may hold anything. */
 export const objectIn = (value: unknown): JsonObject => (isObject(value) ? value : {});
+
+/** The value with `change` applied to each string in it. Whatever that leaves alone is shared, not copied. */
+export function mapStrings<Value extends Json>(value: Value, change: (text: string) => string): Value {
+  if (typeof value === "string") return change(value) as Value;
+  if (typeof value !== "object" || value === null) return value;
+  let result = value;
+  for (const [key, child] of Object.entries(value)) {
+    const changed = mapStrings(child, change);
+    if (changed === child) continue;
+    result = Array.isArray(result) ? Object.assign([], result, { [key]: changed }) : { ...result, [key]: changed };
+  }
+  return result;
+}

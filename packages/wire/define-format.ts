@@ -1,4 +1,5 @@
 import { InvalidInput } from "../protocol/errors.ts";
+import { mapStrings } from "../protocol/json.ts";
 import { compose } from "./compose.ts";
 import { dialects } from "./dialects.ts";
 import type { Format, StoredFormatName } from "./format.ts";
@@ -27,7 +28,9 @@ export function defineFormat<Name extends StoredFormatName>(grammar: Grammar & {
         const problem = `${name} has no dialect "${dialectName}"; use one of ${names.join(", ")}`;
         throw new InvalidInput({ place: "dialect", problem });
       }
-      return grammar.fields(compose(view, grammar, dialect), view, dialect);
+      const fields = grammar.fields(compose(view, grammar, dialect), view, dialect);
+      // Providers refuse half a character, and a stored one would be in every later request.
+      return view.engaged ? mapStrings(fields, (text) => text.toWellFormed()) : fields;
     },
   };
 }
