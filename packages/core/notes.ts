@@ -1,6 +1,6 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import { MAIN, messageId } from "../protocol/ids.ts";
-import type { NoteKind } from "../protocol/items.ts";
+import type { Item, NoteKind } from "../protocol/items.ts";
 import type { Json } from "../protocol/json.ts";
 import { fenced, neutralise, tagged } from "./fence.ts";
 import { engineTextTokens } from "./pressure.ts";
@@ -64,10 +64,19 @@ function canAttach(scene: Scene, window: Window, maybeSent = scene.state.seq): b
 const isSwitch = ({ outcome }: EventOf<"message">): boolean =>
   !outcome?.code && (outcome?.tool === "window_enter" || outcome?.tool === "window_complete");
 
-/** The host's text for this step, unless the view already ends with it. */
-export function contextNote(scene: Scene, context: string, sentThrough: number): Event[] {
+export interface StepText {
+  /** Facts for this step, such as the time. They are appended to the view, so they cause no rewrite. */
+  readonly context?: string;
+  /** The same for an order. It gets a user message of its own, since in a tool's result it would read as an injection. */
+  readonly instruction?: string;
+}
+
+/** The text for this step, unless the view already ends with it. */
+export function contextNote(scene: Scene, { context, instruction }: StepText, sentThrough: number): Event[] {
+  if (!context && !instruction) return [];
   const window = windowOf(scene.state);
-  const noted = note(window, "context", [context], canAttach(scene, window, sentThrough));
+  const lines = [context, instruction].flatMap((text) => text || []);
+  const noted = note(window, "context", lines, !instruction && canAttach(scene, window, sentThrough));
   const last = window.items.findLast((item) => item.kind !== "record");
   return last?.kind === "context" && eventAt(scene, last.id, "noted").text === noted.text ? [] : [noted];
 }
@@ -91,8 +100,6 @@ export function stateRecord(scene: Scene, window: Window): EventOf<"noted">[] {
   const header = window.items[0]?.kind === "header" ? window.items[0].id : 0;
   const isNews = ({ seq, writtenFrom }: Slot): boolean =>
     seq > Math.max(window.toldThrough, header) && !(writtenFrom === window.id && seq > window.rewrittenAt);
-  const request = liveRequest(state, window)?.id;
-  const status = request && request > state.answeredThrough ? texts.requestOpen : texts.requestAnswered;
   const lines = [
     texts.activeWindow(window.id, window.revision),
     ...goalLines(texts, window),
@@ -101,9 +108,25 @@ export function stateRecord(scene: Scene, window: Window): EventOf<"noted">[] {
     ...memoryLines(texts, texts.sharedMemoryChanged, state.shared, state.shared.slots.filter(isNews)),
     ...finishedLines(scene, window),
     ...unseenLines(scene, window),
-    ...(request ? [status(messageId(request))] : []),
+    ...requestLines(scene, window),
   ];
   return [note(window, "record", lines, canAttach(scene, window))];
+}
+
+/** Says what is open. An earlier request may have lost its answer from this view, and would then look current. */
+function requestLines(scene: Scene, window: Window): string[] {
+  const { answeredThrough, words } = scene.state;
+  const { texts } = scene.settings;
+  const request = liveRequest(scene.state, window)?.id;
+  if (!request) return [];
+  if (request <= answeredThrough) return [texts.requestAnswered(messageId(request))];
+  const looksOpen = (item: Item): boolean =>
+    item.kind === "quotes"
+      ? item.quotes.some(({ id, label }) => label === "open" && id <= answeredThrough)
+      : item.kind === "said" && item.id <= answeredThrough && eventAt(scene, item.id, "message").role === "user";
+  const firstOpen = Math.min(request, words.find(({ id }) => id > answeredThrough)?.id ?? request);
+  const earlier = window.items.some(looksOpen) ? [texts.earlierAnswered(messageId(firstOpen))] : [];
+  return [...earlier, texts.requestOpen(messageId(request))];
 }
 
 function finishedLines({ state, settings: { texts } }: Scene, window: Window): string[] {

@@ -39,6 +39,7 @@ expectedWindowId is the window that your write is meant for; enter that window f
   unseenResults: (window: string, results: readonly string[]): string =>
     `Results that stayed in ${window}, which you have not seen: ${list(results)}`,
   requestOpen: (id: string): string => `The user's latest message (${id}) is still open.`,
+  earlierAnswered: (id: string): string => `The user's messages before ${id} have been answered.`,
   requestAnswered: (id: string): string => `The user's latest message (${id}) has been answered.`,
 
   quote: (id: string, label: Quote["label"]): string =>
@@ -98,6 +99,7 @@ expectedWindowId is the window that your write is meant for; enter that window f
   page: (id: string, next: number | undefined): string =>
     next === undefined ? `${id}, to its end:` : `${id}, in part. Next page: cursor ${next}.`,
   media: "[media, not shown as text]",
+  failed: "[failed]",
   noHits: "Nothing matches. Try other words.",
 
   interrupted: "No result was recorded: the run was interrupted. The call may or may not have taken effect.",

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
 import { klona } from "klona/json";
-import { contextNote, freshHeader, stateRecord } from "../core/notes.ts";
+import { contextNote, freshHeader, type StepText, stateRecord } from "../core/notes.ts";
 import { relieve, rewriteIsDue, sizeToSend } from "../core/policy/relieve.ts";
 import { estimateOf, sizeOf } from "../core/pressure.ts";
 import { project } from "../core/project.ts";
@@ -18,10 +18,7 @@ import { type Handle, transact } from "./handle.ts";
 import { awaitNarrative, lacksNarrative, writeRequestedCheckpoints } from "./maintenance/schedule.ts";
 import { applySetup, currentTools, type Setup, toolsEvents } from "./setup.ts";
 
-export interface RequestOptions extends Setup {
-  /** Text for this step, such as the time. It is appended to the view, so it causes no rewrite. */
-  readonly context?: string;
-}
+export interface RequestOptions extends Setup, StepText {}
 
 export interface BuiltRequest {
   /** The fields that carry the view, such as `{ messages, tools }`. The caller's to change. */
@@ -35,9 +32,9 @@ const BACKLOG = 2;
 
 /** Brings the view up to date with all that is owed to it, short of making room. */
 function prepare(draft: Draft, handle: Handle, options: RequestOptions): Result.Result<void, InvalidInput> {
-  const { context } = options;
-  if (context !== undefined && typeof context !== "string") {
-    return Result.fail(new InvalidInput({ place: "context", problem: "Expected a string" }));
+  for (const place of ["context", "instruction"] as const) {
+    if (options[place] === undefined || typeof options[place] === "string") continue;
+    return Result.fail(new InvalidInput({ place, problem: "Expected a string" }));
   }
   closeRound(draft);
   return Result.map(applySetup(draft, options, handle.guardedTools), () => {
@@ -45,7 +42,7 @@ function prepare(draft: Draft, handle: Handle, options: RequestOptions): Result.
     const window = windowOf(draft.state);
     const needsHeader = window.id !== MAIN || serves(draft, "window_enter");
     if (needsHeader && window.items[0]?.kind !== "header") draft.emit(...freshHeader(draft, window));
-    if (context) draft.emit(...contextNote(draft, context, handle.journal.maybeSent));
+    draft.emit(...contextNote(draft, options, handle.journal.maybeSent));
   });
 }
 

@@ -65,9 +65,24 @@ export function originalText(texts: Texts, { reasoning, text, calls, results, me
     .join("\n");
 }
 
-/** Several messages as one text, each under its id. */
-export const transcriptOf = (texts: Texts, messages: readonly { id: number; content: Content }[]): string =>
-  messages.map(({ id, content }) => `[${messageId(id)} ${content.role}]\n${originalText(texts, content)}`).join("\n\n");
+/** Several messages as one text, each under its id. `quote` may change the text of their results. */
+export function transcriptOf(
+  texts: Texts,
+  messages: readonly { id: number; content: Content }[],
+  quote = (text: string): string => text,
+): string {
+  const entries = messages.map(({ id, content }) => {
+    const results = content.results.map((result) => ({
+      ...result,
+      text: (result.failed ? `${texts.failed}\n` : "") + quote(result.text),
+    }));
+    return `[${messageId(id)} ${content.role}]\n${originalText(texts, { ...content, results })}`;
+  });
+  return entries.join("\n\n");
+}
+
+/** A result in which nothing can pass for the engine's tags, or for the heading of another message in a transcript. */
+export const withoutLookAlikes = (text: string): string => neutralise(text).replace(/\[(?=#\d+ \w+\])/g, "&#91;");
 
 /** What one read may add to a view. */
 const pageTokens = ({ state, settings }: Scene): number => Math.floor(settings.budget / 8 / windowOf(state).scale);

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
-import { transcriptOf } from "../../core/commands/reads.ts";
+import { transcriptOf, withoutLookAlikes } from "../../core/commands/reads.ts";
 import { fenced } from "../../core/fence.ts";
 import { oneLine } from "../../core/slice.ts";
 import { countTokens, lengthWithin, textTokens } from "../../core/tokens.ts";
@@ -42,7 +42,9 @@ const pageAt = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Page, StoreFailure> {
   const unread = [...(earlier.checkpoint ? [CHECKPOINT] : []), ...messages].filter((id) => id >= cursor.id);
   const textOf = (id: number): string =>
-    id === CHECKPOINT ? earlier.checkpoint : transcriptOf(draft.settings.texts, [{ id, content: draft.content(id) }]);
+    id === CHECKPOINT
+      ? earlier.checkpoint
+      : transcriptOf(draft.settings.texts, [{ id, content: draft.content(id) }], withoutLookAlikes);
   const pieces: string[] = [];
   let tokens = 0;
   let next: Page["next"];
@@ -86,7 +88,7 @@ function readPage(subRun: SubRun, notes: string, { text, tokens, next }: Page) {
     instruction,
   ].join("\n");
   const parts = [{ kind: "context", id: 0, text: prompt } as const];
-  const view = { ...source.view, system: [], prompt: "", hostTools: [], engineTools: [], parts };
+  const view = { ...source.view, system: [], prompt: "", hostTools: [], engineTools: [], parts, engaged: true };
   const request = { body: format.request(view, format.dialects[0] ?? ""), input: textTokens(prompt) };
   // Only the last page's narrative is shown to the agent, so only it must be in the user's language.
   return askForNarrative(subRun, request, {
