@@ -32,11 +32,16 @@ function unmarked(message: JsonObject): JsonObject {
 
 /**
  * Stored messages keep a cache marker long after the host has moved it, and a provider takes only four. So the newest
- * one is put on the last stub and the newest user message, and the others go.
+ * one is put on the last stub and the newest user message, and the others go. If the host put it after the newest
+ * reply it stays there, since what follows it may be gone from the next request.
  */
 export function withMovedMarkers(turns: readonly Turn[]): readonly Turn[] {
-  const nodes = turns.flatMap(({ items }) => items.flatMap((message) => [message, ...objectsIn(message.content)]));
-  const newest = nodes.findLast((node) => optionsIn(node, CACHE_MARKERS).length > 0);
+  const markedIn = ({ items }: Turn): JsonObject[] =>
+    items
+      .flatMap((message) => [message, ...objectsIn(message.content)])
+      .filter((node) => optionsIn(node, CACHE_MARKERS).length > 0);
+  const hostPlace = turns.findLastIndex((turn) => markedIn(turn).length > 0);
+  const newest = turns[hostPlace] && markedIn(turns[hostPlace]).at(-1);
   if (!newest) return turns;
   const markers = Object.entries(keepingOptions(newest, (name) => CACHE_MARKERS.includes(name)));
   const marked = (message: JsonObject): JsonObject => {
@@ -44,7 +49,8 @@ export function withMovedMarkers(turns: readonly Turn[]): readonly Turn[] {
     const added = markers.map(([provider, marker]) => [provider, { ...objectIn(own[provider]), ...objectIn(marker) }]);
     return { ...message, providerOptions: { ...own, ...Object.fromEntries(added) } };
   };
-  const places = turnsToMark(turns);
+  const reply = turns.findLastIndex(({ role, kind }) => role === "assistant" && kind === "message");
+  const places = turnsToMark(hostPlace > reply ? turns.slice(0, hostPlace + 1) : turns);
   return turns.map((turn, at) => {
     const items = turn.items.map(unmarked);
     return { ...turn, items: places.includes(at) ? items.map(marked) : items };

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, objectsIn } from "../protocol/json.ts";
+import { isObject, type JsonObject, objectIn, objectsIn } from "../protocol/json.ts";
 import { type Draft, isUserSide, type Turn } from "./grammar.ts";
 import { partsOf } from "./parts.ts";
 
@@ -36,6 +36,17 @@ export const turnsToMark = (turns: readonly Turn[]): number[] => [
   turns.findLastIndex((turn) => turn.kind === "fold" || turn.kind === "checkpoint"),
   turns.findLastIndex(isUserSide),
 ];
+
+/**
+ * Repeats the newest marker just before the newest reply. A host that resends its history may end it with text that
+ * will be gone from the next request, and what was cached with that text is never read.
+ */
+export function withMarkerBeforeReply(messages: readonly JsonObject[]): readonly JsonObject[] {
+  const marker = messages.flatMap(({ content }) => objectsIn(content)).findLast((block) => block.cache_control);
+  const reply = messages.findLastIndex(({ role }) => role === "assistant");
+  if (!marker || reply < 0) return messages;
+  return [...markEnd(messages.slice(0, reply), objectIn(marker.cache_control)), ...messages.slice(reply)];
+}
 
 const hasBlocks = (message: JsonObject): boolean => objectsIn(message.content).length > 0;
 
