@@ -48,16 +48,19 @@ export const validateStore = (db: string): Promise<Validation> =>
   );
 
 /** The entries are left to the audit, for which a bad one is a finding. */
-const Envelope = Schema.Struct({
-  ...Archive.fields,
+const Log = Schema.Struct({
+  id: Schema.String,
   format: Schema.Literals(Object.keys(formats) as StoredFormatName[]),
   entries: Schema.Array(Schema.Unknown),
 });
+const Envelope = Schema.Struct({ ...Archive.fields, ...Log.fields, children: Schema.optionalKey(Schema.Array(Log)) });
 
 /** Checks what `export` gave. */
 export const validateArchive = (archive: unknown, name = "archive"): Effect.Effect<Validation, InvalidInput> =>
-  Effect.map(Effect.fromResult(check(Envelope, archive, name)), ({ id, format, entries }) => {
+  Effect.map(Effect.fromResult(check(Envelope, archive, name)), ({ children = [], ...parent }) => {
     const audit = new Audit();
-    auditLog(audit, { conversation: id, format, entries: entries as readonly Entry[] });
+    for (const { id, format, entries } of [parent, ...children]) {
+      auditLog(audit, { conversation: id, format, entries: entries as readonly Entry[] });
+    }
     return audit.result();
   });

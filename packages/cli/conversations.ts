@@ -1,12 +1,12 @@
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
-import { type Archive, PROTOCOL_VERSION } from "../protocol/archive.ts";
 import { check } from "../protocol/check.ts";
 import { InvalidInput } from "../protocol/errors.ts";
 import { messageId } from "../protocol/ids.ts";
+import { exportArchive, importArchive } from "../runtime/archives.ts";
 import { DEFAULT_NAMESPACE } from "../runtime/options.ts";
-import { deleteWithChildren } from "../runtime/runs/child-logs.ts";
-import { type Recording, readRecording, stepIn, stepsIn } from "../runtime/steps.ts";
+import { deleteWithChildren, listWithoutChildren } from "../runtime/runs/child-logs.ts";
+import { type Recording, stepIn, stepsIn } from "../runtime/steps.ts";
 import { addressOf } from "../runtime/workspace.ts";
 import { formats } from "../wire/formats.ts";
 import type { ExportFlags, ImportFlags, SearchFlags, StoreFlags } from "./commands/conversations.ts";
@@ -28,7 +28,7 @@ const report = ({ json }: StoreFlags, result: object, inWords: string): void =>
 export const runList = (db: string, flags: StoreFlags): Promise<void> =>
   Effect.gen(function* () {
     const store = yield* readStore(db);
-    const logs = yield* store.list(flags.namespace ?? DEFAULT_NAMESPACE);
+    const logs = yield* listWithoutChildren(store, flags.namespace ?? DEFAULT_NAMESPACE);
     if (flags.json) {
       for (const { key: _, ...summary } of logs) console.log(printableJson(summary));
       return;
@@ -71,9 +71,8 @@ export const runExport = (db: string, id: string, flags: ExportFlags): Promise<v
     const { step, dialect, out } = flags;
     if (dialect && !step) return yield* new InvalidInput({ place: "--dialect", problem: "It needs --step" });
     const store = yield* readStore(db);
-    const recording = yield* readRecording(store, yield* findLog(store, id, flags));
-    const archive: Archive = { casement: PROTOCOL_VERSION, id, ...recording };
-    const json = printableJson(step ? yield* requestAt(id, recording, step, dialect) : archive);
+    const archive = yield* exportArchive(store, yield* findLog(store, id, flags));
+    const json = printableJson(step ? yield* requestAt(id, archive, step, dialect) : archive);
     if (out === undefined) return console.log(json);
     yield* writePrivate(out, `${json}\n`, db);
     report(flags, { id, step, file: out }, `Wrote ${out}`);
@@ -81,11 +80,12 @@ export const runExport = (db: string, id: string, flags: ExportFlags): Promise<v
 
 export const runImport = (db: string, file: string, flags: ImportFlags): Promise<void> =>
   Effect.gen(function* () {
-    const { format, entries, ...archive } = yield* readArchive(file);
+    const archive = yield* readArchive(file);
+    const { entries } = archive;
     const address = yield* addressOf(flags.id ?? archive.id, flags);
     const store = yield* writeStore(db, flags);
     const name = JSON.stringify(address.id);
-    if (!(yield* store.create(address, format, entries))) {
+    if (!(yield* importArchive(store, archive, address))) {
       return yield* new InvalidInput({ place: file, problem: `${name} exists already. Give it another id with --id` });
     }
     report(flags, { ...address, events: entries.length }, `Imported ${name}: ${thousands(entries.length)} events`);

@@ -15,15 +15,19 @@ export function check<S extends Schema.Decoder<unknown>>(
   );
 }
 
-/** `check` for options. A misspelt one is refused, since ignoring it would quietly lift a limit. */
+/** Refuses a misspelt option, since ignoring it would quietly lift a limit, or reach another namespace. */
+export function checkNames(known: readonly string[], input: unknown, place: string): Result.Result<void, InvalidInput> {
+  const [stray] =
+    Object.entries(objectIn(input)).find(([key, value]) => !known.includes(key) && value !== undefined) ?? [];
+  if (stray === undefined) return Result.void;
+  return Result.fail(new InvalidInput({ place, problem: `Unknown option "${stray}". Use: ${known.join(", ")}` }));
+}
+
+/** `check` for options, which must all be known. */
 export function checkOptions<S extends Schema.Decoder<unknown> & { readonly fields: object }>(
   schema: S,
   input: unknown,
   place: string,
 ): Result.Result<S["Type"], InvalidInput> {
-  const known = Object.keys(schema.fields);
-  const [stray] =
-    Object.entries(objectIn(input)).find(([key, value]) => !known.includes(key) && value !== undefined) ?? [];
-  if (stray === undefined) return check(schema, input, place);
-  return Result.fail(new InvalidInput({ place, problem: `Unknown option "${stray}". Use: ${known.join(", ")}` }));
+  return Result.flatMap(checkNames(Object.keys(schema.fields), input, place), () => check(schema, input, place));
 }

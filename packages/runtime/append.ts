@@ -6,7 +6,7 @@ import { replyEvent, resultEvent, systemEvent, userEvent } from "../core/ingest.
 import { lateNotes } from "../core/notes.ts";
 import { catchUp } from "../core/quotes.ts";
 import { unansweredCalls } from "../core/state.ts";
-import { check } from "../protocol/check.ts";
+import { check, checkOptions } from "../protocol/check.ts";
 import type { Call, Usage } from "../protocol/content.ts";
 import { InvalidInput, type StoreFailure } from "../protocol/errors.ts";
 import { messageId } from "../protocol/ids.ts";
@@ -43,6 +43,7 @@ export interface Appended<Pending = JsonObject> {
 }
 
 const Options = Schema.Struct({
+  usage: Schema.optional(Schema.Unknown),
   idempotencyKey: Schema.optional(Name),
   scope: Schema.optional(Schema.Literals(["conversation", "window"])),
 });
@@ -72,7 +73,7 @@ export const append = Effect.fnUntraced(function* (
   options: AppendOptions = {},
 ): Effect.fn.Return<Appended, InvalidInput | StoreFailure> {
   const { format, guardedTools } = handle;
-  const { idempotencyKey, scope } = yield* Effect.fromResult(check(Options, options, "options"));
+  const { idempotencyKey, scope } = yield* Effect.fromResult(checkOptions(Options, options, "options"));
   const messages = yield* Effect.fromResult(receiveMessages(format, list, "messages"));
   const batch = { messages, guardedTools, usage: format.usage(options.usage), scoped: scope === "window" };
   const { appended, basis } = yield* transact(handle, (draft) =>

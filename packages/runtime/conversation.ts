@@ -15,6 +15,7 @@ import { type ManagedError, type ManagedReply, managedCall, sendTo } from "./man
 import { type MemoryTarget, type MemoryVersion, memoryHistory, restoreMemory, setLocked } from "./memory-controls.ts";
 import type { CallOptions, ModelFailure, ModelOptions } from "./model/model.ts";
 import { modelFor } from "./model-for.ts";
+import { allowOnly } from "./options.ts";
 import * as queries from "./queries.ts";
 import { type RequestOptions, request } from "./request.ts";
 import { REWRITE_EVENTS, type Rewrite, rewritesIn } from "./rewrites.ts";
@@ -94,6 +95,9 @@ export interface Conversation<Format extends FormatName = "openai-chat"> {
   delete(): Op<void>;
 }
 
+const REQUEST_NAMES = ["tools", "system", "context"];
+const CALL_NAMES = [...REQUEST_NAMES, "maxOutputTokens", "maxReasoningTokens", "deadline", "onDelta", "signal"];
+
 /** The engine passes provider JSON through untyped. Only here is it given the shapes of the conversation's format. */
 const shaped = <A, E>(effect: Effect.Effect<unknown, E>): Effect.Effect<A, E> => effect as Effect.Effect<A, E>;
 
@@ -109,10 +113,16 @@ export function conversationOn<Format extends FormatName>(
     format: log.format as Format,
 
     append: (messages, options) => shaped(append(handle, messages, options)),
-    request: (options) => shaped(Effect.map(request(handle, options), ({ body }) => body)),
+    request: (options) =>
+      shaped(
+        Effect.map(Effect.andThen(allowOnly(REQUEST_NAMES, options), request(handle, options)), ({ body }) => body),
+      ),
     call: (model, options = {}) =>
       shaped(
-        Effect.flatMap(modelFor(handle, model), (made) => managedCall(handle, options, sendTo(handle, made, options))),
+        allowOnly(CALL_NAMES, options).pipe(
+          Effect.andThen(modelFor(handle, model)),
+          Effect.flatMap((made) => managedCall(handle, options, sendTo(handle, made, options))),
+        ),
       ),
     run: (options) => startRun(site, options),
     pending: () =>
@@ -121,7 +131,8 @@ export function conversationOn<Format extends FormatName>(
     history: () => shaped(queries.history(handle)),
     state: () => queries.state(handle),
     read: (id) => shaped(commands.read(handle, id)),
-    search: (query, options) => commands.search(handle, query, options),
+    search: (query, options) =>
+      Effect.andThen(allowOnly(["windowId", "limit"], options), commands.search(handle, query, options)),
     rewrites: () => Effect.map(queries.entriesOf(handle, REWRITE_EVENTS), (entries) => rewritesIn(log, entries)),
     runs: () => Effect.map(queries.entriesOf(handle, ["run_updated"]), (entries) => runsIn(entries, Date.now())),
     failures: () => queries.failures(handle),
@@ -140,7 +151,7 @@ export function conversationOn<Format extends FormatName>(
     unlockMemory: (target) => setLocked(handle, target, false),
 
     fork,
-    export: () => exportArchive(handle),
+    export: () => exportArchive(store, log),
     delete: () => deleteWithChildren(store, log),
   };
 }

@@ -4,10 +4,17 @@ import { check } from "../protocol/check.ts";
 import { type EngineError, InvalidInput } from "../protocol/errors.ts";
 import type { Address, Log } from "../store/store.ts";
 import type { FormatName, StoredFormatName } from "../wire/format.ts";
-import { checkArchive, forkPoint } from "./archives.ts";
+import { checkArchive, forkLog, forkPoint, importArchive } from "./archives.ts";
 import { type Conversation, conversationOn } from "./conversation.ts";
-import { type ConversationOptions, DEFAULT_NAMESPACE, FormatSchema, type Place } from "./options.ts";
-import { deleteWithChildren } from "./runs/child-logs.ts";
+import {
+  allowOnly,
+  type ConversationOptions,
+  DEFAULT_NAMESPACE,
+  FormatSchema,
+  type Place,
+  TUNING_NAMES,
+} from "./options.ts";
+import { deleteWithChildren, listWithoutChildren } from "./runs/child-logs.ts";
 import { addressOf, findOrCreate, openHandle, type Workspace } from "./workspace.ts";
 
 type Op<A> = Effect.Effect<A, EngineError>;
@@ -27,7 +34,7 @@ export interface Engine {
     id: string,
     options?: ConversationOptions<Format>,
   ): Op<Conversation<Format>>;
-  /** One namespace's conversations, most recently changed first. */
+  /** One namespace's conversations, most recently changed first. Those of child runs are left out. */
   list(place?: Place): Op<ConversationSummary[]>;
   /** Stores what `export` gave, under its own id or a new one. */
   import(archive: unknown, options?: Place & { readonly id?: string }): Op<Conversation<FormatName>>;
@@ -46,7 +53,7 @@ export function engineOn(workspace: Workspace): Engine {
       conversationOn<Format>({ workspace, handle, tuning: options }, ({ at, id }) =>
         Effect.gen(function* () {
           const address = yield* addressOf(id, log);
-          const copy = yield* store.fork(log, yield* forkPoint(handle, at), address);
+          const copy = yield* forkLog(store, log, yield* forkPoint(handle, at), address);
           return yield* attach<Format>(yield* isNew(copy, address), options);
         }),
       ),
@@ -54,19 +61,25 @@ export function engineOn(workspace: Workspace): Engine {
 
   return {
     conversation: (id, options = {}) =>
-      addressOf(id, options).pipe(
+      allowOnly([...TUNING_NAMES, "namespace", "format", "dialect"], options).pipe(
+        Effect.flatMap(() => addressOf(id, options)),
         Effect.tap(() => Effect.fromResult(check(Schema.UndefinedOr(FormatSchema), options.format, "format"))),
         Effect.flatMap((address) => findOrCreate(store, address, options.format)),
         Effect.flatMap((log) => attach(log, options)),
       ),
-    list: ({ namespace = DEFAULT_NAMESPACE } = {}) =>
-      Effect.map(store.list(namespace), (logs) => logs.map(({ key: _, ...summary }) => summary)),
+    list: Effect.fnUntraced(function* (place = {}) {
+      yield* allowOnly(["namespace"], place);
+      const logs = yield* listWithoutChildren(store, place.namespace ?? DEFAULT_NAMESPACE);
+      return logs.map(({ key: _, ...summary }) => summary);
+    }),
     import: Effect.fnUntraced(function* (input, options = {}) {
+      yield* allowOnly(["id", "namespace"], options);
       const archive = yield* Effect.fromResult(checkArchive(input));
       const address = yield* addressOf(options.id ?? archive.id, options);
-      return yield* attach(yield* isNew(yield* store.create(address, archive.format, archive.entries), address), {});
+      return yield* attach(yield* isNew(yield* importArchive(store, archive, address), address), {});
     }),
     delete: Effect.fnUntraced(function* (id, place = {}) {
+      yield* allowOnly(["namespace"], place);
       const log = yield* store.find(yield* addressOf(id, place));
       if (log) yield* deleteWithChildren(store, log);
       return log !== undefined;

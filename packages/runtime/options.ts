@@ -1,8 +1,9 @@
+import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
 import * as Schema from "effect/Schema";
 import { defaultBudget, type Settings } from "../core/scene.ts";
 import { defaultTexts, type Texts } from "../core/texts.ts";
-import { check } from "../protocol/check.ts";
+import { check, checkNames } from "../protocol/check.ts";
 import { ToolMode } from "../protocol/commands.ts";
 import { InvalidInput } from "../protocol/errors.ts";
 import { LIMITS } from "../protocol/limits.ts";
@@ -61,8 +62,17 @@ const TuningSchema = Schema.Struct({
   guardedTools: Schema.optional(Schema.Array(Schema.String)),
 });
 
+export const TUNING_NAMES = [...Object.keys(TuningSchema.fields), "maintenance", "texts", "onRewrite"];
+
+/** Fails if `options` holds any other name. */
+export const allowOnly = (names: readonly string[], options: unknown): Effect.Effect<void, InvalidInput> =>
+  Effect.fromResult(checkNames(names, options, "options"));
+
 export function settingsOf(tuning: Tuning): Result.Result<Settings, InvalidInput> {
-  return Result.flatMap(check(TuningSchema, tuning, "options"), ({ contextLimit, tools = "all", ...given }) => {
+  const checked = Result.flatMap(check(TuningSchema, tuning, "options"), (given) =>
+    Result.map(checkNames(Object.keys(defaultTexts), tuning.texts, "options.texts"), () => given),
+  );
+  return Result.flatMap(checked, ({ contextLimit, tools = "all", ...given }) => {
     const budget = given.budget ?? defaultBudget(contextLimit);
     if (budget <= contextLimit) {
       return Result.succeed({ contextLimit, budget, tools, texts: { ...defaultTexts, ...tuning.texts } });

@@ -12,6 +12,7 @@ import type { Handle } from "./handle.ts";
 import { Journal } from "./journal.ts";
 import { type Maintainer, makeMaintainer } from "./maintenance/options.ts";
 import {
+  allowOnly,
   type ConversationOptions,
   DEFAULT_NAMESPACE,
   type EngineOptions,
@@ -19,6 +20,7 @@ import {
   Name,
   type Place,
   settingsOf,
+  TUNING_NAMES,
 } from "./options.ts";
 import { rewritesIn } from "./rewrites.ts";
 
@@ -36,6 +38,7 @@ export const openWorkspace = Effect.fnUntraced(function* (
   options: EngineOptions,
 ): Effect.fn.Return<Workspace, InvalidInput | StoreFailure, Scope.Scope> {
   const scope = yield* Effect.scope;
+  yield* allowOnly(["db", ...TUNING_NAMES], options);
   const { db } = yield* Effect.fromResult(check(Schema.Struct({ db: Schema.NonEmptyString }), options, "options"));
   yield* Effect.fromResult(settingsOf(options));
   const maintainer = options.maintenance && (yield* makeMaintainer(options.maintenance, scope));

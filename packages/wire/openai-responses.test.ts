@@ -95,5 +95,5 @@ test("the engine's tools keep their optional arguments, and a built-in tool has 
 });
 
 test("tools that the developer adds are no reply of the model's", () => {
-  expect(openaiResponses.read([{ type: "additional_tools", role: "developer", tools: [] }]).role).toBe("system");
+  expect(responses.read([{ type: "additional_tools", role: "developer", tools: [] }]).role).toBe("system");
 });

@@ -77,9 +77,9 @@ function patched(
   for (const [at, operation] of patch.entries()) {
     const failure = (problem: string): Result.Result<never, string> =>
       Result.fail(`operation ${at + 1} (${operation.op} ${oneLine(operation.path, 80)}) failed: ${problem}`);
-    const applied = Result.try(() => jsonPatch.applyOperation(document, klona(operation) as Operation, true));
+    const applied = Result.try(() => applyStrictly(document, klona(operation) as Operation));
     if (Result.isFailure(applied)) return failure(firstLine(applied.failure));
-    document = applied.success.newDocument;
+    document = applied.success;
     // A few copies can double the document again and again.
     if (Result.isFailure(checkNesting(document, ""))) return failure("the value is nested too deeply");
     if (operation.op === "copy" && JSON.stringify(document ?? null).length > longest) return failure("it is too large");
@@ -89,6 +89,23 @@ function patched(
   const entries = Object.entries(plain);
   const isKey = ([key]: [string, Json]): boolean => key.length > 0 && key.length <= LIMITS.memoryKey;
   return entries.every(isKey) ? Result.succeed(entries) : Result.fail(`a key has 1 to ${LIMITS.memoryKey} characters`);
+}
+
+/** The library reads "01" and "" as places in a list, and checks no place that a copy or a move goes to. */
+function applyStrictly(document: Json, operation: Operation): Json {
+  if (operation.op === "move" || operation.op === "copy") {
+    const { op, from, path } = operation;
+    const source = { op: "remove", path: from } as const;
+    if (op === "move" && path.startsWith(`${from}/`)) throw new Error("a value cannot move into itself");
+    jsonPatch.validator(operation, 0);
+    const { newDocument, removed } = jsonPatch.applyOperation(klona(document), source, true);
+    return applyStrictly(op === "move" ? newDocument : document, { op: "add", path, value: removed });
+  }
+  const { newDocument } = jsonPatch.applyOperation(document, operation, true);
+  const [, parent = "", place = ""] = /^(.*)\/([^/]*)$/s.exec(operation.path) ?? [];
+  const isInList = operation.path !== "" && Array.isArray(jsonPatch.getValueByPointer(newDocument, parent));
+  if (isInList && !/^(0|[1-9]\d{0,8}|-)$/.test(place)) throw new Error("that is not a place in the list");
+  return newDocument;
 }
 
 /** The library's messages go on to dump the whole document. */

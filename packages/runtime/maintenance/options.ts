@@ -1,8 +1,9 @@
+import type * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import type * as Fiber from "effect/Fiber";
 import * as Schema from "effect/Schema";
 import type * as Scope from "effect/Scope";
-import { check } from "../../protocol/check.ts";
+import { check, checkOptions } from "../../protocol/check.ts";
 import type { InvalidInput, StoreFailure } from "../../protocol/errors.ts";
 import { numberIn, objectIn } from "../../protocol/json.ts";
 import { RunLimits } from "../../protocol/runs.ts";
@@ -24,6 +25,8 @@ export interface Running {
   readonly fiber: Fiber.Fiber<void, StoreFailure>;
   readonly baseAt: number;
   readonly parent: Ledger | undefined;
+  /** Done once someone is held up by it. */
+  readonly awaited: Deferred.Deferred<void>;
 }
 
 /** The means to have narratives written, and what has been learnt of the model. */
@@ -33,6 +36,8 @@ export interface Maintainer {
   /** The output limit of a call, reasoning included. */
   readonly outputTokens: number;
   readonly paged: boolean;
+  /** How long a silent model may hold up the agent or the host. */
+  readonly patienceMs: number;
   readonly limits: RunLimits;
   /** Sub-runs live here, so that they outlast the call that starts them and end with the engine. */
   readonly scope: Scope.Scope;
@@ -46,6 +51,8 @@ export interface Maintainer {
 
 /** Output for each token of narrative, the rest being for reasoning. */
 const OUTPUT_PER_NARRATIVE = 2.5;
+/** The model's own limits are long, and suit work that nobody waits for. */
+const PATIENCE_MS = 2 * 60_000;
 
 const Own = Schema.Struct({
   narrativeTokens: Schema.optional(Schema.Int.check(Schema.isGreaterThanOrEqualTo(50))),
@@ -58,6 +65,7 @@ export const makeMaintainer = Effect.fnUntraced(function* (
   scope: Scope.Scope,
 ): Effect.fn.Return<Maintainer, InvalidInput> {
   yield* Effect.fromResult(check(Own, options, "maintenance"));
+  yield* Effect.fromResult(checkOptions(RunLimits, options.limits ?? {}, "maintenance.limits"));
   const { narrativeTokens = 600, paged = false, limits, ...endpoint } = options;
   const model = yield* makeModel(endpoint, "maintenance");
   const { maxRunTokens = 1_000_000, maxLoopSteps = 200 } = limits ?? {};
@@ -68,6 +76,7 @@ export const makeMaintainer = Effect.fnUntraced(function* (
     narrativeTokens,
     outputTokens: model.maxOutputTokens ?? thinking + Math.ceil(narrativeTokens * OUTPUT_PER_NARRATIVE),
     paged,
+    patienceMs: Math.max(PATIENCE_MS, endpoint.firstTokenTimeoutMs ?? 0, endpoint.idleTimeoutMs ?? 0),
     limits: { ...limits, maxRunTokens, maxLoopSteps },
     scope,
     running: new Map(),

@@ -1,4 +1,5 @@
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { filler, startChat } from "../../../test/chat.ts";
 import { FORMATS, gate, ledgerFile, NARRATIVE, scriptedAgent } from "../../../test/scripted-agent.ts";
 
 const compress = { name: "compress", arguments: { expectedWindowId: "main" } };
@@ -158,4 +159,25 @@ test("a conversation deleted during a sub-run stays deleted", async () => {
   answer();
   await expect(compressing).rejects.toMatchObject({ _tag: "StoreFailure" });
   expect(await engine.list()).toEqual([]);
+});
+
+test.each([
+  [undefined, 2, "maintenance_silent"],
+  [5 * 60_000, 5, expect.stringMatching(/maintenance_silent|first_token_timeout/)],
+])("with firstTokenTimeoutMs %s, a silent model holds a checkpoint up for %i minutes", async (ms, minutes, reason) => {
+  const asked = gate();
+  const call = () => asked.release() ?? new Promise(() => {});
+  const { chat, work } = await startChat({ maintenance: { call, firstTokenTimeoutMs: ms } });
+  for (const label of "abcdef") await work(filler(label, 1000));
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"] });
+  onTestFinished(() => vi.useRealTimers());
+  const compressing = chat.compress({ expectedWindowId: "main" });
+  await asked.opened;
+
+  await vi.advanceTimersByTimeAsync(minutes * 60_000 - 5000);
+  expect(await chat.runs()).toMatchObject([{ status: "running" }]);
+  await vi.advanceTimersByTimeAsync(10_000);
+  await compressing;
+  expect(await chat.runs()).toMatchObject([{ status: "failed", reason }]);
+  expect((await chat.state()).windows[0].checkpoint).toBeDefined();
 });

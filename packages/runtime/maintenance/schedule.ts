@@ -1,3 +1,4 @@
+import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as Fiber from "effect/Fiber";
@@ -29,8 +30,9 @@ const subRunFor = Effect.fnUntraced(function* (handle: Handle, maintainer: Maint
   const ready = window.checkpointRequested ? readyNarrative(window) : undefined;
   if (!lacksNarrative(window) && !(ready && (paged || ready.through < source.through))) return undefined;
 
-  const fiber = yield* Effect.forkIn(runMaintenance(handle, maintainer, source, paged), maintainer.scope);
-  const running = { fiber, baseAt: window.baseAt, parent: handle.run };
+  const awaited = Deferred.makeUnsafe<void>();
+  const fiber = yield* Effect.forkIn(runMaintenance(handle, maintainer, source, paged, awaited), maintainer.scope);
+  const running = { fiber, baseAt: window.baseAt, parent: handle.run, awaited };
   maintainer.running.set(key, running);
   fiber.addObserver(() => maintainer.running.delete(key));
   return running;
@@ -40,6 +42,7 @@ const subRunFor = Effect.fnUntraced(function* (handle: Handle, maintainer: Maint
 const settle = Effect.fnUntraced(function* (handle: Handle, maintainer: Maintainer, id: string, running?: Running) {
   if (!running) return;
   if (running.baseAt !== windowOf(handle.journal.state, id).baseAt) return yield* Fiber.interrupt(running.fiber);
+  yield* Deferred.succeed(running.awaited, undefined);
   const exit = yield* Fiber.await(running.fiber);
   if (!Exit.hasInterrupts(exit)) return yield* exit;
   if (maintainer.scope.state._tag !== "Closed") return;

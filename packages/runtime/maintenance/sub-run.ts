@@ -1,4 +1,6 @@
 import { randomUUID } from "node:crypto";
+import * as Data from "effect/Data";
+import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import { readyNarrative, windowOf } from "../../core/state.ts";
 import type { StoreFailure } from "../../protocol/errors.ts";
@@ -41,6 +43,21 @@ function narrate(subRun: SubRun, paged: boolean) {
   );
 }
 
+class Silent extends Data.TaggedError("Silent")<{ readonly message: string }> {
+  readonly code = "maintenance_silent";
+}
+
+/** Fails once someone has waited too long with no token from the model. */
+const impatience = Effect.fnUntraced(function* ({ maintainer, ledger }: SubRun, awaited: Deferred.Deferred<void>) {
+  const { patienceMs } = maintainer;
+  yield* Deferred.await(awaited);
+  for (let left = patienceMs; left > 0; left = ledger.record.lastActivity + patienceMs - Date.now()) {
+    yield* Effect.sleep(left);
+  }
+  maintainer.isDown = true;
+  return yield* new Silent({ message: `No token came in ${patienceMs} ms, and the conversation was waiting` });
+});
+
 /**
  * Has the narrative for a window's next checkpoint written. No transaction is open during a model call. A failure is
  * recorded and not raised, since the engine's own digest can stand alone.
@@ -50,11 +67,12 @@ export function runMaintenance(
   maintainer: Maintainer,
   source: Source,
   paged: boolean,
+  awaited: Deferred.Deferred<void>,
 ): Effect.Effect<void, StoreFailure> {
   const ledger = new Ledger({ runId: randomUUID(), role: "maintenance" }, maintainer.limits, handle.run);
   const subRun = { handle, maintainer, ledger, source };
   const work = Effect.gen(function* () {
-    const text = yield* narrate(subRun, paged || maintainer.paged);
+    const text = yield* Effect.raceFirst(narrate(subRun, paged || maintainer.paged), impatience(subRun, awaited));
     const saved = text && (yield* save(subRun, { status: "ready", narrative: { text, through: source.through } }));
     ledger.update(saved ? { status: "completed" } : { status: "cancelled", reason: "base_changed" });
   });

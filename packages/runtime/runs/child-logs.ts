@@ -1,33 +1,56 @@
 import { createHash } from "node:crypto";
 import * as Effect from "effect/Effect";
 import type { StoreFailure } from "../../protocol/errors.ts";
-import type { Address, Log, Store } from "../../store/store.ts";
+import type { Entry } from "../../protocol/events.ts";
+import type { Log, LogSummary, Store } from "../../store/store.ts";
 import type { FormatName } from "../../wire/format.ts";
 import { type Handle, transact } from "../handle.ts";
 import { findOrCreate } from "../workspace.ts";
 
 const CHILD = "run:child";
+const CHILD_ID = /^child-[0-9a-f]{24}$/;
 const EVERY = 2 ** 31 - 1;
 
-/** It follows from the parent's key, so a fork or an import of the parent has no hold on the original's children. */
-function addressFor({ key, namespace }: Log, runId: string): Address {
-  return { namespace, id: `child-${createHash("sha256").update(`${key} ${runId}`).digest("hex").slice(0, 24)}` };
-}
+/** It follows from the parent's id, so a fork of the parent has no hold on the original's children. */
+export const childId = (parentId: string, runId: string): string =>
+  `child-${createHash("sha256")
+    .update(JSON.stringify([parentId, runId]))
+    .digest("hex")
+    .slice(0, 24)}`;
+
+/** The child runs that these entries started. */
+export const childRunsIn = (entries: readonly Entry[]): string[] => [
+  ...new Set(
+    entries.flatMap(({ event }) => (event.type === "marked" && event.mark === CHILD ? [String(event.data)] : [])),
+  ),
+];
 
 /** A child run's own log. The parent's names it first, so that no crash leaves one that a delete would miss. */
 export const childLog = Effect.fnUntraced(function* (parent: Handle, runId: string, format: FormatName) {
   const { store, log } = parent.journal;
   yield* transact(parent, (draft) => Effect.sync(() => draft.emit({ type: "marked", mark: CHILD, data: runId })));
-  return yield* findOrCreate(store, addressFor(log, runId), format);
+  return yield* findOrCreate(store, { namespace: log.namespace, id: childId(log.id, runId) }, format);
 });
 
-/** Deletes a conversation, after those of its child runs. */
-export const deleteWithChildren: (store: Store, log: Log) => Effect.Effect<void, StoreFailure> = Effect.fnUntraced(
+/** The logs of a conversation's child runs and of theirs, each before its own children. */
+export const descendantsOf: (store: Store, log: Log) => Effect.Effect<Log[], StoreFailure> = Effect.fnUntraced(
   function* (store: Store, log: Log) {
-    for (const { entry } of yield* store.marks(log, [CHILD], EVERY)) {
-      const child = entry.event.type === "marked" && (yield* store.find(addressFor(log, String(entry.event.data))));
-      if (child) yield* deleteWithChildren(store, child);
+    const found: Log[] = [];
+    const marks = yield* store.marks(log, [CHILD], EVERY);
+    for (const runId of childRunsIn(marks.map(({ entry }) => entry))) {
+      const child = yield* store.find({ namespace: log.namespace, id: childId(log.id, runId) });
+      if (child) found.push(child, ...(yield* descendantsOf(store, child)));
     }
-    yield* store.delete(log);
+    return found;
   },
 );
+
+/** Deletes a conversation, after those of its child runs. */
+export const deleteWithChildren = (store: Store, log: Log): Effect.Effect<void, StoreFailure> =>
+  Effect.flatMap(descendantsOf(store, log), (children) =>
+    Effect.forEach([...children.toReversed(), log], (each) => store.delete(each), { discard: true }),
+  );
+
+/** The conversations that the host made. A child's is part of its parent. */
+export const listWithoutChildren = (store: Store, namespace: string): Effect.Effect<LogSummary[], StoreFailure> =>
+  Effect.map(store.list(namespace), (logs) => logs.filter(({ id }) => !CHILD_ID.test(id)));

@@ -1,7 +1,10 @@
+import * as Effect from "effect/Effect";
 import { describe, expect, test, vi } from "vitest";
 import { inOrder } from "../../../test/mock-provider/index.ts";
 import { calling, endpoint, HANDOVER, handingOver, openChat, resultsIn, tool } from "../../../test/runs.ts";
+import { workspaceOf } from "../promises.ts";
 
+const stored = (engine) => Effect.runPromise(workspaceOf(engine).store.list());
 const task = "Lead the audit.";
 const look = tool("look", () => "nothing yet");
 
@@ -173,7 +176,29 @@ test("deleting a conversation deletes its children's and theirs, and deleting a 
   expect(await chat.runs()).toHaveLength(3);
   const { ids } = await chat.append([{ role: "user", content: "Thanks." }]);
   await (await chat.fork({ at: ids[0], id: "copy" })).delete();
-  expect(await engine.list()).toHaveLength(3);
+  expect(await stored(engine)).toHaveLength(3);
+  expect(await engine.list()).toMatchObject([{ id: "job" }]);
   await engine.delete("job");
-  expect(await engine.list()).toEqual([]);
+  expect(await stored(engine)).toEqual([]);
+});
+
+test.each([
+  ["fork", (chat, _, at) => chat.fork({ at, id: "copy" })],
+  ["export", async (chat, engine) => engine.import(JSON.parse(JSON.stringify(await chat.export())), { id: "copy" })],
+])("a %s keeps its children's conversations, and theirs, when its source is deleted", async (_, copyOf) => {
+  const { chat, engine } = await openChat();
+  const child = await endpoint(inOrder(calling("nest"), "Done."));
+  const nest = tool("nest", (_, { runChildren }) => runChildren([{ task: "Deeper." }]));
+  await lead(chat, [{ task: "Go.", model: child.model, tools: [nest] }]);
+  const { ids } = await chat.append([{ role: "user", content: "Thanks." }]);
+  const copy = await copyOf(chat, engine, ids[0]);
+  await chat.delete();
+
+  const tasks = [];
+  for (const { conversationId } of (await copy.runs()).filter(({ role }) => role === "child")) {
+    tasks.push((await (await engine.conversation(conversationId)).history())[0].content);
+  }
+  expect(tasks).toEqual(["Go.", "Deeper."]);
+  await copy.delete();
+  expect(await stored(engine)).toEqual([]);
 });

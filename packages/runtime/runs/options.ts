@@ -22,7 +22,7 @@ export interface ToolContext {
 export interface Tool {
   readonly name: string;
   readonly description: string;
-  /** A JSON Schema. It is shown to the model, and not enforced. */
+  /** A JSON Schema. A call whose arguments do not fit it is not run. */
   readonly parameters: JsonObject;
   /** The model gets a string as it is, any other value as JSON, and an error as its message. */
   execute(args: JsonObject, context: ToolContext): unknown;
