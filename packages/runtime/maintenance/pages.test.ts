@@ -52,7 +52,7 @@ test.for([
   expect(narrative.through).toBe(coveredThrough);
 });
 
-test.each(FORMATS)("%s: a view and a result too large for a model of unknown size are read whole", async (format) => {
+test.each(FORMATS)("%s: a history and a result larger than the summariser's window are read whole", async (format) => {
   const other = await mockFor({ contextLimit: 3000, tokenFactor: 1.45, reply: () => NARRATIVE });
   const file = (step) => ledgerFile(step, step === 2 ? 700 : 30);
   const agent = await scriptedAgent({ format, file, maintenance: { baseUrl: other.url } });
@@ -94,7 +94,7 @@ test("a later checkpoint starts from the last narrative, or from the digest wher
   expect(marksIn(third)).toEqual([6, 7, 8].flatMap((step) => marksIn(ledgerFile(step, 30))));
 });
 
-test("a sub-run killed halfway resumes at its cursor", async () => {
+test("a process killed in mid-summary blocks no later checkpoint, which resumes at its cursor", async () => {
   const db = await scratch("agent.db");
   const fourthPage = gate();
   const other = await mockFor({
@@ -116,6 +116,7 @@ test("a sub-run killed halfway resumes at its cursor", async () => {
   expect(JSON.stringify(await (await agent.engine.conversation("audit")).request())).toContain(NARRATIVE);
   expect(other.requests[4].reading.text).toContain(`Page 2. ${NARRATIVE}`);
   expect(pagesOf(other.requests).flatMap(marksIn)).toEqual(marksIn(files(20)));
+  expect((await agent.chat.runs()).filter(({ status }) => status === "running")).toEqual([]);
 });
 
 test("casement replay has its checkpoints narrated", async () => {

@@ -81,7 +81,7 @@ describe.each(FORMATS)("%s", (format) => {
     expect(agent.mock.refusals).toEqual([]);
   });
 
-  test("when reasoning eats the output, one more try has more room", async () => {
+  test("a reply that is all reasoning is no summary, and one more try has more room", async () => {
     const agent = await scriptedAgent({ format, narrate: () => ({ reasoning: "hm ".repeat(2000), text: NARRATIVE }) });
     await agent.work(4);
     await agent.compress();
@@ -126,7 +126,7 @@ test("a narrative near the size of what it replaces is refused", async () => {
   expect(await agent.chat.runs()).toMatchObject([{ reason: "narrative_too_long" }]);
 });
 
-test("a reply that runs on is stopped at the cap", async () => {
+test("a summariser that repeats itself without end is stopped at the cap", async () => {
   const agent = await scriptedAgent({ narrate: () => ({ text: "and so on, ".repeat(350), trickleMs: 2 }) });
   await agent.work(4);
   await agent.compress();
