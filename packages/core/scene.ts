@@ -25,7 +25,7 @@ export const defaultBudget = (contextLimit: number): number => Math.min(64_000, 
 
 export function eventAt<Type extends Event["type"]>(scene: Scene, seq: number, ...types: Type[]): EventOf<Type> {
   const event = scene.event(seq);
-  if (!types.some((type) => type === event.type)) throw new BrokenLog(`event ${seq} is not ${types.join(" or ")}`);
+  if (!types.includes(event.type as Type)) throw new BrokenLog(`event ${seq} is not ${types.join(" or ")}`);
   return event as EventOf<Type>;
 }
 
@@ -42,7 +42,9 @@ export function advance(scene: Scene, events: readonly Event[]): Scene {
 export function eventsOfItem(item: Item): number[] {
   if (item.kind === "quotes") return item.quotes.map((quote) => quote.id);
   if (item.kind !== "round") return [item.id];
-  return [item.id, ...item.results.map((result) => result.id), ...(item.folds ?? [])];
+  const seqs = [item.id];
+  for (const { id } of item.results) seqs.push(id);
+  return item.folds ? seqs.concat(item.folds) : seqs;
 }
 
 export const missedWords = (state: State, window: Window): number[] =>
@@ -62,13 +64,16 @@ export function leavingRound(state: State, window: Window): Item | undefined {
 /** Every event that a decision about this window may read. */
 export function eventsInReach(state: State, window: Window): number[] {
   const leaving = leavingRound(state, window);
-  return [
+  const seqs = [
     ...state.system.ids,
     ...(state.tools ? [state.tools.id] : []),
     ...(state.round ? [state.round.id] : []),
     ...missedWords(state, window),
-    ...[...window.items, ...(leaving ? [leaving] : [])].flatMap(eventsOfItem),
+    ...(leaving ? eventsOfItem(leaving) : []),
   ];
+  // Every transaction asks, and `flatMap` is several times slower.
+  for (const item of window.items) for (const seq of eventsOfItem(item)) seqs.push(seq);
+  return seqs;
 }
 
 const TOOLS_BY_MODE: Record<ToolMode, readonly ToolName[]> = {

@@ -44,7 +44,8 @@ export class Draft implements Scene {
 
   /** The event, if it is new or loaded. */
   find(seq: number): Event | undefined {
-    return this.entries[seq - this.base.state.seq - 1]?.event ?? this.base.loaded.get(seq);
+    const { state, loaded } = this.base;
+    return seq > state.seq ? this.entries[seq - state.seq - 1]?.event : loaded.get(seq);
   }
 
   event(seq: number): Event {
@@ -55,7 +56,9 @@ export class Draft implements Scene {
 
   content(seq: number): Content {
     const event = eventAt(this, seq, "message");
-    const content = contents.get(event) ?? this.format.read(event.raw);
+    const known = contents.get(event);
+    if (known) return known;
+    const content = this.format.read(event.raw);
     contents.set(event, content);
     return content;
   }

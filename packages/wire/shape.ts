@@ -47,10 +47,12 @@ export function checkShape(
   place: string,
   expectations: Expectations,
 ): Result.Result<JsonObject, InvalidInput> {
-  return Result.gen(function* () {
-    yield* check(AnyObject, item, place);
+  return Result.flatMap(check(AnyObject, item, place), () => {
     const object = objectIn(item);
-    for (const [shape, value, at] of expectations(object, place)) yield* check(shape, value, at);
-    return object;
+    for (const [shape, value, at] of expectations(object, place)) {
+      const checked = check(shape, value, at);
+      if (Result.isFailure(checked)) return Result.fail(checked.failure);
+    }
+    return Result.succeed(object);
   });
 }
