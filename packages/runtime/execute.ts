@@ -1,18 +1,16 @@
 import * as Effect from "effect/Effect";
 import { decide, type StateCommand } from "../core/commands/decide.ts";
 import { type Caller, type Decision, refuse } from "../core/commands/decision.ts";
-import { foldsOf, listFolds, listHits, originalText, readPage, transcriptOf } from "../core/commands/reads.ts";
+import { listFolds, listHits, originalText, readPage, transcriptOf } from "../core/commands/reads.ts";
 import { unknownWindow } from "../core/commands/windows.ts";
 import { findWindow } from "../core/state.ts";
 import type { Command } from "../protocol/commands.ts";
 import type { StoreFailure } from "../protocol/errors.ts";
 import { seqOf } from "../protocol/ids.ts";
 import type { Draft } from "./draft.ts";
+import { foldsIn } from "./folds.ts";
 
 export const SEARCH_HITS = 8;
-
-export const foldsIn = (draft: Draft) =>
-  Effect.map(draft.entriesOf("folded", "unfolded"), (entries) => foldsOf(draft.state, entries));
 
 /** Loads the message, or the messages of the fold, that `id` names. Undefined if it names neither. */
 export const loadOriginals = Effect.fnUntraced(function* (draft: Draft, id: string) {

@@ -7,7 +7,7 @@ import type { StoreFailure } from "../protocol/errors.ts";
 import type { Entry, Event } from "../protocol/events.ts";
 import { messageId } from "../protocol/ids.ts";
 import type { Json, JsonObject } from "../protocol/json.ts";
-import { foldsIn } from "./execute.ts";
+import { foldsIn } from "./folds.ts";
 import { type Handle, transact } from "./handle.ts";
 import { eachPage } from "./journal.ts";
 
