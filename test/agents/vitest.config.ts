@@ -1,0 +1,5 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: { include: ["test/agents/*.test.ts"], reporters: "verbose", fileParallelism: false, testTimeout: 600_000 },
+});
