@@ -2,7 +2,8 @@ import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
 import * as Semaphore from "effect/Semaphore";
 import { apply } from "../core/apply.ts";
-import { eventsInReach, type Settings } from "../core/scene.ts";
+import { foldsInHindsight } from "../core/policy/sources.ts";
+import { eventsInReach, eventsOfItem, type Settings } from "../core/scene.ts";
 import { BrokenLog, initialState, STATE_VERSION, type State, windowOf } from "../core/state.ts";
 import { StoreFailure } from "../protocol/errors.ts";
 import type { Entry, Event } from "../protocol/events.ts";
@@ -10,8 +11,11 @@ import type { Log, Snapshot, Span, Store } from "../store/store.ts";
 import { Draft } from "./draft.ts";
 
 const PAGE = 1000;
-/** Opening a conversation replays at most this many events. */
+/** Opening a conversation replays at most this many events, or one for each window, since a snapshot holds them all. */
 const EVENTS_PER_SNAPSHOT = 128;
+/** Slow work would lose every race against quick writers. After this many it takes a turn, and they wait. */
+const RACES = 2;
+const SHORTEST_TURN_MS = 250;
 /** How many loaded events may fall out of use before they are let go. */
 const SPARE_EVENTS = 256;
 
@@ -58,16 +62,19 @@ export class Journal {
    * so it must have no other effects. The active window is in reach when it starts.
    */
   transact<A, E>(settings: Settings, work: (draft: Draft) => Effect.Effect<A, E>): Effect.Effect<A, E | StoreFailure> {
+    const attempt = Effect.gen({ self: this }, function* () {
+      yield* this.#catchUp();
+      const draft = new Draft({ store: this.store, log: this.log, state: this.state, loaded: this.#loaded }, settings);
+      yield* draft.reach();
+      const result = yield* work(draft);
+      return (yield* Effect.uninterruptible(this.#commit(draft))) ? { result } : undefined;
+    });
     const attempts = Effect.gen({ self: this }, function* () {
-      for (;;) {
-        yield* this.#catchUp();
-        const draft = new Draft(
-          { store: this.store, log: this.log, state: this.state, loaded: this.#loaded },
-          settings,
-        );
-        yield* draft.reach();
-        const result = yield* work(draft);
-        if (yield* Effect.uninterruptible(this.#commit(draft))) return result;
+      const start = performance.now();
+      for (let lost = 0; ; lost++) {
+        const turnMs = SHORTEST_TURN_MS + 2 * (performance.now() - start);
+        const won = yield* lost < RACES ? attempt : this.store.inTurn(this.log, turnMs, attempt);
+        if (won) return won.result;
       }
     });
     return this.#turn.withPermit(Effect.catchDefect(attempts, (defect) => this.#blameLog(defect)));
@@ -83,9 +90,9 @@ export class Journal {
     });
   }
 
-  #commit({ entries, state }: Draft): Effect.Effect<boolean, StoreFailure> {
-    if (entries.length === 0) return Effect.sync(() => this.#prune(false));
-    const isDue = state.seq - this.#snapshotAt >= EVENTS_PER_SNAPSHOT;
+  #commit({ entries, state, settings }: Draft): Effect.Effect<boolean, StoreFailure> {
+    if (entries.length === 0) return Effect.sync(() => this.#prune(settings, false));
+    const isDue = state.seq - this.#snapshotAt >= Math.max(EVENTS_PER_SNAPSHOT, state.windows.length);
     const snapshot = isDue ? { seq: state.seq, state: JSON.stringify({ version: STATE_VERSION, state }) } : undefined;
     return Effect.map(this.store.commit(this.log, entries, snapshot), (committed) => {
       if (!committed) return false;
@@ -93,13 +100,22 @@ export class Journal {
       this.#snapshotAt = snapshot?.seq ?? this.#snapshotAt;
       for (const { seq, event } of entries) this.#loaded.set(seq, event);
       this.#onCommit(entries);
-      return this.#prune(entries.some(({ event }) => event.type === "rewritten"));
+      return this.#prune(
+        settings,
+        entries.some(({ event }) => event.type === "rewritten"),
+      );
     });
   }
 
-  #prune(now: boolean): true {
+  /** Keeps the view, and the rounds that the next digest looks back on: each would be read again by many rewrites. */
+  #prune(settings: Settings, now: boolean): true {
     if (now || this.#loaded.size > this.#pruneAt) {
-      const inReach = new Set(eventsInReach(this.state, windowOf(this.state)));
+      const window = windowOf(this.state);
+      const hindsight = foldsInHindsight(settings, window).flatMap((id) => {
+        const fold = this.#loaded.get(id);
+        return fold?.type === "folded" ? [id, ...fold.items.flatMap(eventsOfItem)] : [];
+      });
+      const inReach = new Set([...eventsInReach(this.state, window), ...hindsight]);
       this.#loaded = new Map([...this.#loaded].filter(([seq]) => inReach.has(seq)));
       this.#pruneAt = this.#loaded.size + SPARE_EVENTS;
     }

@@ -40,10 +40,17 @@ export function* addLog({ namespace, id }: Address, format: StoredFormatName, no
   return row && toLog(row);
 }
 
-/** Keeps other writers off the log until the transaction ends. */
-export function* lockLog(database: Database, log: Log): Query<void> {
-  const rows = yield* sql(`SELECT key FROM casement_logs WHERE key = ? ${database.forUpdate}`, log.key);
-  if (rows.length === 0) throw deleted(log);
+interface Turn {
+  readonly owner: number;
+  readonly until: number;
+}
+
+/** Keeps other writers off the log until the transaction ends. Gives the last turn that was taken on it. */
+export function* lockLog(database: Database, log: Log): Query<Turn> {
+  const select = `SELECT turn_owner AS owner, turn_until AS until FROM casement_logs WHERE key = ? ${database.forUpdate}`;
+  const [turn] = yield* sql<Turn>(select, log.key);
+  if (turn === undefined) throw deleted(log);
+  return turn;
 }
 
 export function* listLogs(namespace: string | undefined): Query<LogSummary[]> {

@@ -9,9 +9,11 @@ import { catchUp, EVENTS_PER_BATCH } from "./search/indexing.ts";
 import { search } from "./search/search.ts";
 import { openSqlite } from "./sqlite.ts";
 import type { Log, Store } from "./store.ts";
+import { turnsOn } from "./turns.ts";
 
 function storeOn(database: Database): Store {
   const { read, write } = database;
+  const turns = turnsOn(database);
 
   const writeNow = <A>(query: (now: number) => Query<A>): Effect.Effect<A, StoreFailure> =>
     Effect.flatMap(Clock.currentTimeMillis, (now) => write(() => query(now)));
@@ -51,12 +53,14 @@ function storeOn(database: Database): Store {
     read: (log, span) => read(() => readEvents(log, span)),
     pick: (log, seqs) => read(() => pickEvents(log, seqs)),
     commit: (log, entries, snapshot) =>
-      write(function* () {
-        yield* lockLog(database, log);
-        const appended = yield* appendEvents(log, entries);
-        if (appended && snapshot) yield* saveSnapshot(log, snapshot);
-        return appended;
-      }).pipe(Effect.tap((appended) => (appended ? indexAfter(log, entries) : Effect.void))),
+      turns
+        .write(log, function* () {
+          const appended = yield* appendEvents(log, entries);
+          if (appended && snapshot) yield* saveSnapshot(log, snapshot);
+          return appended;
+        })
+        .pipe(Effect.tap((appended) => (appended ? indexAfter(log, entries) : Effect.void))),
+    inTurn: turns.inTurn,
     snapshot: (log) => read(() => readSnapshot(log)),
 
     marks: (within, names, limit = 1) => read(() => findMarks(within, names, limit)),

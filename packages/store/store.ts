@@ -69,6 +69,8 @@ export interface Store {
   pick(log: Log, seqs: readonly number[]): Stored<Entry[]>;
   /** Appends consecutive entries, all or none. False, with nothing written, if another writer took their place. */
   commit(log: Log, entries: readonly Entry[], snapshot?: Snapshot): Stored<boolean>;
+  /** Runs `work` while other stores' commits to the log wait, for at most `ms`. For a writer that keeps losing. */
+  inTurn<A, E>(log: Log, ms: number, work: Effect.Effect<A, E>): Effect.Effect<A, E>;
   snapshot(log: Log): Stored<Snapshot | undefined>;
 
   /** `marked` events by name, in one log or across a namespace: for each name, the `limit` newest (default 1). */

@@ -55,6 +55,8 @@ export const tables = ({ serial, integer }: { readonly serial: string; readonly 
     created_at ${integer} NOT NULL,
     indexed_through ${integer} NOT NULL DEFAULT 0,
     chunks ${integer} NOT NULL DEFAULT 0,
+    turn_owner ${integer} NOT NULL DEFAULT 0,
+    turn_until ${integer} NOT NULL DEFAULT 0,
     UNIQUE (namespace_digest, id_digest)
   );
   CREATE TABLE casement_events (
