@@ -23,7 +23,9 @@ export function applyMessage(state: State, message: Message): State {
 
 /** Removes one occurrence for each, since a server may give several calls one id. */
 export function without(ids: readonly string[], removed: readonly string[]): readonly string[] {
-  return removed.reduce((rest, id) => (rest.includes(id) ? rest.toSpliced(rest.indexOf(id), 1) : rest), ids);
+  const rest = ids.slice();
+  for (const id of removed) if (rest.includes(id)) rest.splice(rest.indexOf(id), 1);
+  return rest;
 }
 
 function addWord(state: State, home: string): State {
@@ -90,7 +92,7 @@ function addResult(state: State, message: Message): State {
   const placed = withWindow(answered, round.window, ({ items }) => {
     const at = items.findLastIndex((item) => item.id === round.id);
     const item = items[at];
-    return item?.kind === "round" ? { items: items.with(at, { ...item, results: [...item.results, result] }) } : {};
+    return item?.kind === "round" ? { items: items.with(at, { ...item, results: item.results.concat(result) }) } : {};
   });
   return message.aside ? addWord(placed, round.window) : placed;
 }

@@ -1,4 +1,4 @@
-const MARKER = /<(?=\s*\/?\s*casement)/gi;
+const MARKER = /<(?=\s*(?:\/\s*)?casement)/gi;
 
 /** Text in which nothing can pass for one of the engine's tags. */
 export const neutralise = (text: string): string => text.replace(MARKER, "&lt;");

@@ -8,4 +8,4 @@ export const identifiersIn = (text: string): string[] =>
   (text.match(WORD) ?? []).filter((word) => NAME_LIKE.test(word));
 
 /** Identifiers, and the phrases that serve as names in scripts that have no spaces. */
-export const namesIn = (text: string): string[] => [...identifiersIn(text), ...(text.match(IDEOGRAPHS) ?? [])];
+export const namesIn = (text: string): string[] => identifiersIn(text).concat(text.match(IDEOGRAPHS) ?? []);

@@ -131,7 +131,8 @@ function requestLines(scene: Scene, window: Window): string[] {
 
 function finishedLines({ state, settings: { texts } }: Scene, window: Window): string[] {
   const finished = state.windows
-    .flatMap(({ id, completed }) => (completed && completed.seq > window.toldThrough ? [{ id, ...completed }] : []))
+    .filter(({ completed }) => completed && completed.seq > window.toldThrough)
+    .flatMap(({ id, completed }) => (completed ? [{ id, ...completed }] : []))
     .sort((a, b) => a.seq - b.seq);
   const shown = finished.slice(-FINISHED_SHOWN).map(({ id, result }) => `- ${id}: ${oneLine(result, RESULT_LENGTH)}`);
   const rest = finished.length > shown.length ? [texts.more(finished.length - shown.length)] : [];

@@ -77,8 +77,8 @@ function roundParts(scene: Scene, round: RoundItem): MessagePart[] {
     return [reply, ...results];
   }
   // The engine answers before the host does, and some backends pair results by position.
-  const position = ({ content }: MessagePart): number =>
-    reply.content.calls.findIndex((call) => call.id === content.results[0]?.callId);
+  const positions = new Map(reply.content.calls.map(({ id }, at) => [id, at] as const).reverse());
+  const position = ({ content }: MessagePart): number => positions.get(content.results[0]?.callId ?? "") ?? -1;
   return [reply, ...results.sort((a, b) => position(a) - position(b))];
 }
 

@@ -22,10 +22,12 @@ const cutMarker = (text: string): string => `<casement-cut>${text}</casement-cut
 
 /** The text of each result as the model sees it. */
 export function shownTexts({ results }: Content, cuts: readonly Cut[] = []): string[] {
+  const cutsOf = results.map((): Cut[] => []);
+  for (const cut of cuts) cutsOf[cut.result]?.push(cut);
   return results.map(({ text }, result) => {
     let shown = "";
     let at = 0;
-    for (const cut of cuts.filter((cut) => cut.result === result)) {
+    for (const cut of cutsOf[result] ?? []) {
       shown += neutralise(text.slice(at, cut.from)) + cut.text;
       at = cut.to;
     }
@@ -35,19 +37,23 @@ export function shownTexts({ results }: Content, cuts: readonly Cut[] = []): str
 
 const indexes = new WeakMap<ShownResult, LineIndex[]>();
 
-/** What a pointer may point at: the host's results, as these items show them. */
+/** Without a bound, each of thousands of parallel results would be compared with all before it. */
+const RESULTS_COMPARED = 128;
+
+/** What a pointer may point at: the host's newest results, as these items show them. */
 function sourcesIn(scene: Scene, items: readonly Item[]): LineIndex[] {
-  return items.flatMap((item) =>
-    (item.kind === "round" ? item.results : []).flatMap((result) => {
-      let index = indexes.get(result);
-      if (!index) {
-        const fromHost = eventAt(scene, result.id, "message").origin === "host";
-        index = fromHost ? shownTexts(scene.content(result.id), result.cuts).map(lineIndex) : [];
-        indexes.set(result, index);
-      }
-      return index;
-    }),
-  );
+  const results = items.flatMap((item) => (item.kind === "round" ? item.results.slice(-RESULTS_COMPARED) : []));
+  const sources: LineIndex[] = [];
+  for (const result of results.slice(-RESULTS_COMPARED)) {
+    let index = indexes.get(result);
+    if (!index) {
+      const fromHost = eventAt(scene, result.id, "message").origin === "host";
+      index = fromHost ? shownTexts(scene.content(result.id), result.cuts).map(lineIndex) : [];
+      indexes.set(result, index);
+    }
+    for (const source of index) sources.push(source);
+  }
+  return sources.slice(-RESULTS_COMPARED);
 }
 
 export interface Incoming {

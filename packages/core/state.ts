@@ -130,8 +130,11 @@ export const initialState: State = {
   interrupted: [],
 };
 
-export const findWindow = (state: State, id: string): Window | undefined =>
-  state.windows.find((window) => window.id === id);
+/** Among thousands, the one sought is nearly always `main`, which is first, or a recent one. */
+const positionOf = ({ windows }: State, id: string): number =>
+  id === MAIN ? 0 : windows.findLastIndex((window) => window.id === id);
+
+export const findWindow = (state: State, id: string): Window | undefined => state.windows[positionOf(state, id)];
 
 /** A window that the log itself named, and that therefore exists. */
 export function windowOf(state: State, id: string = state.active): Window {
@@ -142,7 +145,7 @@ export function windowOf(state: State, id: string = state.active): Window {
 
 export function withWindow(state: State, id: string, change: (window: Window) => Partial<Window>): State {
   const window = windowOf(state, id);
-  return { ...state, windows: state.windows.with(state.windows.indexOf(window), { ...window, ...change(window) }) };
+  return { ...state, windows: state.windows.with(positionOf(state, id), { ...window, ...change(window) }) };
 }
 
 export const withRecordDue = (state: State, id: string): State =>

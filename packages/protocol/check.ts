@@ -11,7 +11,7 @@ export function check<S extends Schema.Decoder<unknown>>(
 ): Result.Result<S["Type"], InvalidInput> {
   return Result.mapError(
     Schema.decodeUnknownResult(schema)(input),
-    (error) => new InvalidInput({ place, problem: error.message.replace(/\s*\n\s*/g, " ") }),
+    (error) => new InvalidInput({ place, problem: error.message.replace(/\s+/g, " ") }),
   );
 }
 

@@ -2,6 +2,8 @@
 export const LIMITS = {
   messageLength: 64_000_000,
   nesting: 200,
+  /** In one reply. */
+  calls: 10_000,
   name: 512,
   windows: 10_000,
   windowId: 64,

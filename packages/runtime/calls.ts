@@ -16,7 +16,7 @@ import { type Basis, expectedRevision, revisionIn } from "./handle.ts";
 export function openCalls(draft: Draft): Call[] {
   const { round } = draft.state;
   if (!round || round.unanswered.length === 0) return [];
-  const left = [...round.unanswered];
+  const left = round.unanswered.toReversed();
   // Where calls share an id, results answer the earliest first.
   return draft
     .content(round.id)

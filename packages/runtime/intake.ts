@@ -39,12 +39,16 @@ function copyEach(
 }
 
 export function receiveMessages(format: Format, list: unknown, name: string): Result.Result<Received[], InvalidInput> {
-  return Result.map(copyEach(list, name, format.check), (items) => {
+  return Result.flatMap(copyEach(list, name, format.check), (items) => {
     let next = 0;
-    return format.group(items).map((raw) => {
+    const messages = format.group(items).map((raw) => {
       next += raw.length;
       return { raw, content: format.read(raw), index: next - raw.length };
     });
+    const crowded = messages.find(({ content }) => content.calls.length > LIMITS.calls);
+    if (!crowded) return Result.succeed(messages);
+    const problem = `${crowded.content.calls.length} calls in one reply, and the limit is ${LIMITS.calls}`;
+    return Result.fail(new InvalidInput({ place: `${name}[${crowded.index}]`, problem }));
   });
 }
 

@@ -37,9 +37,6 @@ export function compose(view: View, grammar: Grammar, dialect: Dialect): Draft {
       const items = attaches && isUserSide(last) && withSuffix(last.items, part.text, grammar);
       return items ? { ...last, items } : undefined;
     }
-    if (view.engaged && grammar.joinResults && last.role === "tool" && next.role === "tool") {
-      return { ...last, items: [grammar.joinResults([...last.items, ...next.items])] };
-    }
     return undefined;
   }
 
@@ -48,15 +45,28 @@ export function compose(view: View, grammar: Grammar, dialect: Dialect): Draft {
     return last.role === "system" ? grammar.spacerAfterSystem === true : isUserSide(last) && dialect.stubs === "spaced";
   }
 
+  /** Makes one message of the results that end the turns so far. Joining them one by one would be quadratic. */
+  function joinResults(): void {
+    if (!view.engaged || !grammar.joinResults) return;
+    const run = turns.splice(turns.findLastIndex(({ role }) => role !== "tool") + 1);
+    const [first] = run;
+    if (first)
+      turns.push(
+        run.length > 1 ? { ...first, items: [grammar.joinResults(run.flatMap(({ items }) => items))] } : first,
+      );
+  }
+
   const parts = view.parts.filter((part) => !isBlank(part, grammar));
   for (const [at, part] of parts.entries()) {
-    const last = turns.at(-1);
     const next = turnOf(part);
+    if (next.role !== "tool") joinResults();
+    const last = turns.at(-1);
     const both = last && joined(last, next, part, parts[at - 1]);
     if (both) turns[turns.length - 1] = both;
     else if (last && needsSpacer(last, next)) turns.push(spacer, next);
     else turns.push(next);
   }
+  joinResults();
 
   const tools = [...view.hostTools, ...view.engineTools.map(grammar.tool)];
   return { system: systemItems(view, grammar), turns, tools };

@@ -4,7 +4,8 @@ import type { EventOf } from "../../protocol/events.ts";
 import type { StoredFormatName } from "../../wire/format.ts";
 import { formats } from "../../wire/formats.ts";
 
-const CONTROLS: Readonly<Record<string, string>> = { b: "\b", f: "\f", n: "\n", r: "\r", t: "\t" };
+/** Bounded, since an unbounded run overflows the stack. */
+const ESCAPES = /(?:\\(?:u.{4}|.)){1,512}/g;
 
 /** Arguments that are not JSON, such as a patch, are left as they are. */
 function withoutEscapes(json: string): string {
@@ -14,9 +15,7 @@ function withoutEscapes(json: string): string {
   } catch {
     return json;
   }
-  return json.replace(/\\(u.{4}|.)/g, (_, code: string) =>
-    code.length > 1 ? String.fromCharCode(Number.parseInt(code.slice(1), 16)) : (CONTROLS[code] ?? code),
-  );
+  return json.replace(ESCAPES, (run) => JSON.parse(`"${run}"`));
 }
 
 /** A search's own arguments are left out, or every search would find itself. */
