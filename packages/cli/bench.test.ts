@@ -57,13 +57,13 @@ it("prints every policy and draws those whose recall is known", async () => {
 
 it("gives the same bill as replay", async () => {
   const { points } = await json(runBench, [file]);
-  expect(points.at(-1).transcripts[0]).toMatchObject((await json(runReplay, file)).casement);
+  expect(points.at(-1).transcripts[0]).toMatchObject((await json(runReplay, [file])).casement);
 });
 
 it("bills a maintenance model's calls as its provider counted them, in replay too", async () => {
   const mock = await mockThat(() => "The agent read and edited several files, and ran their tests, which pass.");
   const flags = { maintenanceUrl: mock.url, maintenanceModel: "scripted" };
-  const { casement } = await json(runReplay, file, flags);
+  const { casement } = await json(runReplay, [file], flags);
   const spends = mock.requests.map((r) => ({ input: r.inputTokens, cached: r.cachedTokens, output: r.outputTokens }));
   expect(spends.length).toBeGreaterThan(0);
   expect(casement.maintenance).toBeCloseTo(sum(spends.map((spend) => priceOf(spend, USUAL_PRICES))));
@@ -76,7 +76,7 @@ it("bills a maintenance model's calls as its provider counted them, in replay to
 
 it("accounts for each fold and checkpoint", async () => {
   const [{ rewrites }] = (await json(runBench, [file], { rewrites: true })).transcripts;
-  expect(rewrites).toHaveLength((await json(runReplay, file)).rewrites);
+  expect(rewrites).toHaveLength((await json(runReplay, [file])).rewrites);
   expect(rewrites[0].paidAt).toBeGreaterThanOrEqual(rewrites[0].step);
   expect(rewrites[0].digests[0].outputTokens).toBeLessThan(rewrites[0].digests[0].sourceTokens);
 });

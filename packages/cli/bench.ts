@@ -12,7 +12,7 @@ import { windowsReport } from "./bench-windows.ts";
 import type { BenchFlags } from "./commands/bench.ts";
 import { writePrivate } from "./files.ts";
 import { maintenanceOf } from "./flags.ts";
-import { printable } from "./terminal.ts";
+import { printable, warn } from "./terminal.ts";
 
 function measure(job: Job): Effect.Effect<Report, unknown> {
   if (job.flags.rewrites) return rewritesReport(job);
@@ -28,9 +28,7 @@ const scorable = Effect.fnUntraced(function* (files: readonly string[]) {
     return yield* new InvalidInput({ place: files.join(", "), problem: "There is no request and reply to score" });
   }
   const left = loaded.filter((one) => !transcripts.includes(one)).map(({ name }) => `${name}: left out, with no reply`);
-  for (const warning of [...loaded.flatMap(({ warnings }) => warnings), ...left]) {
-    console.error(`casement: ${printable(warning)}`);
-  }
+  for (const warning of [...loaded.flatMap(({ warnings }) => warnings), ...left]) warn(warning);
   return transcripts;
 });
 

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import { check } from "../protocol/check.ts";
@@ -83,6 +84,9 @@ export const runImport = (db: string, file: string, flags: ImportFlags): Promise
     const archive = yield* readArchive(file);
     const { entries } = archive;
     const address = yield* addressOf(flags.id ?? archive.id, flags);
+    if (!flags.create && !db.includes("://") && !existsSync(db)) {
+      return yield* new InvalidInput({ place: db, problem: "the file does not exist. Add --create to make it" });
+    }
     const store = yield* writeStore(db, flags);
     const name = JSON.stringify(address.id);
     if (!(yield* importArchive(store, archive, address))) {

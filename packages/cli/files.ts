@@ -3,8 +3,9 @@ import { open, stat } from "node:fs/promises";
 import { text } from "node:stream/consumers";
 import * as Effect from "effect/Effect";
 import { InvalidInput } from "../protocol/errors.ts";
+import { objectIn } from "../protocol/json.ts";
 import { checkArchive } from "../runtime/archives.ts";
-import { readText } from "../runtime/transcript-files.ts";
+import { attempt, isSqlite, readText } from "../runtime/transcript-files.ts";
 
 const OWNER_ONLY = 0o600;
 const HEAD_BYTES = 128;
@@ -13,7 +14,7 @@ const HEAD_BYTES = 128;
 export async function kindOf(path: string): Promise<"store" | "archive" | "log"> {
   if (URL.parse(path)?.protocol.startsWith("postgres")) return "store";
   const head = await headOf(path).catch(() => "");
-  if (head.startsWith("SQLite format 3")) return "store";
+  if (isSqlite(head)) return "store";
   return /^\W*"casement"\s*:/.test(head.replaceAll("\0", "")) ? "archive" : "log";
 }
 
@@ -29,27 +30,33 @@ export const readArchive = Effect.fnUntraced(function* (path: string) {
     try: () => JSON.parse(saved),
     catch: (error) => fault(`is not an exported conversation: ${(error as Error).message}`),
   });
+  if (!("casement" in objectIn(json)))
+    return yield* fault("is not an exported conversation. For an agent's log, use replay --db");
   return yield* Effect.mapError(Effect.fromResult(checkArchive(json)), ({ message }) => fault(message));
 });
 
-/** Writes a file that only its owner can read, even if it was there before. It never replaces `source`. */
-export const writePrivate = Effect.fnUntraced(function* (path: string, content: string, source?: string) {
-  if (source !== undefined && (yield* Effect.promise(() => isSameFile(path, source)))) {
-    return yield* new InvalidInput({ place: path, problem: "is the file being read. Choose another for --out" });
+/** Opens a file that only its owner can read, even if it was there before. It never replaces one of `sources`. */
+export const openPrivate = Effect.fnUntraced(function* (path: string, sources: readonly string[]) {
+  for (const source of sources) {
+    if (yield* Effect.promise(() => isSameFile(path, source))) {
+      return yield* new InvalidInput({ place: path, problem: "is the file being read. Write to another" });
+    }
   }
-  yield* Effect.tryPromise({
-    async try() {
-      const file = await open(path, "w", OWNER_ONLY);
-      try {
-        if ((await file.stat()).isFile()) await file.chmod(OWNER_ONLY);
-        await file.writeFile(content);
-      } finally {
-        await file.close();
-      }
-    },
-    catch: (error) => new InvalidInput({ place: path, problem: `cannot be written (${(error as Error).message})` }),
-  });
+  const onFile = <A>(work: () => Promise<A>) =>
+    Effect.mapError(
+      attempt(path, work),
+      ({ problem }) => new InvalidInput({ place: path, problem: `cannot be written: ${problem}` }),
+    );
+  const file = yield* Effect.acquireRelease(
+    onFile(() => open(path, "w", OWNER_ONLY)),
+    (opened) => Effect.promise(() => opened.close()),
+  );
+  yield* onFile(async () => (await file.stat()).isFile() && file.chmod(OWNER_ONLY));
+  return { write: (content: string) => onFile(() => file.appendFile(content)) };
 });
+
+export const writePrivate = (path: string, content: string, ...sources: string[]): Effect.Effect<void, InvalidInput> =>
+  Effect.scoped(Effect.flatMap(openPrivate(path, sources), (file) => file.write(content)));
 
 async function isSameFile(...paths: [string, string]): Promise<boolean> {
   const [a, b] = await Promise.all(paths.map((path) => stat(path, { bigint: true }).catch(() => undefined)));

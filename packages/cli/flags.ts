@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ToolMode } from "../protocol/commands.ts";
 import type { MaintenanceOptions } from "../runtime/maintenance/options.ts";
+import { dialects } from "../wire/dialects.ts";
 import type { FormatName } from "../wire/format.ts";
 
 export const API_NAMES: readonly FormatName[] = ["openai-chat", "openai-responses", "anthropic"];
@@ -11,6 +12,16 @@ export function wholeNumber(text: string): number {
     throw new InvalidArgumentError("Expected a whole number above 0.");
   return Number(text.replace(/[,_]/g, ""));
 }
+
+export function httpUrl(text: string): string {
+  if (/^https?:$/.test(URL.parse(text)?.protocol ?? "")) return text;
+  throw new InvalidArgumentError("Expected a URL such as http://127.0.0.1:8080/v1.");
+}
+
+export const dialectOption = (description: string): Option =>
+  new Option("--dialect <name>", `${description} (default: portable)`).choices([
+    ...new Set(Object.values(dialects).flatMap(Object.keys)),
+  ]);
 
 export const budgetOption = (): Option =>
   new Option(
@@ -38,7 +49,7 @@ export interface MaintenanceFlags {
 export const withMaintenanceFlags = (command: Command): Command =>
   command
     .optionsGroup("Maintenance model, which narrates checkpoints (key: CASEMENT_MAINTENANCE_KEY):")
-    .option("--maintenance-url <url>", "its base URL, such as http://127.0.0.1:8080/v1")
+    .option("--maintenance-url <url>", "its base URL, such as http://127.0.0.1:8080/v1", httpUrl)
     .option("--maintenance-model <name>", "its name")
     .addOption(new Option("--maintenance-api <api>", "its API (default: openai-chat)").choices(API_NAMES))
     .option("--maintenance-context-limit <tokens>", "the most input that it takes", wholeNumber)
@@ -47,7 +58,7 @@ export const withMaintenanceFlags = (command: Command): Command =>
       const flags = self.opts<MaintenanceFlags>();
       const given = Object.keys(flags).some((name) => name.startsWith("maintenance"));
       if (given && !(flags.maintenanceUrl && flags.maintenanceModel)) {
-        self.error("error: a maintenance model needs both --maintenance-url and --maintenance-model");
+        self.error("a maintenance model needs both --maintenance-url and --maintenance-model");
       }
     });
 

@@ -14,11 +14,9 @@ import type { InspectFlags } from "./commands/inspect.ts";
 import { kindOf, readArchive, writePrivate } from "./files.ts";
 import { maintenanceOf } from "./flags.ts";
 import { chooseLogs, onRecording, readStore } from "./stores.ts";
-import { printable, progressBar, table, thousands } from "./terminal.ts";
+import { progressBar, table, thousands, warn } from "./terminal.ts";
 
 const CONVERSATIONS_PER_PAGE = 20;
-
-const warn = (text: string): void => console.error(`casement: ${printable(text)}`);
 
 const describe = (subject: Subject) => onRecording(subject.id, () => inspect(subject, Date.now()));
 

@@ -1,10 +1,9 @@
-import { open } from "node:fs/promises";
 import * as Effect from "effect/Effect";
 import { runsOf, spendOf } from "../../bench/casement.ts";
 import { Meter, type Totals } from "../../bench/meter.ts";
 import { Pieces } from "../../bench/pieces.ts";
 import { sum } from "../core/tokens.ts";
-import { InvalidInput } from "../protocol/errors.ts";
+import type { InvalidInput } from "../protocol/errors.ts";
 import type { JsonObject } from "../protocol/json.ts";
 import { entriesOf } from "../runtime/queries.ts";
 import { replay, stepsOf } from "../runtime/replay.ts";
@@ -13,8 +12,9 @@ import { loadTranscripts } from "../runtime/transcript-files.ts";
 import { openWorkspace, type Workspace } from "../runtime/workspace.ts";
 import type { Transcript } from "../wire/transcripts/transcript.ts";
 import type { ReplayFlags } from "./commands/replay.ts";
+import { openPrivate } from "./files.ts";
 import { maintenanceOf } from "./flags.ts";
-import { percent, printable, progressBar, table, thousands } from "./terminal.ts";
+import { percent, printable, progressBar, table, thousands, warn } from "./terminal.ts";
 
 type WriteRequest = (request: JsonObject) => Effect.Effect<void, InvalidInput>;
 
@@ -30,17 +30,6 @@ interface Summary {
   readonly maintenance?: { readonly runs: number; readonly tokens: number; readonly failures: readonly string[] };
   readonly skipped: Record<string, number>;
 }
-
-const requestWriter = Effect.fnUntraced(function* (path: string | undefined) {
-  if (path === undefined) return () => Effect.void;
-  const attempt = <A>(io: () => Promise<A>) =>
-    Effect.tryPromise({ try: io, catch: (error) => new InvalidInput({ place: "--requests", problem: String(error) }) });
-  const file = yield* Effect.acquireRelease(
-    attempt(() => open(path, "w", 0o600)),
-    (opened) => Effect.promise(() => opened.close()),
-  );
-  return (request: JsonObject) => attempt(() => file.appendFile(`${JSON.stringify(request)}\n`));
-});
 
 const summarise = Effect.fnUntraced(function* (workspace: Workspace, transcript: Transcript, write: WriteRequest) {
   const { name, messages, tools = [], skipped } = transcript;
@@ -101,6 +90,9 @@ function report({
       row("peak request", "peak"),
     ]),
     `  ${rewrites} rewrites, ${checkpoints} of them checkpoints; ${percent(casement.cached, casement.sent)} of input read from cache`,
+    ...(rewrites === 0 && fullHistory.peak <= budget
+      ? ["  The whole run fits the budget, so there was little to hide. Try a smaller --budget."]
+      : []),
     ...(maintenance
       ? [
           `  maintenance: ${maintenance.runs} sub-runs, ${maintenance.failures.length} failed; ${thousands(maintenance.tokens)} tokens, ${percent(casement.maintenance, casement.bill)} of the bill`,
@@ -112,14 +104,15 @@ function report({
   return printable(lines.join("\n"));
 }
 
-export const runReplay = (file: string, flags: ReplayFlags): Promise<void> =>
+export const runReplay = (files: readonly string[], flags: ReplayFlags): Promise<void> =>
   Effect.gen(function* () {
-    const transcripts = yield* loadTranscripts([file]);
+    const transcripts = yield* loadTranscripts(files);
     const { db = ":memory:", budget, contextLimit, tools } = flags;
     const workspace = yield* openWorkspace({ db, budget, contextLimit, tools, maintenance: maintenanceOf(flags) });
-    const write = yield* requestWriter(flags.requests);
+    const out = flags.requests === undefined ? undefined : yield* openPrivate(flags.requests, [...files, db]);
+    const write: WriteRequest = (request) => out?.write(`${JSON.stringify(request)}\n`) ?? Effect.void;
     for (const transcript of transcripts) {
-      for (const warning of transcript.warnings) console.error(`casement: ${printable(warning)}`);
+      for (const warning of transcript.warnings) warn(warning);
       const summary = yield* summarise(workspace, transcript, write);
       console.log(flags.json ? JSON.stringify(summary) : report(summary));
     }

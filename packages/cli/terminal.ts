@@ -4,6 +4,9 @@ import { SingleBar } from "cli-progress";
 export const printable = (text: string): string =>
   text.replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
 
+/** An error or a warning, in the one form that every command uses. */
+export const warn = (text: string): void => console.error(`casement: ${printable(text)}`);
+
 export const thousands = (value: number): string => Math.round(value).toLocaleString("en-US");
 
 export const percent = (part: number, whole: number): string => `${whole > 0 ? ((100 * part) / whole).toFixed(1) : 0}%`;

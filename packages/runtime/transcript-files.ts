@@ -12,6 +12,8 @@ import { NotALog } from "../wire/transcripts/transcript.ts";
 
 export const MAX_TRANSCRIPT_BYTES = 256 * 2 ** 20;
 
+export const isSqlite = (head: string): boolean => head.startsWith("SQLite format 3");
+
 const STDIN = "-";
 const nameOf = (path: string): string => (path === STDIN ? "stdin" : path);
 
@@ -110,6 +112,12 @@ async function readBytes(path: string): Promise<Buffer> {
 }
 
 function decode(bytes: Buffer, name: string): string {
+  if (isSqlite(bytes.toString("latin1", 0, 16))) {
+    throw new InvalidInput({
+      place: name,
+      problem: "is a store, not a text file. casement inspect shows what it holds",
+    });
+  }
   const encoding = getBOMEncoding(bytes) ?? "utf-8";
   try {
     // As a stream, so that a log cut inside a character is only a half-written line.
@@ -124,7 +132,8 @@ function decode(bytes: Buffer, name: string): string {
   }
 }
 
-const attempt = <A>(place: string, work: () => Promise<A>): Effect.Effect<A, InvalidInput> =>
+/** File work, whose failure names its place and gives the system's reason. */
+export const attempt = <A>(place: string, work: () => Promise<A>): Effect.Effect<A, InvalidInput> =>
   Effect.tryPromise({
     try: work,
     catch(cause) {

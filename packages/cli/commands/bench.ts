@@ -3,6 +3,7 @@ import type { ToolMode } from "../../protocol/commands.ts";
 import {
   budgetOption,
   contextLimitOption,
+  httpUrl,
   type MaintenanceFlags,
   toolsOption,
   wholeNumber,
@@ -81,15 +82,19 @@ export const benchCommand = withMaintenanceFlags(
     .addOption(optionOf("exam", "--questions <count>", "for each file").argParser(wholeNumber).default(50))
     .addOption(optionOf("exam", "--seed <number>", "chooses the questions").argParser(wholeNumber).default(1))
     .addOption(
-      optionOf("exam", "--exam-url <url>", "an OpenAI chat endpoint to take the exam (key: CASEMENT_EXAM_KEY)"),
+      optionOf(
+        "exam",
+        "--exam-url <url>",
+        "an OpenAI chat endpoint to take the exam (key: CASEMENT_EXAM_KEY)",
+      ).argParser(httpUrl),
     )
     .addOption(optionOf("exam", "--exam-model <name>", "the model there")),
 )
   .hook("preAction", (self) => {
     const { examUrl, examModel, windows, exam, tools } = self.opts<BenchFlags>();
-    if (!examUrl !== !examModel) self.error("error: a model for the exam needs both --exam-url and --exam-model");
-    if (windows && tools !== "all") self.error("error: --windows needs --tools all");
-    if (exam && tools === "none") self.error("error: --exam needs history_search, which --tools none leaves out");
+    if (!examUrl !== !examModel) self.error("a model for the exam needs both --exam-url and --exam-model");
+    if (windows && tools !== "all") self.error("--windows needs --tools all");
+    if (exam && tools === "none") self.error("--exam needs history_search, which --tools none leaves out");
   })
   .addHelpText("after", "\nExample:\n  casement bench runs/ --budget 32000 --chart bench.svg")
   .action(async (files: string[], flags: BenchFlags) => (await import("../bench.ts")).runBench(files, flags));

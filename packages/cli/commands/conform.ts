@@ -1,9 +1,16 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import type { Plan, Setup } from "../../../conformance/model/results.ts";
 import type { JsonObject } from "../../protocol/json.ts";
-import { dialects } from "../../wire/dialects.ts";
 import { parseObject } from "../../wire/stream/parse.ts";
-import { API_NAMES, contextLimitOption, type MaintenanceFlags, wholeNumber, withMaintenanceFlags } from "../flags.ts";
+import {
+  API_NAMES,
+  contextLimitOption,
+  dialectOption,
+  httpUrl,
+  type MaintenanceFlags,
+  wholeNumber,
+  withMaintenanceFlags,
+} from "../flags.ts";
 
 export interface ConformFlags
   extends MaintenanceFlags,
@@ -57,14 +64,10 @@ export const conformCommand = withMaintenanceFlags(
   new Command("conform")
     .description("test a model against the protocol")
     .optionsGroup("Model (key: CASEMENT_API_KEY):")
-    .option("--base-url <url>", "its base URL, such as http://127.0.0.1:8080/v1")
+    .option("--base-url <url>", "its base URL, such as http://127.0.0.1:8080/v1", httpUrl)
     .option("--model <name>", "its name")
     .addOption(new Option("--api <api>", "its API").choices(API_NAMES).default("openai-chat"))
-    .addOption(
-      new Option("--dialect <name>", "how it wants the engine's text (default: portable)").choices([
-        ...new Set(Object.values(dialects).flatMap(Object.keys)),
-      ]),
-    )
+    .addOption(dialectOption("how it wants the engine's text"))
     .option("--body <json>", "extra fields for every request", jsonObject)
     .addOption(contextLimitOption())
     .option("--max-output <tokens>", "the most that it may write in a call", within(128, 1_000_000), 4096)
@@ -109,7 +112,7 @@ Examples:
   .action(async (flags: ConformFlags, command: Command) => {
     const { baseUrl, model, compare: [before, after, ...rest] = [] } = flags;
     if (before && after && rest.length === 0) return (await import("../conform.ts")).runCompare(before, after, flags);
-    if (before) return command.error("error: --compare takes two reports");
-    if (!baseUrl || !model) return command.error("error: give both --base-url and --model, or --compare");
+    if (before) return command.error("--compare takes two reports");
+    if (!baseUrl || !model) return command.error("give both --base-url and --model, or --compare");
     return (await import("../conform.ts")).runConform({ ...flags, baseUrl, model });
   });

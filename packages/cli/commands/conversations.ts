@@ -1,5 +1,5 @@
 import { Command, Option } from "commander";
-import { wholeNumber } from "../flags.ts";
+import { dialectOption, wholeNumber } from "../flags.ts";
 
 export interface StoreFlags {
   readonly namespace?: string;
@@ -54,7 +54,7 @@ export const conversationCommands: readonly Command[] = [
     .argument("<id>", "the conversation")
     .option("--out <file>", "write it to this file")
     .option("--step <number>", "export only the request that this step was sent", wholeNumber)
-    .option("--dialect <name>", "with --step, the dialect that the host used (default: portable)")
+    .addOption(dialectOption("with --step, the one that the host used"))
     .action(async (db: string, id: string, flags: ExportFlags) => (await load()).runExport(db, id, flags)),
 
   storeCommand("import", "add an exported conversation to a store", "agent.db ticket-42.json")

@@ -19,14 +19,14 @@ export interface ReplayFlags extends MaintenanceFlags {
 
 export const replayCommand = withMaintenanceFlags(
   new Command("replay")
-    .description("run a recorded transcript through the engine")
-    .argument("<file>", "an agent's log, a folder of them, or - for standard input")
+    .description("run recorded transcripts through the engine")
+    .argument("<files...>", "agents' logs, folders of them, or - for standard input")
     .addOption(budgetOption())
     .addOption(contextLimitOption().default(200_000))
     .addOption(toolsOption("all"))
-    .option("--db <file>", "keep the conversation in this store")
+    .option("--db <file>", "keep the conversations in this SQLite file or postgres:// URL")
     .option("--requests <file>", "write each request as a line of JSON")
     .option("--json", "print the summary as a line of JSON"),
 )
   .addHelpText("after", "\nExample:\n  casement replay run.jsonl --budget 32000")
-  .action(async (file: string, flags: ReplayFlags) => (await import("../replay.ts")).runReplay(file, flags));
+  .action(async (files: string[], flags: ReplayFlags) => (await import("../replay.ts")).runReplay(files, flags));

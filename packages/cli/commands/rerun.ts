@@ -43,7 +43,7 @@ Example:
   casement rerun agent.db --step 12 --base-url http://127.0.0.1:8080/v1 --model qwen3`,
   )
   .action(async (db: string, flags: RerunFlags, command: Command) => {
-    if (!flags.baseUrl || !flags.model) return command.error("error: give both --base-url and --model");
+    if (!flags.baseUrl || !flags.model) return command.error("give both --base-url and --model");
     return (await import("../rerun.ts")).runRerun(db, flags);
   });
 

@@ -1,9 +1,10 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import type { ToolMode } from "../../protocol/commands.ts";
-import { dialects } from "../../wire/dialects.ts";
 import {
   budgetOption,
   contextLimitOption,
+  dialectOption,
+  httpUrl,
   type MaintenanceFlags,
   toolsOption,
   withMaintenanceFlags,
@@ -29,7 +30,7 @@ function portNumber(text: string): number {
 export const serveCommand = withMaintenanceFlags(
   new Command("serve")
     .description("manage the context of any agent that takes a base URL")
-    .requiredOption("--upstream <url>", "the base URL that the agent uses now")
+    .requiredOption("--upstream <url>", "the base URL that the agent uses now", httpUrl)
     .option("--port <number>", "the port to listen on, or 0 for any", portNumber, 8787)
     .option("--host <address>", "the address to listen on", "127.0.0.1")
     .option("--allow-host <names...>", "names that clients may call it by, beyond localhost and addresses")
@@ -39,11 +40,7 @@ export const serveCommand = withMaintenanceFlags(
     .addOption(contextLimitOption())
     .addOption(budgetOption())
     .addOption(toolsOption("recall"))
-    .addOption(
-      new Option("--dialect <name>", "how the upstream wants the engine's text (default: portable)").choices([
-        ...new Set(Object.values(dialects).flatMap(Object.keys)),
-      ]),
-    ),
+    .addOption(dialectOption("how the upstream wants the engine's text")),
 )
   .addHelpText("after", "\nExample:\n  casement serve --upstream http://127.0.0.1:8080/v1")
   .action(async (flags: ServeFlags) => (await import("../serve.ts")).runServe(flags));
