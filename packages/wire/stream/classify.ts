@@ -128,6 +128,7 @@ function retryAfter(headers: Readonly<Record<string, unknown>>, now: number): nu
   const readings = [
     Number.parseFloat(String(headers["retry-after-ms"])),
     Number(after) * 1000,
+    // biome-ignore lint/style/noRestrictedGlobals: parsing a date reads no clock.
     Date.parse(after) - now,
   ];
   const wait = readings.find(Number.isFinite);

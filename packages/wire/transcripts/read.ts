@@ -1,4 +1,4 @@
-import { isDeepStrictEqual } from "node:util";
+import { dequal } from "dequal/lite";
 import * as Result from "effect/Result";
 import { InvalidInput } from "../../protocol/errors.ts";
 import { isObject, type Json } from "../../protocol/json.ts";
@@ -133,7 +133,7 @@ function readRun(
 /** In a log of requests, each one sends the last one's history again. */
 const resends = (run: Transcript, previous: Transcript): boolean =>
   run.messages.length > previous.messages.length &&
-  previous.messages.every((message, index) => isDeepStrictEqual(message, run.messages[index]));
+  previous.messages.every((message, index) => dequal(message, run.messages[index]));
 
 const earlierRequests = ({ skipped }: Transcript) => ({ "earlier request": (skipped["earlier request"] ?? 0) + 1 });
 
