@@ -6,7 +6,7 @@ import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { expect, it } from "vitest";
 import { inOrder } from "../test/mock-provider/index.ts";
-import { fileText, logsIn, mockFor, read, scratchDb } from "../test/proxy.ts";
+import { clientsOf, fileText, logsIn, mockFor, read, scratchDb } from "../test/proxy.ts";
 
 const TSX = pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href;
 const PATHS = Array.from({ length: 24 }, (_, n) => `f${n}.ts`);
@@ -19,14 +19,7 @@ it.each(["ai-sdk", "langchain", "openai-agents"])(
     const steps = PATHS.map((path) => ({ reasoning: `Next is ${path}.`, calls: [read(path)] }));
     const mock = await mockFor({ reply: inOrder(...steps, "They list items.") });
     // Nothing is inherited, so no key or tracing setting of the developer's reaches the example.
-    const env = {
-      TSX_TSCONFIG_PATH: join(import.meta.dirname, "tsconfig.json"),
-      OPENAI_API_KEY: "sk-test",
-      OPENAI_BASE_URL: mock.url,
-      OPENAI_AGENTS_DISABLE_TRACING: "1",
-      ANTHROPIC_API_KEY: "sk-test",
-      ANTHROPIC_BASE_URL: mock.origin,
-    };
+    const env = { TSX_TSCONFIG_PATH: join(import.meta.dirname, "tsconfig.json"), ...clientsOf(mock) };
     const program = ["--import", TSX, join(import.meta.dirname, `${name}.ts`)];
     const { stdout } = await promisify(execFile)(process.execPath, program, { cwd, env });
 

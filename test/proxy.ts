@@ -29,6 +29,16 @@ export async function mockFor(options) {
   return mock;
 }
 
+/** Variables that point the providers' clients at a mock, with tracing off. */
+export const clientsOf = (mock) => ({
+  OPENAI_API_KEY: "sk-test",
+  OPENAI_BASE_URL: mock.url,
+  OPENAI_AGENTS_DISABLE_TRACING: "1",
+  ANTHROPIC_API_KEY: "sk-test",
+  ANTHROPIC_BASE_URL: mock.origin,
+  LANGSMITH_TRACING: "false",
+});
+
 export async function proxied(mockOptions = {}, options = {}) {
   const mock = await mockFor(mockOptions);
   const db = scratchDb();
