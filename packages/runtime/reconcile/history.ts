@@ -11,7 +11,7 @@ import { formats } from "../../wire/formats.ts";
 import { parseObject } from "../../wire/stream/parse.ts";
 import { INLINE_REASONING } from "../../wire/stream/reply.ts";
 import type { HostForm, Items } from "./host-form.ts";
-import { nextSlice, SLICE } from "./slices.ts";
+import { HASHED_SLICE, nextSlice } from "./slices.ts";
 
 /** One message of a host's history. `index` is that of its first item in the host's list. */
 export interface Sent {
@@ -118,7 +118,7 @@ export const recognise = Effect.fnUntraced(function* (
     const known = yield* Effect.fromResult(learn(form, message, before));
     history.push(known);
     worked += known.size;
-    if (worked < SLICE) continue;
+    if (worked < HASHED_SLICE) continue;
     worked = 0;
     yield* nextSlice;
   }

@@ -1,8 +1,10 @@
 import * as Effect from "effect/Effect";
 import * as Semaphore from "effect/Semaphore";
 
-/** A long history is taken in slices of about this many characters. */
+/** A long history is stored in slices of about this many characters. */
 export const SLICE = 64_000;
+/** Hashing is that much quicker than counting and folding. */
+export const HASHED_SLICE = 16 * SLICE;
 
 const queue = Semaphore.makeUnsafe(1);
 
