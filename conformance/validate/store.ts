@@ -48,12 +48,12 @@ export const validateStore = (db: string): Promise<Validation> =>
   );
 
 /** The entries are left to the audit, for which a bad one is a finding. */
-const Log = Schema.Struct({
+const Copy = Schema.Struct({
   id: Schema.String,
   format: Schema.Literals(Object.keys(formats) as StoredFormatName[]),
   entries: Schema.Array(Schema.Unknown),
 });
-const Envelope = Schema.Struct({ ...Archive.fields, ...Log.fields, children: Schema.optionalKey(Schema.Array(Log)) });
+const Envelope = Schema.Struct({ ...Archive.fields, ...Copy.fields, children: Schema.optionalKey(Schema.Array(Copy)) });
 
 /** Checks what `export` gave. */
 export const validateArchive = (archive: unknown, name = "archive"): Effect.Effect<Validation, InvalidInput> =>

@@ -101,11 +101,12 @@ it("deletes nothing if one id is wrong, and says what there is", async () => {
   expect(await idsIn(db)).toHaveLength(2);
 });
 
-it("deletes a conversation's child runs with it", async () => {
+it("exports and deletes a conversation's child runs with it, and lists none of them", async () => {
   const db = freshFile();
   await writeStory(db, { id: "lead", rounds: 1 });
-  const ids = await idsIn(db);
-  expect(ids).toHaveLength(4);
-  await printed(() => runDelete(db, ["lead", ids.find((id) => id !== "lead")], {}));
-  expect(await idsIn(db)).toEqual([]);
+  expect(await idsIn(db)).toEqual(["lead"]);
+  const [{ children }] = (await printed(() => runExport(db, "lead", {}))).json();
+  expect(children).toHaveLength(3);
+  await printed(() => runDelete(db, ["lead", children[0].id], {}));
+  for (const { id } of children) await expect(runExport(db, id, {})).rejects.toThrow(id);
 });

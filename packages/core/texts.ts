@@ -82,6 +82,7 @@ expectedWindowId is the window that your write is meant for; enter that window f
   unknownTool: (name: string, known: readonly string[]): string =>
     `There is no tool ${name}.${known.length > 0 ? ` Use one of: ${list(known)}.` : ""}`,
   argumentsNotJson: "Not run: the arguments must be one JSON object. Call it again.",
+  argumentsMismatch: (problem: string): string => `Not run: the arguments do not fit. ${problem} Call it again.`,
   toolFailed: (problem: string): string => `The tool failed: ${problem}`,
   notRun: "Not run: the run ended before this call.",
 

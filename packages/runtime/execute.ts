@@ -52,7 +52,9 @@ export const execute = Effect.fnUntraced(function* (
       const { query, windowId: window } = command;
       if (window !== undefined && !findWindow(draft.state, window)) return unknownWindow(draft, window);
       const { store, log } = draft.base;
-      return listHits(draft, yield* store.search(log, query, { window, limit: SEARCH_HITS }));
+      // The reply that searches would be its own best hit.
+      const unsaved = draft.entries.filter(({ seq }) => seq !== caller.round?.id);
+      return listHits(draft, yield* store.search(log, query, { window, limit: SEARCH_HITS, unsaved }));
     }
     default: {
       const decision = decide(draft, command, caller);

@@ -44,6 +44,13 @@ export interface Hit {
   readonly passage: string;
 }
 
+export interface SearchOptions {
+  readonly window?: string;
+  readonly limit: number;
+  /** Entries that follow the log and are not committed yet. They are searched too. */
+  readonly unsaved?: readonly Entry[];
+}
+
 export interface Mark {
   readonly log: Log;
   readonly entry: Entry;
@@ -76,7 +83,7 @@ export interface Store {
   /** `marked` events by name, in one log or across a namespace: for each name, the `limit` newest (default 1). */
   marks(within: Log | { readonly namespace: string }, names: readonly string[], limit?: number): Stored<Mark[]>;
   /** The host's messages that best match `query`, which is plain text. Finds all that was committed before the call. */
-  search(log: Log, query: string, options: { readonly window?: string; readonly limit: number }): Stored<Hit[]>;
+  search(log: Log, query: string, options: SearchOptions): Stored<Hit[]>;
 
   readonly close: Effect.Effect<void>;
 }

@@ -1,6 +1,12 @@
+import { Validator } from "@cfworker/json-schema";
 import * as Effect from "effect/Effect";
 import * as Fiber from "effect/Fiber";
+import * as Result from "effect/Result";
+import { klona } from "klona/json";
+import { oneLine } from "../../core/slice.ts";
+import { withGuard } from "../../core/tools.ts";
 import type { Call } from "../../protocol/content.ts";
+import type { JsonObject } from "../../protocol/json.ts";
 import { parseObject } from "../../wire/stream/parse.ts";
 import { append } from "../append.ts";
 import { openCalls } from "../calls.ts";
@@ -11,6 +17,7 @@ import type { ToolContext } from "./options.ts";
 import type { Run } from "./run.ts";
 
 const IDLE_TIMEOUT_MS = 10 * 60_000;
+const LONGEST_PROBLEM = 600;
 
 interface Outcome {
   readonly text: string;
@@ -63,6 +70,14 @@ const supervised = Effect.fnUntraced(function* (run: Run, call: Call, execute: (
   return yield* Effect.raceFirst(silence, outcome);
 }, Effect.scoped);
 
+/** What is wrong with the arguments, if anything. Throws if the schema is at fault, as by a `$ref` to nothing. */
+function mismatch(parameters: JsonObject, args: JsonObject): string | undefined {
+  // The validator writes on the schema that it is given.
+  const { errors } = new Validator(klona(parameters), "2020-12").validate(args);
+  const problems = errors.map(({ instanceLocation, error }) => `${instanceLocation}: ${error}`);
+  return errors.length > 0 ? oneLine(problems.join(" "), LONGEST_PROBLEM) : undefined;
+}
+
 function outcomeOf(run: Run, call: Call): Effect.Effect<Outcome, Halted> {
   const { texts } = run.handle.settings;
   const { tools = [] } = run.options;
@@ -71,6 +86,10 @@ function outcomeOf(run: Run, call: Call): Effect.Effect<Outcome, Halted> {
   if (!tool) return Effect.succeed(failure(texts.unknownTool(call.name, names)));
   const args = parseObject(call.arguments.trim() || "{}");
   if (!args) return Effect.succeed(failure(texts.argumentsNotJson));
+  const isGuarded = run.handle.guardedTools.includes(tool.name);
+  const checked = Result.try(() => mismatch(isGuarded ? withGuard(texts, tool.parameters) : tool.parameters, args));
+  if (Result.isFailure(checked)) return Effect.succeed(failure(texts.toolFailed(messageOf(checked.failure))));
+  if (checked.success) return Effect.succeed(failure(texts.argumentsMismatch(checked.success)));
   return supervised(run, call, (context) => tool.execute(args, context));
 }
 

@@ -1,7 +1,7 @@
 import { placeholders, type Query, sql, type TermIndex } from "../database.ts";
-import type { Log } from "../store.ts";
+import type { Log, SearchOptions } from "../store.ts";
 import { ordinal, position } from "../tables.ts";
-import { type Batch, type Chunk, nextBatch, progressOf, windowTerm } from "./indexing.ts";
+import { type Batch, type Chunk, chunksOf, nextBatch, progressOf, windowTerm } from "./indexing.ts";
 
 /** The most chunks that one look-up lists, so that a common term costs no more than a rare one. */
 export const PAGE = 256;
@@ -17,11 +17,14 @@ export interface Corpus {
 }
 
 /** What the stored index lacks is indexed in memory, which is how a read-only store finds its newest messages. */
-export function* corpusOf(index: TermIndex, log: Log, window: string | undefined): Query<Corpus> {
+export function* corpusOf(index: TermIndex, log: Log, { window, unsaved = [] }: SearchOptions): Query<Corpus> {
   const stored = yield* progressOf(log);
   const batches: Batch[] = [];
   for (let batch = yield* nextBatch(log, stored); batch; batch = yield* nextBatch(log, batch.to)) batches.push(batch);
   const recent = batches.flatMap((batch) => batch.chunks);
+  for (const entry of unsaved) {
+    for (const chunk of chunksOf(log, entry, stored.chunks + recent.length)) recent.push(chunk);
+  }
   const size = stored.chunks + recent.length;
   const scope = window === undefined ? [] : [windowTerm(window)];
 

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect";
 import type { StoreFailure } from "../../protocol/errors.ts";
+import type { Entry } from "../../protocol/events.ts";
 import { type Database, insert, type Query, sql } from "../database.ts";
 import { readEvents } from "../events.ts";
 import { deleted } from "../logs.ts";
@@ -45,21 +46,25 @@ export function* progressOf(log: Log): Query<Progress> {
   return progress;
 }
 
+/** An entry's chunks, numbered on from `after`. Only the host's messages have any. */
+export function chunksOf(log: Log, { seq, event }: Entry, after: number): Batch["chunks"] {
+  if (event.type !== "message" || event.origin !== "host") return [];
+  const text = searchableText(log.format, event);
+  const window = windowTerm(event.window);
+  return chunkStarts(text).map((start, at) => {
+    return { number: after + at + 1, seq, start, terms: [window, ...distinctTerms(wordsOf(chunkAt(text, start)))] };
+  });
+}
+
 /** What the index lacks next, or undefined if it is complete. */
 export function* nextBatch(log: Log, from: Progress): Query<Batch | undefined> {
   const chunks: Batch["chunks"][number][] = [];
   let { through } = from;
   const entries = yield* readEvents(log, { after: through, limit: EVENTS_PER_BATCH });
-  for (const { seq, event } of entries) {
+  for (const entry of entries) {
     if (chunks.length >= CHUNKS_PER_BATCH) break;
-    through = seq;
-    if (event.type !== "message" || event.origin !== "host") continue;
-    const text = searchableText(log.format, event);
-    const window = windowTerm(event.window);
-    for (const start of chunkStarts(text)) {
-      const terms = [window, ...distinctTerms(wordsOf(chunkAt(text, start)))];
-      chunks.push({ number: from.chunks + chunks.length + 1, seq, start, terms });
-    }
+    through = entry.seq;
+    for (const chunk of chunksOf(log, entry, from.chunks + chunks.length)) chunks.push(chunk);
   }
   if (entries.length === 0) return undefined;
   const isLast = entries.length < EVENTS_PER_BATCH && through === entries.at(-1)?.seq;

@@ -1,6 +1,7 @@
+import type { Entry } from "../../protocol/events.ts";
 import type { Query, TermIndex } from "../database.ts";
 import { pickEvents } from "../events.ts";
-import type { Hit, Log } from "../store.ts";
+import type { Hit, Log, SearchOptions } from "../store.ts";
 import { type Candidates, type Corpus, candidatesFor, corpusOf, PAGE } from "./candidates.ts";
 import type { Chunk } from "./indexing.ts";
 import { bestMatch, type Match, passageAround, type Question, questionOf } from "./passage.ts";
@@ -21,11 +22,13 @@ class Findings {
   readonly best = new Map<number, Finding>();
   readonly messages = new Map<number, { readonly window: string; readonly text: string }>();
   readonly #log: Log;
+  readonly #unsaved: readonly Entry[];
   readonly #question: Question;
   readonly #weights: Candidates["weights"];
 
-  constructor(log: Log, question: Question, weights: Candidates["weights"]) {
+  constructor(log: Log, unsaved: readonly Entry[], question: Question, weights: Candidates["weights"]) {
     this.#log = log;
+    this.#unsaved = unsaved;
     this.#question = question;
     this.#weights = weights;
   }
@@ -36,7 +39,8 @@ class Findings {
 
   *read(chunks: readonly Chunk[], isWanted: (text: string, chunk: Chunk) => boolean = () => true): Query<void> {
     const unread = chunks.map(({ seq }) => seq).filter((seq) => !this.messages.has(seq));
-    for (const { seq, event } of yield* pickEvents(this.#log, unread)) {
+    const unsaved = this.#unsaved.filter(({ seq }) => unread.includes(seq));
+    for (const { seq, event } of [...(yield* pickEvents(this.#log, unread)), ...unsaved]) {
       if (event.type !== "message") continue;
       this.messages.set(seq, { window: event.window, text: searchableText(this.#log.format, event) });
     }
@@ -82,16 +86,12 @@ function* shortlist(corpus: Corpus, ranked: readonly number[], limit: number): Q
   return chosen;
 }
 
-export function* search(
-  index: TermIndex,
-  log: Log,
-  query: string,
-  { window, limit }: { readonly window?: string; readonly limit: number },
-): Query<Hit[]> {
+export function* search(index: TermIndex, log: Log, query: string, options: SearchOptions): Query<Hit[]> {
+  const { limit, unsaved = [] } = options;
   const question = questionOf(query);
-  const corpus = yield* corpusOf(index, log, window);
+  const corpus = yield* corpusOf(index, log, options);
   const { weights, ranked, complete } = yield* candidatesFor(corpus, question.terms);
-  const findings = new Findings(log, question, weights);
+  const findings = new Findings(log, unsaved, question, weights);
   yield* findings.read(yield* shortlist(corpus, ranked, limit));
 
   // Any chunk with all the terms may hold the exact phrase, or lie behind one huge message that filled the page.

@@ -1,0 +1,53 @@
+import { expect, test } from "vitest";
+import { call, calling, reply, startChat, startEngine, user } from "../chat.ts";
+
+const model = { call: async () => ({}) };
+
+test.each([
+  ["budgit", () => startEngine({ budgit: 1000 })],
+  ["promt", () => startEngine({ texts: { promt: "" } })],
+  ["maxTokens", () => startEngine({ maintenance: { ...model, limits: { maxTokens: 1 } } })],
+  ["nameSpace", ({ engine }) => engine.conversation("test", { nameSpace: "other" })],
+  ["tenant", ({ engine }) => engine.list({ tenant: "other" })],
+  ["namespce", ({ engine }) => engine.delete("test", { namespce: "other" })],
+  ["ID", async ({ engine, chat }) => engine.import(await chat.export(), { ID: "copy" })],
+  ["idempotencykey", ({ chat }) => chat.append([user("Again.")], { idempotencykey: "a" })],
+  ["tool", ({ chat }) => chat.request({ tool: [] })],
+  ["maxTokens", ({ chat }) => chat.call(model, { maxTokens: 1 })],
+  ["window", ({ chat }) => chat.search("suppliers", { window: "main" })],
+])("the misspelt option %s is refused, and changes nothing", async (name, attempt) => {
+  const started = await startChat();
+  await expect(attempt(started)).rejects.toThrow(`Unknown option "${name}"`);
+  expect(await started.chat.history()).toHaveLength(1);
+});
+
+test("a search finds the earlier messages of its own append, and not itself", async () => {
+  const { chat } = await startChat();
+  await chat.request();
+  const searching = { ...calling(call("history_search", { query: "zeppelin" })), content: "I will look for zeppelin." };
+  const { results } = await chat.append([reply("Which?"), user("The zeppelin costs 40."), searching]);
+  expect(results[0].text).toContain("The zeppelin costs 40.");
+  expect(results[0].text).not.toContain("I will look");
+});
+
+test.each([
+  [{ op: "move", from: "/list/0", path: "/list/1" }, { list: ["b", "a"] }],
+  [
+    { op: "copy", from: "/list", path: "/twin" },
+    { list: ["a", "b"], twin: ["a", "b"] },
+  ],
+  [{ op: "move", from: "/list", path: "/moved" }, { moved: ["a", "b"] }],
+  [{ op: "move", from: "/list/0", path: "/list/2" }, undefined],
+  [{ op: "copy", from: "/list/0", path: "/list/9" }, undefined],
+  [{ op: "copy", from: "/none", path: "/twin" }, undefined],
+  [{ op: "copy", path: "/twin" }, undefined],
+  [{ op: "move", from: "/list", path: "/list/0" }, undefined],
+  [{ op: "add", path: "/list/", value: "c" }, undefined],
+  [{ op: "add", path: "/list/01", value: "c" }, undefined],
+])("a patch keeps to RFC 6902: %j", async (operation, memory) => {
+  const { chat, use } = await startChat();
+  const patch = [{ op: "add", path: "/list", value: ["a", "b"] }, operation];
+  const { code } = await use("memory_patch", { expectedWindowId: "main", patch });
+  expect(code).toBe(memory ? undefined : "patch_failed");
+  expect((await chat.state()).windows[0].memory).toEqual(memory ?? {});
+});
