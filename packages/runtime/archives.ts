@@ -21,12 +21,12 @@ import { type Recording, readRecording } from "./steps.ts";
 /** A reply's calls to the engine, with their effects, span no more events than this. */
 const LONGEST_ROUND = 1000;
 
-interface Copy extends Recording {
+export interface Copy extends Recording {
   readonly id: string;
 }
 
 /** A conversation with those of its child runs. */
-interface Family extends Copy {
+export interface Family extends Copy {
   readonly children?: readonly Copy[];
 }
 
