@@ -95,7 +95,7 @@ export interface Conversation<Format extends FormatName = "openai-chat"> {
   delete(): Op<void>;
 }
 
-const REQUEST_NAMES = ["tools", "system", "context"];
+const REQUEST_NAMES = ["tools", "system", "context", "instruction"];
 const CALL_NAMES = [...REQUEST_NAMES, "maxOutputTokens", "maxReasoningTokens", "deadline", "onDelta", "signal"];
 
 /** The engine passes provider JSON through untyped. Only here is it given the shapes of the conversation's format. */
