@@ -56,7 +56,7 @@ describe.each(["openai-chat", "openai-responses", "anthropic"])("%s", (format) =
     await chat.run(options);
     const results = agent.requests[1].reading.turns.flatMap((turn) => turn.results);
     expect(results.find(({ name }) => name === "hang").text).toContain("may or may not");
-    expect(results.filter(({ text }) => text.startsWith("Not run"))).toHaveLength(1);
+    expect(results.filter(({ text }) => text.startsWith("interrupted: Not run"))).toHaveLength(1);
   });
 });
 
