@@ -86,7 +86,7 @@ export const managedCall = Effect.fnUntraced(function* <E>(
     const reminder = rounds.length === ENGINE_ROUNDS ? handle.settings.texts.enoughEngineCalls : undefined;
     const reply = yield* sendView(
       handle,
-      { ...options, context: rounds.length === 0 ? options.context : reminder },
+      rounds.length === 0 ? options : { ...options, context: undefined, instruction: reminder },
       send,
     );
     const appended = yield* keep(reply, rounds);

@@ -1,7 +1,7 @@
 import type { Fact, Item, RoundItem } from "../../protocol/items.ts";
 import { itemTokens, tokensOf } from "../pressure.ts";
 import type { Scene } from "../scene.ts";
-import { oneLine } from "../slice.ts";
+import { oneLine, sliceText } from "../slice.ts";
 import { countTokens, sum } from "../tokens.ts";
 import { argumentText, factsIn, roundsIn } from "./sources.ts";
 
@@ -43,7 +43,7 @@ function callLines(scene: Scene, { id, results }: RoundItem): Fact[] {
   return scene.content(id).calls.map((call) => {
     const args = argumentText(call);
     const { text = "", failed } = answers.find(({ callId }) => callId === call.id) ?? {};
-    const error = ERROR_LINE.exec(text.slice(-ERROR_SOUGHT_IN))?.[0] ?? (failed ? text : "");
+    const error = ERROR_LINE.exec(sliceText(text, text.length - ERROR_SOUGHT_IN))?.[0] ?? (failed ? text : "");
     const shown = args.length > CALL_LENGTH ? oneLine(args, CALL_LENGTH) : args;
     return {
       id,

@@ -1,5 +1,6 @@
-import { numberIn, objectIn, stringIn } from "../../protocol/json.ts";
+import { numberIn, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import { anthropicForm } from "../../runtime/reconcile/host-form.ts";
+import { withMarkerBeforeReply } from "../../wire/anthropic-cache.ts";
 import { type Endpoint, listIn, Numbering, type Splicer, withValues } from "./endpoint.ts";
 
 export const anthropic: Endpoint = {
@@ -11,7 +12,11 @@ export const anthropic: Endpoint = {
     return history && { history, system: blocks.length > 0 ? [{ role: "system", content: blocks }] : stringIn(system) };
   },
   // The view places its own cache markers, and the top-level one would take a further slot.
-  withView: ({ system: _system, tools: _tools, cache_control: _marker, ...rest }, view) => ({ ...rest, ...view }),
+  withView: ({ system: _system, tools: _tools, cache_control: _marker, ...rest }, view) => ({
+    ...rest,
+    ...view,
+    messages: withMarkerBeforeReply(objectsIn(view.messages)),
+  }),
   withReply: (response, [message]) => ({ ...response, content: message?.content ?? [] }),
   splicer,
 };
@@ -31,6 +36,7 @@ function splicer(): Splicer {
       if (event.index === undefined) return { send: [event] };
       const block = objectIn(event.content_block);
       const index = blocks.of(numberIn(event.index), block.type === "tool_use" && serves(stringIn(block.name)));
+      if (event.type === "content_block_stop" && event.incomplete === true) blocks.withdraw(numberIn(event.index));
       return index === undefined ? {} : { send: [withValues(event, { index })] };
     },
     // The client has the first round's input size, and needs the last one's.

@@ -19,10 +19,10 @@ const work = Effect.fnUntraced(function* (run: Run, opening: string | undefined,
   const { handle, ledger, options } = run;
   const tools = (options.tools ?? []).map(handle.format.tool);
   let { retries = 0 } = options;
-  for (let context = opening; ; context = undefined) {
+  for (let instruction = opening; ; instruction = undefined) {
     yield* run.stillHeld;
     const reply = yield* Effect.catchIf(
-      managedCall(handle, { system: options.system, tools, context }, workStep(run)),
+      managedCall(handle, { system: options.system, tools, instruction }, workStep(run)),
       (failure) => failure instanceof ModelFailure && failure.retryable && retries-- > 0,
       (failure) => {
         ledger.update({ attempt: ledger.record.attempt + 1, waitingFor: "retry" });
