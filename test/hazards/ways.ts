@@ -1,0 +1,69 @@
+/** One tool loop against the strict mock, through the library, the proxy or a framework. */
+import { expect } from "vitest";
+import { startEngine, user } from "../chat.ts";
+import { agent, fileText, mockFor, proxied, read } from "../proxy.ts";
+import { FORMATS, resultOf, TOOLS } from "../scripted-agent.ts";
+
+export const TASK = "Read the files.";
+
+const through = (via, apis = FORMATS) => apis.map((api, at) => ({ via, api, stream: at % 2 === 0 }));
+export const LIBRARY = through("library");
+export const PROXY = through("proxy");
+export const ADAPTERS = [
+  { via: "AI SDK 7", api: "anthropic", stream: true },
+  { via: "LangChain", api: "openai-chat", stream: false },
+  { via: "Agents SDK", api: "openai-responses", stream: true },
+];
+export const OWN_WAYS = [...LIBRARY, ...PROXY];
+export const ALL_WAYS = [...OWN_WAYS, ...ADAPTERS];
+
+/** A model that reads `count` files, one at each step unless `act` gives a reply, and then answers. */
+export const reading =
+  (count, act = (_request): unknown => undefined) =>
+  (request) =>
+    act(request) ?? (request.index < count ? { calls: [read(`f${request.index}`)] } : "Done.");
+
+/** An `act` that asks for a checkpoint at these steps. */
+export const compressingAt =
+  (...steps) =>
+  ({ index }) =>
+    steps.includes(index) ? { calls: [{ name: "compress", arguments: MAIN }] } : undefined;
+
+const pathOf = (call) => (call.input ?? JSON.parse(call.arguments ?? call.function.arguments)).path;
+
+async function inLibrary({ api }, rules, tuning, file) {
+  const mock = await mockFor(rules);
+  const chat = await (await startEngine(tuning)).conversation("test", { format: api });
+  await chat.append([user(TASK)]);
+  for (;;) {
+    const { pending, done } = await chat.call({ baseUrl: mock.url, model: "mock", api }, { tools: TOOLS[api] });
+    if (done) return mock;
+    await chat.append(pending.map((call) => resultOf(api, call, file(pathOf(call)))));
+  }
+}
+
+async function inProxy({ api, stream }, rules, tuning, file) {
+  const { origin, mock } = await proxied(rules, tuning);
+  await agent(origin, { format: api, stream, file }).run();
+  return mock;
+}
+
+async function inFramework({ via, api, stream }, rules, tuning, file) {
+  const { rig, runAgent } = await import("../frameworks.ts");
+  const { mock, engine } = await rig(rules, tuning);
+  await runAgent({ framework: via, mock, engine, api, stream, execute: async ({ path }) => file(path) });
+  return mock;
+}
+
+/** Runs the loop to its end, and gives the requests that the provider got, none of which it may have refused. */
+export async function loop(way, { file = (path) => fileText(path), tuning = {}, ...rules }) {
+  const run = { library: inLibrary, proxy: inProxy }[way.via] ?? inFramework;
+  const mock = await run(way, rules, { contextLimit: 32_000, budget: 4000, tools: "all", ...tuning }, file);
+  expect(mock.refusals.map(({ message }) => message)).toEqual([]);
+  return mock.requests;
+}
+
+export const resultsIn = ({ reading }) => reading.turns.flatMap(({ results }) => results);
+export const callsIn = ({ reading }) => reading.turns.flatMap(({ calls }) => calls);
+export const largest = (requests) => Math.max(...requests.map(({ inputTokens }) => inputTokens));
+export const MAIN = { expectedWindowId: "main" };
