@@ -2,6 +2,7 @@ import type { Item, RoundItem, ShownResult } from "../protocol/items.ts";
 import { mapStrings } from "../protocol/json.ts";
 import type { MessagePart, View, ViewPart } from "../protocol/view.ts";
 import { neutralise } from "./fence.ts";
+import { memoised } from "./memoised.ts";
 import { isWhole, quotesText } from "./quotes.ts";
 import { eventAt, type Scene } from "./scene.ts";
 import { shownTexts } from "./shape.ts";
@@ -13,20 +14,16 @@ import { promptFor, toolSpecs } from "./tools.ts";
 const renderedItems = new WeakMap<Item, ViewPart>();
 const renderedResults = new WeakMap<ShownResult, MessagePart>();
 
-function memoised<Key extends object, Value>(cache: WeakMap<Key, Value>, key: Key, make: () => Value): Value {
-  const value = cache.get(key) ?? make();
-  cache.set(key, value);
-  return value;
-}
-
 /** What the model is sent in a window. It decides nothing: every choice was made by an event. */
 export function project(scene: Scene, window: Window = windowOf(scene.state)): View {
   const { state } = scene;
   const { texts } = scene.settings;
   const offered = state.tools?.offered ?? [];
-  const parts = window.items.flatMap((item) =>
-    item.kind === "round" ? roundParts(scene, item) : memoised(renderedItems, item, () => partOf(scene, item)),
-  );
+  const parts: ViewPart[] = [];
+  for (const item of window.items) {
+    if (item.kind === "round") for (const part of roundParts(scene, item)) parts.push(part);
+    else parts.push(memoised(renderedItems, item, () => partOf(scene, item)));
+  }
   return {
     system: state.system.ids.flatMap((id) => eventAt(scene, id, "message", "system_set").raw),
     prompt: promptFor(texts, offered),
@@ -40,11 +37,12 @@ export function project(scene: Scene, window: Window = windowOf(scene.state)): V
   };
 }
 
-const messagePart = (scene: Scene, id: number): MessagePart => ({
+const messagePart = (scene: Scene, id: number, voided = false): MessagePart => ({
   kind: "message",
   id,
   raw: eventAt(scene, id, "message").raw,
   content: scene.content(id),
+  voided,
 });
 
 function partOf(scene: Scene, item: Exclude<Item, RoundItem>): ViewPart {
@@ -69,7 +67,7 @@ function partOf(scene: Scene, item: Exclude<Item, RoundItem>): ViewPart {
 
 function roundParts(scene: Scene, round: RoundItem): MessagePart[] {
   const { managed, setupAt } = scene.state;
-  const reply = { ...messagePart(scene, round.id), voided: managed && (round.voided === true || round.id < setupAt) };
+  const reply = messagePart(scene, round.id, managed && (round.voided === true || round.id < setupAt));
   const results = round.results.map((result) =>
     managed ? memoised(renderedResults, result, () => resultPart(scene, result)) : messagePart(scene, result.id),
   );

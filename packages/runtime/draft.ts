@@ -1,11 +1,13 @@
 import * as Effect from "effect/Effect";
+import * as Schema from "effect/Schema";
 import { apply } from "../core/apply.ts";
+import { memoised } from "../core/memoised.ts";
 import { foldsInHindsight, roundsIn } from "../core/policy/sources.ts";
 import { eventAt, eventsInReach, eventsOfItem, type Scene, type Settings } from "../core/scene.ts";
 import { BrokenLog, type State, windowOf } from "../core/state.ts";
 import type { Content } from "../protocol/content.ts";
 import type { StoreFailure } from "../protocol/errors.ts";
-import type { Entry, Event } from "../protocol/events.ts";
+import { type Entry, Event } from "../protocol/events.ts";
 import type { Log, Store } from "../store/store.ts";
 import type { Format } from "../wire/format.ts";
 import { formats } from "../wire/formats.ts";
@@ -16,6 +18,14 @@ export interface Base {
   readonly log: Log;
   readonly state: State;
   readonly loaded: Map<number, Event>;
+}
+
+const isEvent = Schema.is(Event);
+
+/** A stored event, unless damage has left it JSON of another shape. */
+export function soundEvent({ seq, event }: Entry): Event {
+  if (!isEvent(event)) throw new BrokenLog(`event ${seq} is malformed`);
+  return event;
 }
 
 const contents = new WeakMap<Event, Content>();
@@ -56,11 +66,7 @@ export class Draft implements Scene {
 
   content(seq: number): Content {
     const event = eventAt(this, seq, "message");
-    const known = contents.get(event);
-    if (known) return known;
-    const content = this.format.read(event.raw);
-    contents.set(event, content);
-    return content;
+    return memoised(contents, event, () => this.format.read(event.raw));
   }
 
   /** Makes those of these events that exist readable. */
@@ -69,7 +75,7 @@ export class Draft implements Scene {
     const missing = seqs.filter((seq) => seq <= state.seq && !loaded.has(seq));
     if (missing.length === 0) return Effect.void;
     return Effect.map(store.pick(log, missing), (entries) => {
-      for (const { seq, event } of entries) loaded.set(seq, event);
+      for (const entry of entries) loaded.set(entry.seq, soundEvent(entry));
     });
   }
 

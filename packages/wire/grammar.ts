@@ -48,7 +48,11 @@ export const say: Format["say"] = (role, text) => ({ role, content: text });
 
 export const isUserSide = (turn: Turn): boolean => turn.role === "user" || turn.role === "tool";
 
-export const itemsOf = (turns: readonly Turn[]): JsonObject[] => turns.flatMap((turn) => turn.items);
+export function itemsOf(turns: readonly Turn[]): JsonObject[] {
+  const items: JsonObject[] = [];
+  for (const turn of turns) for (const item of turn.items) items.push(item);
+  return items;
+}
 
 /** Some backends refuse an empty list. */
 export const toolsField = (tools: readonly JsonObject[]): JsonObject => (tools.length > 0 ? { tools } : {});
