@@ -91,9 +91,9 @@ export class Journal {
   }
 
   #commit({ entries, state, settings }: Draft): Effect.Effect<boolean, StoreFailure> {
-    if (entries.length === 0) return Effect.sync(() => this.#prune(settings, false));
+    if (entries.length === 0) return Effect.map(this.#keepReplay(), () => this.#prune(settings, false));
     const isDue = state.seq - this.#snapshotAt >= Math.max(EVENTS_PER_SNAPSHOT, state.windows.length);
-    const snapshot = isDue ? { seq: state.seq, state: JSON.stringify({ version: STATE_VERSION, state }) } : undefined;
+    const snapshot = isDue ? snapshotOf(state) : undefined;
     return Effect.map(this.store.commit(this.log, entries, snapshot), (committed) => {
       if (!committed) return false;
       this.state = state;
@@ -105,6 +105,13 @@ export class Journal {
         entries.some(({ event }) => event.type === "rewritten"),
       );
     });
+  }
+
+  /** An import or a fork may have no snapshot. If it is only read, each opening would replay all of it. */
+  #keepReplay(): Effect.Effect<void> {
+    if (this.state.seq - this.#snapshotAt < Math.max(PAGE, this.state.windows.length)) return Effect.void;
+    this.#snapshotAt = this.state.seq;
+    return Effect.ignore(this.store.commit(this.log, [], snapshotOf(this.state)));
   }
 
   /** Keeps the view, and the rounds that the next digest looks back on: each would be read again by many rewrites. */
@@ -128,6 +135,11 @@ export class Journal {
     return Effect.fail(new StoreFailure({ code: "store_corrupt", message, cause: defect }));
   }
 }
+
+const snapshotOf = (state: State): Snapshot => ({
+  seq: state.seq,
+  state: JSON.stringify({ version: STATE_VERSION, state }),
+});
 
 /** A snapshot is only a cache: one of another version is passed over, and the log replayed. */
 function restore(snapshot: Snapshot | undefined): State {

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { open } from "../../packages/runtime/index.ts";
 import { call, calling, filler, reply, result, scripted, startChat, startEngine, textOf, user } from "../chat.ts";
 import { validate } from "../mock-provider/index.ts";
-import { freshFile } from "../stores.ts";
+import { at, freshFile, opened, run } from "../stores.ts";
 
 const circular = { role: "user", content: "x" };
 circular.self = circular;
@@ -134,4 +134,15 @@ test("a long conversation reopens from its snapshot with the same view", async (
   expect(await reopened.request()).toEqual(await chat.request());
   await scripted(reopened).work("FROM_THE_OTHER");
   expect(textOf(await chat.request())).toContain("FROM_THE_OTHER");
+});
+
+test("a long import gets a snapshot without being written to", async () => {
+  const db = freshFile();
+  const { engine, chat } = await startChat({ db });
+  await chat.append(Array.from({ length: 1000 }, (_, n) => reply(`Note ${n}`)));
+  const archive = await chat.export();
+  await engine.import(archive, { id: "copy" });
+  const store = await opened(db);
+  const snapshot = await run(store.snapshot(await run(store.find(at("copy", "default")))));
+  expect(snapshot.seq).toBe(archive.entries.length);
 });
