@@ -7,6 +7,14 @@ export const ASSUMED_CONTEXT_LIMIT = 128_000;
 /** A local server may be restarted with another size. */
 const PROBE_LIFETIME_MS = 10 * 60_000;
 const PROBES_KEPT = 1000;
+/** Ollama tells a model's size only once a request has loaded it, so the first silences are not believed. */
+const SILENCES_DOUBTED = 3;
+
+interface Probe {
+  readonly until: number;
+  readonly size: number | undefined;
+  readonly count: number;
+}
 
 export interface Limits {
   readonly contextLimit: number;
@@ -26,7 +34,7 @@ export interface Asker {
 export class LimitFinder {
   readonly #upstream: string;
   readonly #given: Partial<Limits>;
-  readonly #probes = new Map<string, { readonly until: number; readonly size: number | undefined }>();
+  readonly #probes = new Map<string, Probe>();
 
   constructor(upstream: string, given: Partial<Limits>) {
     this.#upstream = upstream;
@@ -56,12 +64,13 @@ export class LimitFinder {
     const key = `${namespace}\n${model}`;
     const known = this.#probes.get(key);
     if (known && known.until > Date.now()) return Effect.succeed(known.size);
-    return Effect.tap(probeContextLimit({ baseUrl: this.#upstream, model, headers: credentials }), (size) =>
-      Effect.sync(() => {
-        if (this.#probes.size >= PROBES_KEPT) this.forget();
-        this.#probes.set(key, { until: Date.now() + PROBE_LIFETIME_MS, size });
-      }),
-    );
+    return Effect.map(probeContextLimit({ baseUrl: this.#upstream, model, headers: credentials }), (told) => {
+      const [size, count] = [told ?? known?.size, (known?.count ?? 0) + 1];
+      const isDoubted = size === undefined && count <= SILENCES_DOUBTED;
+      if (this.#probes.size >= PROBES_KEPT) this.forget();
+      this.#probes.set(key, { until: isDoubted ? 0 : Date.now() + PROBE_LIFETIME_MS, size, count });
+      return size;
+    });
   }
 }
 

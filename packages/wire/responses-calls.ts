@@ -109,13 +109,20 @@ export const callIdOf = (item: JsonObject): string => stringIn(item[idKey(item)]
 
 export const carrierOf = (answer: JsonObject): Carrier | undefined => BY_ANSWER.get(answer.type)?.carrier;
 
+/** A tool in a namespace is another tool than its namesake outside. */
+export const qualifiedName = ({ namespace, name }: JsonObject): string =>
+  [namespace, name]
+    .map(stringIn)
+    .filter((part) => part !== "")
+    .join(".");
+
 /** A call to a built-in tool is named after that tool. An approval is never taken for the call that it concerns. */
 export function readCall(raw: JsonObject): Call {
   const input = raw.arguments ?? raw.input ?? raw.action ?? raw.actions ?? raw.operation ?? {};
   const type = stringIn(raw.type);
   return {
     id: callIdOf(raw),
-    name: type === "function_call" || type === "custom_tool_call" ? stringIn(raw.name) : type.replace(/_call$/, ""),
+    name: type === "function_call" || type === "custom_tool_call" ? qualifiedName(raw) : type.replace(/_call$/, ""),
     arguments: typeof input === "string" ? input : JSON.stringify(input),
     raw,
   };

@@ -47,6 +47,12 @@ export class Numbering {
     this.#shown.clear();
   }
 
+  /** The newest part was withdrawn, and the next takes its number. */
+  withdraw(index: number): void {
+    if (this.#shown.get(index) !== undefined) this.#next--;
+    this.#shown.delete(index);
+  }
+
   /** A part's number for the client, or undefined if it is hidden. Its first mention decides. */
   of(index: number, isHidden: boolean): number | undefined {
     if (!this.#shown.has(index)) this.#shown.set(index, isHidden ? undefined : this.#next++);

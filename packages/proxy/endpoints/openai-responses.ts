@@ -1,6 +1,7 @@
 import * as Struct from "effect/Struct";
 import { isObject, type JsonObject, numberIn, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import { responsesForm } from "../../runtime/reconcile/host-form.ts";
+import { qualifiedName } from "../../wire/responses-calls.ts";
 import { apis } from "../../wire/stream/apis.ts";
 import { type Endpoint, listIn, Numbering, type Splicer, withValues } from "./endpoint.ts";
 
@@ -68,7 +69,7 @@ function splicer(body: JsonObject): Splicer {
       const item = objectIn(event.item);
       const index = items.of(
         numberIn(event.output_index),
-        item.type === "function_call" && serves(stringIn(item.name)),
+        item.type === "function_call" && serves(qualifiedName(item)),
       );
       return index === undefined ? {} : { send: [numbered(withValues(event, { output_index: index }))] };
     },

@@ -1,4 +1,5 @@
 import { isObject, type JsonObject, numberIn, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
+import { qualifiedName } from "../responses-calls.ts";
 import { type Api, type Assembler, bearer, type Delta, type Ending, piece, type Stop } from "./api.ts";
 
 const STOPS = new Map<string, Stop>([
@@ -53,7 +54,7 @@ function assembler(): Assembler {
           return piece("reasoning", event.delta);
         case "response.output_item.added": {
           if (typeof item.call_id !== "string") return undefined;
-          const name = stringIn(item.name ?? item.type);
+          const name = qualifiedName(item) || stringIn(item.type);
           const call = { type: "call", index: calls.size, id: item.call_id, name, text: "" } as const;
           calls.set(at, call);
           return [call];
