@@ -44,8 +44,8 @@ export class Fault extends Error {
 /** Which of a log's numbered chunks hold which terms. */
 export interface TermIndex {
   add(log: number, chunks: readonly { readonly number: number; readonly terms: readonly string[] }[]): Query<void>;
-  /** Chunks that hold every one of `terms`, newest first, from number `through` down. */
-  holding(log: number, terms: readonly string[], through: number, limit: number): Query<number[]>;
+  /** For each set of terms, the chunks that hold all of it, newest first, from number `through` down. */
+  holding(log: number, sets: readonly (readonly string[])[], through: number, limit: number): Query<number[][]>;
   remove(log: number): Query<void>;
 }
 

@@ -21,17 +21,17 @@ const terms: TermIndex = {
       "casement_terms",
       chunks.map(({ number, terms }) => [position(log, number), lexemes(log, terms).join(" ")]),
     ),
-  *holding(log, terms, through, limit) {
-    const [row] = yield* sql<{ numbers: number[] | null }>(
-      `SELECT json_agg(number) AS numbers FROM (
-         SELECT ${ordinal()} AS number FROM casement_terms WHERE terms @@ ?::tsquery AND position BETWEEN ? AND ?
-         ORDER BY position DESC LIMIT ?
-       ) AS newest`,
-      lexemes(log, terms).join(" & "),
-      ...range(log, 1, through),
-      limit,
+  // One round trip, with a subquery for each set: a common term and a rare one need different plans.
+  *holding(log, sets, through, limit) {
+    const newest = `to_json(ARRAY(
+      SELECT ${ordinal()} FROM casement_terms WHERE terms @@ ?::tsquery AND position BETWEEN ? AND ?
+      ORDER BY position DESC LIMIT ?
+    ))`;
+    const [row] = yield* sql<{ found: number[][] }>(
+      `SELECT json_build_array(${sets.map(() => newest).join(", ")}) AS found`,
+      ...sets.flatMap((terms) => [lexemes(log, terms).join(" & "), ...range(log, 1, through), limit]),
     );
-    return row?.numbers ?? [];
+    return row?.found ?? [];
   },
   *remove(log) {
     yield* sql("DELETE FROM casement_terms WHERE position BETWEEN ? AND ?", ...range(log));

@@ -36,17 +36,21 @@ const terms: TermIndex = {
       yield* sql("INSERT INTO casement_terms (rowid, terms) VALUES (?, ?)", position(log, number), terms.join(" "));
     }
   },
-  *holding(log, terms, through, limit) {
-    const [row] = yield* sql<{ numbers: string }>(
-      `SELECT json_group_array(number) AS numbers FROM (
-         SELECT ${ordinal("rowid")} AS number FROM casement_terms WHERE casement_terms MATCH ? AND rowid BETWEEN ? AND ?
-         ORDER BY rowid DESC LIMIT CAST(? AS BIGINT)
-       )`,
-      terms.map((term) => `"${term}"`).join(" "),
-      ...range(log, 1, through),
-      limit,
-    );
-    return JSON.parse(row?.numbers ?? "[]");
+  *holding(log, sets, through, limit) {
+    const found: number[][] = [];
+    for (const terms of sets) {
+      const [row] = yield* sql<{ numbers: string }>(
+        `SELECT json_group_array(number) AS numbers FROM (
+           SELECT ${ordinal("rowid")} AS number FROM casement_terms WHERE casement_terms MATCH ? AND rowid BETWEEN ? AND ?
+           ORDER BY rowid DESC LIMIT CAST(? AS BIGINT)
+         )`,
+        terms.map((term) => `"${term}"`).join(" "),
+        ...range(log, 1, through),
+        limit,
+      );
+      found.push(JSON.parse(row?.numbers ?? "[]"));
+    }
+    return found;
   },
   *remove(log) {
     yield* sql("DELETE FROM casement_terms WHERE rowid BETWEEN ? AND ?", ...range(log));

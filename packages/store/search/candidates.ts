@@ -12,6 +12,8 @@ export interface Corpus {
   readonly size: number;
   /** Up to `PAGE` chunks that hold all of `terms`, newest first, from number `through` down. */
   holding(terms: readonly string[], through?: number): Query<number[]>;
+  /** The first such page for each term alone. */
+  holdingEach(terms: readonly string[]): Query<number[][]>;
   /** The chunks, a few at a time and in the order given. */
   locate(numbers: readonly number[]): Iterable<Query<Chunk[]>>;
 }
@@ -36,16 +38,27 @@ export function* corpusOf(index: TermIndex, log: Log, { window, unsaved = [] }: 
     return numbers.flatMap((n) => recent[n - stored.chunks - 1] ?? rows.find((row) => row.number === n) ?? []);
   }
 
-  return {
-    size,
-    *holding(terms, through = size) {
-      const all = [...terms, ...scope];
+  function* lookUp(sets: readonly (readonly string[])[], through: number): Query<number[][]> {
+    const scoped = sets.map((terms) => [...terms, ...scope]);
+    const older = yield* index.holding(log.key, scoped, Math.min(through, stored.chunks), PAGE);
+    return scoped.map((all, at) => {
       const newer = recent.filter(
         (chunk) => chunk.number <= through && all.every((term) => chunk.terms.includes(term)),
       );
-      const older = yield* index.holding(log.key, all, Math.min(through, stored.chunks), PAGE);
-      return [...newer.map((chunk) => chunk.number).reverse(), ...older].slice(0, PAGE);
+      return [...newer.map((chunk) => chunk.number).reverse(), ...(older[at] ?? [])].slice(0, PAGE);
+    });
+  }
+
+  return {
+    size,
+    *holding(terms, through = size) {
+      return (yield* lookUp([terms], through))[0] ?? [];
     },
+    holdingEach: (terms) =>
+      lookUp(
+        terms.map((term) => [term]),
+        size,
+      ),
     *locate(numbers) {
       for (let from = 0; from < numbers.length; from += LOCATED_AT_ONCE) {
         yield locate(numbers.slice(from, from + LOCATED_AT_ONCE));
@@ -71,8 +84,9 @@ function rarity(holders: readonly number[], size: number): number {
 
 export function* candidatesFor(corpus: Corpus, terms: readonly string[]): Query<Candidates> {
   const found: { readonly term: string; readonly weight: number; readonly holders: Set<number> }[] = [];
-  for (const term of terms) {
-    const holders = yield* corpus.holding([term]);
+  const pages = yield* corpus.holdingEach(terms);
+  for (const [at, term] of terms.entries()) {
+    const holders = pages[at] ?? [];
     if (holders.length > 0) found.push({ term, weight: rarity(holders, corpus.size), holders: new Set(holders) });
   }
   found.sort((a, b) => b.weight - a.weight);
