@@ -17,8 +17,8 @@ export interface Rig {
   close(): Promise<void>;
 }
 
-/** `answer` is called once a body has been read. The upstream never parses one. */
-export async function startRig(answer: RequestListener): Promise<Rig> {
+/** `answer` is called once a body has been read. The upstream never parses one. `overrides` are flags for `serve`. */
+export async function startRig(answer: RequestListener, ...overrides: string[]): Promise<Rig> {
   const upstream = createServer({ keepAliveTimeout: 0 }, (request, response) => {
     if (request.method === "POST") request.resume().once("end", () => answer(request, response));
     else response.writeHead(404).end();
@@ -28,7 +28,7 @@ export async function startRig(answer: RequestListener): Promise<Rig> {
 
   const folder = mkdtempSync(join(tmpdir(), "casement-proxy-"));
   const main = fileURLToPath(new URL("../packages/cli/main.js", import.meta.url));
-  const flags = ["--upstream", upstreamUrl, "--port", "0", "--db", join(folder, "bench.db")];
+  const flags = ["--upstream", upstreamUrl, "--port", "0", "--db", join(folder, "bench.db"), ...overrides];
   const proxy = spawn(process.execPath, [main, "serve", ...flags], { stdio: ["ignore", "pipe", "ignore"] });
   const exited = once(proxy, "exit");
   process.once("exit", () => {

@@ -1,10 +1,12 @@
 // Times what the proxy adds to a request of a warm conversation, against the same request sent straight upstream.
+import type { RequestListener } from "node:http";
 import { sum } from "../packages/core/tokens.ts";
 import type { JsonObject } from "../packages/protocol/json.ts";
 import { CONVERSATION_HEADER } from "../packages/proxy/caller.ts";
 import { post, startRig } from "./proxy-rig.ts";
 import { median, quantile, rounded } from "./statistics.ts";
 import { syntheticTurns, SYNTHETIC_TOOLS as tools } from "./synthetic.ts";
+import { printHostTimings, type ScriptedCall, TASK } from "./timings/hosted.ts";
 
 const SIZES = [10_000, 100_000, 1_000_000, 10_000_000];
 const TIMED_STEPS = 100;
@@ -20,12 +22,17 @@ interface Sample {
   readonly parse: number;
 }
 
+const replying =
+  (next: () => JsonObject): RequestListener =>
+  (_, response) => {
+    const message = next();
+    const choices = [{ index: 0, message, finish_reason: message.tool_calls ? "tool_calls" : "stop" }];
+    response.setHeader("content-type", "application/json").end(JSON.stringify({ choices }));
+  };
+
 /** The upstream answers at once with the scripted agent's next message. */
 let nextReply: JsonObject = {};
-const { upstreamUrl, proxyUrl, ...rig } = await startRig((_, response) => {
-  const choices = [{ index: 0, message: nextReply, finish_reason: nextReply.tool_calls ? "tool_calls" : "stop" }];
-  response.setHeader("content-type", "application/json").end(JSON.stringify({ choices }));
-});
+const { upstreamUrl, proxyUrl, ...rig } = await startRig(replying(() => nextReply));
 
 async function timePost(baseUrl: string, body: Buffer): Promise<{ ms: number; conversation: unknown }> {
   const start = performance.now();
@@ -92,3 +99,24 @@ console.log(`Medians of ${TIMED_STEPS} steps, in ms. The target is ${ALLOWANCE_M
 console.table(rows);
 
 await rig.close();
+
+const replyOf = ({ id, name, args }: ScriptedCall): JsonObject => ({
+  role: "assistant",
+  content: null,
+  tool_calls: [{ id, type: "function", function: { name, arguments: JSON.stringify(args) } }],
+});
+
+await printHostTimings("Proxy", async ({ db, tools: mode, contextLimit }, nextCall) => {
+  const flags = ["--db", db, "--tools", mode, "--context-limit", `${contextLimit}`];
+  const { proxyUrl, close } = await startRig(
+    replying(() => replyOf(nextCall())),
+    ...flags,
+  );
+  const messages: JsonObject[] = [{ role: "user", content: TASK }];
+  return {
+    process: "another",
+    add: (call, content) => messages.push(replyOf(call), { role: "tool", tool_call_id: call.id, content }),
+    ask: () => timePost(proxyUrl, Buffer.from(JSON.stringify({ model: "scripted", messages, tools }))),
+    close,
+  };
+});
