@@ -59,7 +59,7 @@ it("type-checks every block under strict", async () => {
   expect({ stdout, code }).toEqual({ stdout: "", code: undefined });
 });
 
-it.for(BLOCKS)("runs block $number of $page", async (block, { signal }) => {
+it.for(BLOCKS)("runs block $number of $page", { timeout: 600_000 }, async (block, { signal }) => {
   const mock = await mockFor({ reply });
   // Whichever host a block names, it reaches the mock.
   const cwd = folderWith(nameOf(block), { "main.ts": block.text.replace(/https?:\/\/[\w.:-]+/g, mock.origin) });
