@@ -41,7 +41,7 @@ export interface Line {
 }
 
 const OPENS_WITH_HEADER = /^<casement-header>\nWindow: (.+)/;
-const OPENS_WITH_FOLD = /^(?:<casement-fold>\n)?Fold f\d+ stands for your earlier steps #(\d+)(?:-#(\d+))?/;
+const OPENS_WITH_FOLD = /^(?:<casement-fold>\n)?Your earlier steps #(\d+)(?:-#(\d+))?/;
 const OPENS_WITH_CHECKPOINT = /^<casement-checkpoint>\nCheckpoint: .*? through #(\d+)/;
 const OPENS_WITH_STUB = /^<casement-(fold|checkpoint)>\n/;
 const [RECORD_START, RECORD_END] = ["<casement-state>\n", "\n</casement-state>"];
