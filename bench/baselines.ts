@@ -3,7 +3,7 @@ import type { Policy, Trial } from "./policy.ts";
 
 const RESULTS_KEPT = 3;
 /** Clearing costs the cache, so it waits until it would free this share of the budget. */
-const WORTH_CLEARING = 1 / 5;
+export const WORTH_CLEARING = 1 / 5;
 
 export const fullHistory: Policy = {
   name: "full history",
@@ -65,11 +65,11 @@ const trimming = (name: string, trim: Trim): Policy => ({
   },
 });
 
-export const slidingWindow = trimming("sliding window", { keep: 1, pinsRequest: true });
+const slidingWindow = trimming("sliding window", { keep: 1, pinsRequest: true });
 /** The usual form, which can drop the very request that the agent is working on. */
 export const batchedTrimming = trimming("batched trimming", { keep: 1 / 2, pinsRequest: false });
 /** Rarer and deeper cuts buy the same recall for less. */
-export const deepTrimming = trimming("deep trimming", { keep: 1 / 4, pinsRequest: true });
+const deepTrimming = trimming("deep trimming", { keep: 1 / 4, pinsRequest: true });
 
 /** On passing the budget, blanks all but the newest results. It keeps every call, so it can outgrow any budget. */
 export const clearingResults: Policy = {

@@ -11,6 +11,10 @@ const MOST_OVER_BUDGET = 0.01;
 
 export const USUAL_SWEEP = [8000, 16_000, 24_000, 32_000, 48_000, 64_000, 96_000, 128_000];
 
+/** `budget` and the others, once each and rising, as `advantageOf` needs them. */
+export const sweepOf = (budget: number, others: readonly number[]): number[] =>
+  [...new Set([budget, ...others])].sort((a, b) => a - b);
+
 /** One policy at one budget, over all transcripts. Shares run from 0 to 1. */
 export interface Point {
   readonly policy: string;
@@ -33,11 +37,11 @@ export interface Point {
   readonly transcripts: readonly Score[];
 }
 
-export const share = (part: number, whole: number): number => (whole > 0 ? part / whole : 0);
+const share = (part: number, whole: number): number => (whole > 0 ? part / whole : 0);
 const mean = (values: readonly number[]): number => share(sum(values), values.length);
 
 /** Sums up `scores` against `full`, the scores of the full history on the same transcripts. */
-export function pointOf(policy: Policy, budget: number | null, scores: Score[], full: readonly Score[]): Point {
+function pointOf(policy: Policy, budget: number | null, scores: Score[], full: readonly Score[]): Point {
   const total = (field: Exclude<keyof Score, "transcript" | "faults">, of: readonly Score[] = scores): number =>
     sum(of.map((one) => one[field]));
   return {

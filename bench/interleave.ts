@@ -1,5 +1,6 @@
 import type { JsonObject } from "../packages/protocol/json.ts";
 import type { Transcript } from "../packages/wire/transcripts/transcript.ts";
+import { isSystem } from "./messages.ts";
 import type { Pieces } from "./pieces.ts";
 import { recordingOf, type Step } from "./recording.ts";
 
@@ -21,7 +22,7 @@ export interface Visit {
 
 /** A conversation has one system prompt and one set of tools, so a task leaves its own behind. */
 export function taskOf(id: string, transcript: Transcript, pieces: Pieces): Task {
-  const messages = transcript.messages.filter(({ role }) => role !== "system" && role !== "developer");
+  const messages = transcript.messages.filter((message) => !isSystem(message));
   const { steps } = recordingOf({ ...transcript, messages }, pieces);
   return {
     id,

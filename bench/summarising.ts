@@ -7,7 +7,7 @@ import { dropOldest } from "./baselines.ts";
 import type { Policy, Trial } from "./policy.ts";
 
 /** The same length as Casement's narrative. */
-const SUMMARY_TOKENS = 600;
+export const SUMMARY_TOKENS = 600;
 const TRIM = { keep: 1 / 4, pinsRequest: true, reserved: SUMMARY_TOKENS };
 const INSTRUCTION = {
   role: "user",
@@ -15,10 +15,13 @@ const INSTRUCTION = {
     "Call no tool. In at most 250 words, summarise the work so far for whoever continues it. Copy the names, paths and numbers that still matter.",
 };
 
+/** Filler of a summary's length. Each `number` gives another, so that none is read from the cache. */
+export const fillerSummary = (number: number): string => `${number}${" word".repeat(SUMMARY_TOKENS)}`;
+
 async function summaryOf(request: JsonObject, trial: Trial, model: Model | undefined, step: number): Promise<string> {
   if (!model) {
     trial.charge(request, SUMMARY_TOKENS);
-    return `${step}${" word".repeat(SUMMARY_TOKENS)}`;
+    return fillerSummary(step);
   }
   const { items, usage } = await Effect.runPromise(model.call(request));
   const { text } = formats[model.format].read(items);

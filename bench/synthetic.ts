@@ -1,4 +1,5 @@
 import type { JsonObject } from "../packages/protocol/json.ts";
+import { calling, toolCall, toolResult } from "./messages.ts";
 
 const NOUNS = "order invoice ledger batch cursor tenant quota report parcel route audit token".split(" ");
 const VERBS = "load merge check price split retry settle index parse flush".split(" ");
@@ -37,11 +38,7 @@ export function* syntheticTurns(seed = 1): Generator<JsonObject[], never> {
   let calls = 0;
   const round = (say: string, name: string, args: JsonObject, result: string): JsonObject[] => {
     const id = `call_${++calls}`;
-    const call = { id, type: "function", function: { name, arguments: JSON.stringify(args) } };
-    return [
-      { role: "assistant", content: say, tool_calls: [call] },
-      { role: "tool", tool_call_id: id, content: result },
-    ];
+    return [calling([toolCall(id, name, args)], say), toolResult(id, result)];
   };
 
   yield [{ role: "system", content: "You are a careful coding agent." }];

@@ -8,6 +8,7 @@ import { findOrCreate, openHandle } from "../packages/runtime/workspace.ts";
 import type { Transcript } from "../packages/wire/transcripts/transcript.ts";
 import { type RunSettings, runsOf, scratchWorkspace, spendOf } from "./casement.ts";
 import { dealt, taskOf, type Visit, visitsTo } from "./interleave.ts";
+import { calling, toolCall } from "./messages.ts";
 import { Meter } from "./meter.ts";
 import { Pieces } from "./pieces.ts";
 import { isStarved } from "./recording.ts";
@@ -30,14 +31,10 @@ export interface ArmScore {
 
 /** The reply with which an agent leaves one visit for the next. */
 function switchingReply(from: Visit | undefined, { task, isFirst }: Visit, count: number): JsonObject {
-  const call = (name: string, args: JsonObject): JsonObject => ({
-    id: `${name}_${count}`,
-    type: "function",
-    function: { name, arguments: JSON.stringify(args) },
-  });
+  const call = (name: string, args: JsonObject): JsonObject => toolCall(`${name}_${count}`, name, args);
   const completing = from?.isLast ? [call("window_complete", { expectedWindowId: from.task.id, result: "Done." })] : [];
   const entering = call("window_enter", { windowId: task.id, ...(isFirst && { goal: `Carry out ${task.id}.` }) });
-  return { role: "assistant", content: null, tool_calls: [...completing, entering] };
+  return calling([...completing, entering]);
 }
 
 /** Every arm gets the same recorded messages in the same order, and the same tools. */

@@ -3,6 +3,7 @@ import type { JsonObject } from "../../packages/protocol/json.ts";
 import type { Model } from "../../packages/runtime/model/model.ts";
 import { formats } from "../../packages/wire/formats.ts";
 import type { FaultCode } from "../../packages/wire/stream/fault.ts";
+import { calling, toolCall, toolResult } from "../messages.ts";
 import type { Piece } from "../pieces.ts";
 import { CONDITIONS, type Condition, type MarkedQuestion, type Paper } from "./exam.ts";
 import { queryOf } from "./questions.ts";
@@ -24,13 +25,10 @@ const plain = (text: string): string => text.replace(/\s+/g, " ").toLowerCase();
 export const isCorrect = (reply: string, answer: string): boolean =>
   reply.length <= answer.length + SPARE_LENGTH && plain(reply).includes(plain(answer));
 
-function searchRound(question: MarkedQuestion): JsonObject[] {
-  const search = { name: "history_search", arguments: JSON.stringify({ query: queryOf(question) }) };
-  return [
-    { role: "assistant", content: null, tool_calls: [{ id: "call_exam", type: "function", function: search }] },
-    { role: "tool", tool_call_id: "call_exam", content: question.searchResult },
-  ];
-}
+const searchRound = (question: MarkedQuestion): JsonObject[] => [
+  calling([toolCall("call_exam", "history_search", { query: queryOf(question) })]),
+  toolResult("call_exam", question.searchResult),
+];
 
 function requestFor(view: readonly Piece[], question: MarkedQuestion, searched: boolean): JsonObject {
   const all = view.map(({ message }) => message);

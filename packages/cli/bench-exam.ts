@@ -1,11 +1,12 @@
 import * as Effect from "effect/Effect";
 import { CONDITIONS, type Condition, type MarkedQuestion, type Paper, setPaper } from "../../bench/exam/exam.ts";
-import { KINDS } from "../../bench/exam/questions.ts";
+import { KINDS, type Kind } from "../../bench/exam/questions.ts";
 import { type Answer, sitPaper } from "../../bench/exam/reader.ts";
 import { makeModel } from "../runtime/model/make-model.ts";
 import type { Model } from "../runtime/model/model.ts";
-import { counted, type Job, type Report, stepsIn, withProgress } from "./bench-job.ts";
-import { percent, table, thousands } from "./terminal.ts";
+import { type Job, type Report, stepsIn } from "./bench-job.ts";
+import { withProgress } from "./progress.ts";
+import { counted, percent, table, thousands } from "./terminal.ts";
 
 interface Result extends MarkedQuestion {
   readonly transcript: string;
@@ -20,13 +21,8 @@ function markTable(title: string, results: readonly Result[], passes: (result: R
     thousands(some.length),
     ...CONDITIONS.map((condition) => percent(some.filter((one) => passes(one, condition)).length, some.length)),
   ];
-  const kinds = KINDS.filter((kind) => results.some((one) => one.kind === kind));
-  const rows = kinds.map((kind) =>
-    row(
-      kind,
-      results.filter((one) => one.kind === kind),
-    ),
-  );
+  const ofKind = (kind: Kind): Result[] => results.filter((one) => one.kind === kind);
+  const rows = KINDS.filter((kind) => ofKind(kind).length > 0).map((kind) => row(kind, ofKind(kind)));
   return table([[title, ...HEADINGS], ...rows, row("all", results)]);
 }
 

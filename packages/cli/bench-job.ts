@@ -1,10 +1,12 @@
 import * as Effect from "effect/Effect";
 import type { RunSettings } from "../../bench/casement.ts";
 import { sum } from "../core/tokens.ts";
+import { InvalidInput } from "../protocol/errors.ts";
 import { stepsOf } from "../runtime/replay.ts";
+import { loadTranscripts } from "../runtime/transcript-files.ts";
 import type { Transcript } from "../wire/transcripts/transcript.ts";
 import type { BenchFlags } from "./commands/bench.ts";
-import { progressBar, thousands } from "./terminal.ts";
+import { warn } from "./terminal.ts";
 
 /** What each of the command's measurements starts from. */
 export interface Job {
@@ -22,11 +24,14 @@ export interface Report {
 
 export const stepsIn = ({ transcripts }: Job): number => sum(transcripts.map((one) => stepsOf(one).length));
 
-export const counted = (count: number, noun: string): string => `${thousands(count)} ${noun}${count === 1 ? "" : "s"}`;
-
-export const withProgress = <A, E>(total: number, unit: string, work: (tick: () => void) => Effect.Effect<A, E>) =>
-  Effect.acquireUseRelease(
-    Effect.sync(() => progressBar(total, unit)),
-    (bar) => work(() => bar.increment()),
-    (bar) => Effect.sync(() => bar.stop()),
-  );
+/** The transcripts that have a step to score. */
+export const loadScorable = Effect.fnUntraced(function* (files: readonly string[]) {
+  const loaded = yield* loadTranscripts(files);
+  const transcripts = loaded.filter((transcript) => stepsOf(transcript).some((index) => index > 0));
+  if (transcripts.length === 0) {
+    return yield* new InvalidInput({ place: files.join(", "), problem: "There is no request and reply to score" });
+  }
+  const left = loaded.filter((one) => !transcripts.includes(one)).map(({ name }) => `${name}: left out, with no reply`);
+  for (const warning of [...loaded.flatMap(({ warnings }) => warnings), ...left]) warn(warning);
+  return transcripts;
+});

@@ -1,13 +1,14 @@
 import * as Effect from "effect/Effect";
 import { BASELINES } from "../../bench/baselines.ts";
 import { casement } from "../../bench/casement.ts";
-import { advantageOf, compare, type Point, USUAL_SWEEP } from "../../bench/compare.ts";
+import { advantageOf, compare, type Point, sweepOf, USUAL_SWEEP } from "../../bench/compare.ts";
 import { recordingOf } from "../../bench/recording.ts";
 import { summarising } from "../../bench/summarising.ts";
 import { InvalidInput } from "../protocol/errors.ts";
 import { makeModel } from "../runtime/model/make-model.ts";
-import { counted, type Job, type Report, stepsIn, withProgress } from "./bench-job.ts";
-import { percent, table, thousands } from "./terminal.ts";
+import { type Job, type Report, stepsIn } from "./bench-job.ts";
+import { withProgress } from "./progress.ts";
+import { counted, percent, table, thousands } from "./terminal.ts";
 
 const FAULTS_SHOWN = 5;
 
@@ -18,8 +19,10 @@ const budgetsOf = Effect.fnUntraced(function* ({ flags, settings: { budget, cont
   if (tooLarge) {
     return yield* new InvalidInput({ place: "--sweep", problem: `${tooLarge} is over the context limit` });
   }
-  const inOrder = (sizes: readonly number[]): number[] => [...new Set([budget, ...sizes])].sort((a, b) => a - b);
-  return { chosen: inOrder(flags.sweep ?? usual), forBaselines: inOrder([...(flags.sweep ?? []), ...USUAL_SWEEP]) };
+  return {
+    chosen: sweepOf(budget, flags.sweep ?? usual),
+    forBaselines: sweepOf(budget, [...(flags.sweep ?? []), ...USUAL_SWEEP]),
+  };
 });
 
 const starvedOf = ({ starved }: Point): string => (starved === null ? "-" : percent(starved, 1));

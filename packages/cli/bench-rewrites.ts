@@ -1,7 +1,9 @@
 import * as Effect from "effect/Effect";
 import { type Payback, paybacks } from "../../bench/payback.ts";
-import { counted, type Job, type Report, stepsIn, withProgress } from "./bench-job.ts";
-import { table, thousands } from "./terminal.ts";
+import { median } from "../../bench/statistics.ts";
+import { type Job, type Report, stepsIn } from "./bench-job.ts";
+import { withProgress } from "./progress.ts";
+import { counted, table, thousands } from "./terminal.ts";
 
 const HEADINGS = ["", "step", "source", "output", "cost", "saves a step", "paid at step"];
 
@@ -16,10 +18,9 @@ const rowsOf = ({ step, digests, cost, savingPerStep, paidAt }: Payback): string
   ]);
 
 function summaryOf(all: readonly Payback[]): string {
-  const waits = all.flatMap(({ step, paidAt }) => (paidAt ? paidAt - step + 1 : [])).sort((a, b) => a - b);
-  const median = waits[waits.length >> 1];
+  const waits = all.flatMap(({ step, paidAt }) => (paidAt ? paidAt - step + 1 : []));
   const paid = `${thousands(waits.length)} of ${counted(all.length, "rewrite")} paid before the run ended`;
-  return median ? `${paid}, in a median of ${counted(median, "step")}.` : `${paid}.`;
+  return waits.length > 0 ? `${paid}, in a median of ${counted(median(waits), "step")}.` : `${paid}.`;
 }
 
 export const rewritesReport = Effect.fnUntraced(function* (job: Job) {

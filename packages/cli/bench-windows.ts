@@ -2,8 +2,9 @@ import * as Effect from "effect/Effect";
 import { ARMS, type ArmScore, interleavings } from "../../bench/windows.ts";
 import { sum } from "../core/tokens.ts";
 import { InvalidInput } from "../protocol/errors.ts";
-import { counted, type Job, type Report, stepsIn, withProgress } from "./bench-job.ts";
-import { percent, table, thousands } from "./terminal.ts";
+import { type Job, type Report, stepsIn } from "./bench-job.ts";
+import { withProgress } from "./progress.ts";
+import { counted, percent, table, thousands } from "./terminal.ts";
 
 /** Each arm's figures, summed over conversations. */
 const totalsOf = (scores: readonly ArmScore[]): ArmScore[] =>

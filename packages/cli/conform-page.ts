@@ -8,6 +8,7 @@ import {
   adviceText,
   conditionsOf,
   intervalText,
+  MARKS,
   OUTCOMES,
   RUN_COLUMNS,
   refusalLines,
@@ -17,7 +18,6 @@ import {
   WRITE_COLUMNS,
   writeCells,
 } from "./conform-phrases.ts";
-import { MARKS } from "./conform-text.ts";
 
 type Piece = string | number | Markup | readonly Piece[];
 interface Markup {

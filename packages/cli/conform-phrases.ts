@@ -1,7 +1,13 @@
 /** What the terminal and the page both say. */
 
 import type { Rate } from "../../conformance/model/report/rates.ts";
-import { gradedAmong, type Report, tally, type VariantSummary } from "../../conformance/model/report/summary.ts";
+import {
+  type CheckSummary,
+  gradedAmong,
+  type Report,
+  tally,
+  type VariantSummary,
+} from "../../conformance/model/report/summary.ts";
 import type { Trial } from "../../conformance/model/results.ts";
 import { thousands } from "./terminal.ts";
 
@@ -12,6 +18,8 @@ export const OUTCOMES: Record<Report["outcome"], string> = {
   budget: "Undecided: a token limit was reached",
   interrupted: "Undecided: the suite has not finished",
 };
+
+export const MARKS: Record<CheckSummary["standing"], string> = { met: "✓", missed: "✗", open: "?" };
 
 export const intervalText = ({ interval }: Rate): string =>
   `${interval.map((end) => Math.round(100 * end)).join("–")}%`;

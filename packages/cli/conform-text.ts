@@ -5,6 +5,7 @@ import {
   adviceText,
   conditionsOf,
   intervalText,
+  MARKS,
   OUTCOMES,
   RUN_COLUMNS,
   refusalLines,
@@ -16,7 +17,6 @@ import {
 } from "./conform-phrases.ts";
 import { printable, table, thousands } from "./terminal.ts";
 
-export const MARKS: Record<CheckSummary["standing"], string> = { met: "✓", missed: "✗", open: "?" };
 const ERROR_LENGTH = 120;
 
 const section = (title: string, lines: readonly string[]): string[] =>

@@ -11,22 +11,18 @@ import { readText } from "../runtime/transcript-files.ts";
 import type { ConformFlags } from "./commands/conform.ts";
 import { earlierResults, filesIn, readResults, saveReport } from "./conform-files.ts";
 import { comparisonText, reportText } from "./conform-text.ts";
-import { maintenanceOf } from "./flags.ts";
-import { printable, thousands } from "./terminal.ts";
-
-type RunFlags = ConformFlags & { readonly baseUrl: string; readonly model: string };
+import { endpointOf, maintenanceOf } from "./flags.ts";
+import { interruptible } from "./interruption.ts";
+import { tell, thousands } from "./terminal.ts";
 
 const EXIT_CODES: Record<Report["outcome"], number> = { passed: 0, model: 2, endpoint: 3, budget: 4, interrupted: 130 };
 
-const tell = (line: string): void => console.error(printable(line));
-
-async function subjectOf(flags: RunFlags): Promise<Subject> {
-  const { baseUrl, model, api, body, contextLimit, maxOutput: maxOutputTokens, dialect, lang, seed } = flags;
-  const apiKey = process.env.CASEMENT_API_KEY || undefined;
+async function subjectOf(flags: ConformFlags): Promise<Subject> {
+  const { api, contextLimit, dialect, lang, seed } = flags;
   const text = flags.system === undefined ? undefined : await Effect.runPromise(readText(flags.system));
   const system = text?.replaceAll("\r\n", "\n").trim();
   if (system === "") throw new InvalidInput({ place: "--system", problem: `${flags.system} is empty` });
-  const endpoint = { baseUrl, model, api, apiKey, body, contextLimit, maxOutputTokens };
+  const endpoint = { ...endpointOf(flags), api, contextLimit };
   return { endpoint, dialect, lang, seed, system, maintenance: maintenanceOf(flags), maxLoopSteps: flags.maxSteps };
 }
 
@@ -45,7 +41,7 @@ function progress(total: number): { show(results: Results): void; stop(): void }
   };
 }
 
-export async function runConform(flags: RunFlags): Promise<void> {
+async function conform(flags: ConformFlags, signal: AbortSignal): Promise<void> {
   const { out = `conform-${new Date().toISOString().replace(/\D/g, "").slice(0, 14)}` } = flags;
   const plan = Struct.pick(flags, ["scenarios", "variants", "trials", "maxTokens", "minPass"]);
   const [subject, earlier, files] = [await subjectOf(flags), await earlierResults(out), filesIn(out)];
@@ -55,15 +51,11 @@ export async function runConform(flags: RunFlags): Promise<void> {
       : `Probing ${flags.model}`,
   );
 
-  // A second signal finds no listener, and so ends the process at once.
-  const interruption = new AbortController();
-  const interrupt = (): void => interruption.abort();
-  process.once("SIGINT", interrupt).once("SIGTERM", interrupt);
   const bar = progress(plan.scenarios.length * plan.variants.length * plan.trials);
   const results = await runSuite(subject, plan, {
     db: files.store,
     earlier,
-    signal: interruption.signal,
+    signal,
     async onProgress(results) {
       bar.show(results);
       await saveReport(out, summarise(results));
@@ -77,8 +69,10 @@ export async function runConform(flags: RunFlags): Promise<void> {
   if (report.trials.length > 0) tell(`Trials: casement inspect ${files.store}`);
   const left = slotsLeft(results).length;
   if (left > 0) tell(`Left to run: ${left}. To resume, repeat the command with --out ${out}`);
-  process.exitCode = EXIT_CODES[interruption.signal.aborted ? "interrupted" : report.outcome];
+  process.exitCode = EXIT_CODES[signal.aborted ? "interrupted" : report.outcome];
 }
+
+export const runConform = (flags: ConformFlags): Promise<void> => interruptible((signal) => conform(flags, signal));
 
 export async function runCompare(before: string, after: string, { json }: ConformFlags): Promise<void> {
   const comparison = compare(summarise(await readResults(before)), summarise(await readResults(after)));

@@ -13,7 +13,7 @@ import { formats } from "../wire/formats.ts";
 import type { ExportFlags, ImportFlags, SearchFlags, StoreFlags } from "./commands/conversations.ts";
 import { readArchive, writePrivate } from "./files.ts";
 import { chooseLogs, findLog, onRecording, otherNamespaces, readStore, writeStore } from "./stores.ts";
-import { printable, table, thousands } from "./terminal.ts";
+import { printable, table, tell, thousands } from "./terminal.ts";
 
 /** JSON that reads back the same, with an escape for each character that a terminal would act on. */
 const printableJson = (value: unknown): string =>
@@ -21,7 +21,7 @@ const printableJson = (value: unknown): string =>
     return `\\u${code.charCodeAt(0).toString(16).padStart(4, "0")}`;
   });
 
-const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim();
+const singleSpaced = (text: string): string => text.replace(/\s+/g, " ").trim();
 
 const report = ({ json }: StoreFlags, result: object, inWords: string): void =>
   console.log(json ? printableJson(result) : printable(inWords));
@@ -35,11 +35,11 @@ export const runList = (db: string, flags: StoreFlags): Promise<void> =>
       return;
     }
     const rows = logs.map(({ id, format, events, updatedAt }) => {
-      return [oneLine(id), format, thousands(events), new Date(updatedAt).toLocaleString("sv-SE")];
+      return [singleSpaced(id), format, thousands(events), new Date(updatedAt).toLocaleString("sv-SE")];
     });
     console.log(rows.length > 0 ? table([["id", "format", "events", "last change"], ...rows]) : "No conversations.");
     const others = yield* otherNamespaces(store, flags);
-    if (others) console.error(printable(others));
+    if (others) tell(others);
   }).pipe(Effect.scoped, Effect.runPromise);
 
 export const runSearch = (db: string, query: string, flags: SearchFlags): Promise<void> =>
@@ -49,7 +49,7 @@ export const runSearch = (db: string, query: string, flags: SearchFlags): Promis
     for (const log of yield* chooseLogs(store, flags)) {
       for (const { seq, window, passage } of yield* store.search(log, query, flags)) {
         const hit = { conversationId: log.id, id: messageId(seq), windowId: window, passage };
-        report(flags, hit, `${oneLine(log.id)} ${hit.id} (${window})\n  ${oneLine(passage)}`);
+        report(flags, hit, `${singleSpaced(log.id)} ${hit.id} (${window})\n  ${singleSpaced(passage)}`);
         found++;
       }
     }

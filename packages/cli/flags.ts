@@ -1,9 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ToolMode } from "../protocol/commands.ts";
+import { isObject, type JsonObject } from "../protocol/json.ts";
 import type { MaintenanceOptions } from "../runtime/maintenance/options.ts";
 import { dialects } from "../wire/dialects.ts";
 import type { FormatName } from "../wire/format.ts";
 
+/** Named again here so that `--help` need not load the formats. */
 export const API_NAMES: readonly FormatName[] = ["openai-chat", "openai-responses", "anthropic"];
 
 /** Takes `32000`, `32,000` and `32_000`. */
@@ -11,6 +13,25 @@ export function wholeNumber(text: string): number {
   if (!/^[1-9]\d*$|^[1-9]\d{0,2}([,_]\d{3})+$/.test(text))
     throw new InvalidArgumentError("Expected a whole number above 0.");
   return Number(text.replace(/[,_]/g, ""));
+}
+
+export const wholeNumberIn =
+  (least: number, most: number) =>
+  (text: string): number => {
+    const value = wholeNumber(text);
+    if (value < least || value > most) throw new InvalidArgumentError(`Expected ${least} to ${most}.`);
+    return value;
+  };
+
+/** `parseObject` would load Effect, for which `--help` must not wait. */
+function jsonObject(text: string): JsonObject {
+  try {
+    const fields: unknown = JSON.parse(text);
+    if (isObject(fields)) return fields;
+  } catch {
+    // Refused below, like any other value.
+  }
+  throw new InvalidArgumentError(`Expected a JSON object, such as '{"temperature":0}'.`);
 }
 
 export function httpUrl(text: string): string {
@@ -22,6 +43,9 @@ export const dialectOption = (description: string): Option =>
   new Option("--dialect <name>", `${description} (default: portable)`).choices([
     ...new Set(Object.values(dialects).flatMap(Object.keys)),
   ]);
+
+export const namespaceOption = (): Option =>
+  new Option("--namespace <name>", 'the namespace in the store (default: "default")');
 
 export const budgetOption = (): Option =>
   new Option(
@@ -36,6 +60,50 @@ export const toolsOption = (usual: ToolMode): Option =>
   new Option("--tools <set>", "which of the engine's tools the model is offered")
     .choices(["all", "recall", "none"])
     .default(usual);
+
+/** A recording does not say what its model could take. */
+export const USUAL_CONTEXT_LIMIT = 200_000;
+
+export interface ReplayingFlags extends MaintenanceFlags {
+  readonly budget?: number;
+  readonly contextLimit: number;
+  readonly tools: ToolMode;
+}
+
+/** The engine's settings, the same on every command that replays a log. */
+export const withReplayingFlags = (command: Command): Command =>
+  command
+    .addOption(budgetOption())
+    .addOption(contextLimitOption().default(USUAL_CONTEXT_LIMIT))
+    .addOption(toolsOption("all"));
+
+export interface ModelFlags {
+  readonly baseUrl: string;
+  readonly model: string;
+  readonly dialect?: string;
+  readonly body?: JsonObject;
+  readonly contextLimit?: number;
+  readonly maxOutput: number;
+}
+
+/** The flags for a model under test. The command checks that its address and name are given. */
+export const withModelFlags = (command: Command): Command =>
+  command
+    .optionsGroup("Model (key: CASEMENT_API_KEY):")
+    .option("--base-url <url>", "its base URL, such as http://127.0.0.1:8080/v1", httpUrl)
+    .option("--model <name>", "its name")
+    .addOption(dialectOption("how it wants the engine's text"))
+    .option("--body <json>", "extra fields for every request", jsonObject)
+    .addOption(contextLimitOption())
+    .option("--max-output <tokens>", "the most that it may write in a call", wholeNumberIn(128, 1_000_000), 4096);
+
+export const endpointOf = ({ baseUrl, model, body, maxOutput }: ModelFlags) => ({
+  baseUrl,
+  model,
+  body,
+  maxOutputTokens: maxOutput,
+  apiKey: process.env.CASEMENT_API_KEY || undefined,
+});
 
 export interface MaintenanceFlags {
   readonly maintenanceUrl?: string;

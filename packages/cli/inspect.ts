@@ -13,8 +13,9 @@ import type { Log } from "../store/store.ts";
 import type { InspectFlags } from "./commands/inspect.ts";
 import { kindOf, readArchive, writePrivate } from "./files.ts";
 import { maintenanceOf } from "./flags.ts";
+import { withProgress } from "./progress.ts";
 import { chooseLogs, onRecording, readStore } from "./stores.ts";
-import { progressBar, table, thousands, warn } from "./terminal.ts";
+import { table, thousands, warn } from "./terminal.ts";
 
 const CONVERSATIONS_PER_PAGE = 20;
 
@@ -60,11 +61,8 @@ const fromLogs = Effect.fnUntraced(function* (path: string, flags: InspectFlags)
     firstFew(transcripts, "first"),
     Effect.fnUntraced(function* (transcript) {
       for (const warning of transcript.warnings) warn(warning);
-      const bar = progressBar(stepsOf(transcript).length, "steps");
-      const replaying = replay(workspace, transcript, () => Effect.sync(() => bar.increment()));
-      const { journal } = yield* Effect.ensuring(
-        replaying,
-        Effect.sync(() => bar.stop()),
+      const { journal } = yield* withProgress(stepsOf(transcript).length, "steps", (tick) =>
+        replay(workspace, transcript, () => Effect.sync(tick)),
       );
       const recording = yield* readRecording(workspace.store, journal.log);
       return yield* describe({ id: journal.log.id, ...recording });

@@ -14,7 +14,10 @@ import type { Transcript } from "../wire/transcripts/transcript.ts";
 import type { ReplayFlags } from "./commands/replay.ts";
 import { openPrivate } from "./files.ts";
 import { maintenanceOf } from "./flags.ts";
-import { percent, printable, progressBar, table, thousands, warn } from "./terminal.ts";
+import { withProgress } from "./progress.ts";
+import { counted, percent, printable, table, thousands, warn } from "./terminal.ts";
+
+const FAILURES_SHOWN = 3;
 
 type WriteRequest = (request: JsonObject) => Effect.Effect<void, InvalidInput>;
 
@@ -36,13 +39,14 @@ const summarise = Effect.fnUntraced(function* (workspace: Workspace, transcript:
   const [ours, full] = [new Meter(), new Meter()];
   const pieces = new Pieces();
   const steps = stepsOf(transcript).length;
-  const bar = progressBar(steps, "steps");
-  const handle = yield* replay(workspace, transcript, ({ body, index }) => {
-    ours.add(pieces.view(body));
-    full.add(pieces.view({ messages: messages.slice(0, index), tools }));
-    bar.increment();
-    return write(body);
-  }).pipe(Effect.ensuring(Effect.sync(() => bar.stop())));
+  const handle = yield* withProgress(steps, "steps", (tick) =>
+    replay(workspace, transcript, ({ body, index }) => {
+      ours.add(pieces.view(body));
+      full.add(pieces.view({ messages: messages.slice(0, index), tools }));
+      tick();
+      return write(body);
+    }),
+  );
 
   const { log } = handle.journal;
   const rewrites = rewritesIn(log, yield* entriesOf(handle, REWRITE_EVENTS));
@@ -63,17 +67,18 @@ const summarise = Effect.fnUntraced(function* (workspace: Workspace, transcript:
   } satisfies Summary;
 });
 
-function report({
-  name,
-  steps,
-  budget,
-  casement,
-  fullHistory,
-  rewrites,
-  checkpoints,
-  maintenance,
-  skipped,
-}: Summary): string {
+function maintenanceLines({ maintenance, casement }: Summary): string[] {
+  if (!maintenance) return [];
+  const { runs, failures, tokens } = maintenance;
+  const cost = `${thousands(tokens)} tokens, ${percent(casement.maintenance, casement.bill)} of the bill`;
+  return [
+    `  maintenance: ${counted(runs, "sub-run")}, ${failures.length} failed; ${cost}`,
+    ...[...new Set(failures)].slice(0, FAILURES_SHOWN).map((failure) => `    ${failure}`),
+  ];
+}
+
+function report(summary: Summary): string {
+  const { name, steps, budget, casement, fullHistory, rewrites, checkpoints, skipped } = summary;
   const row = (label: string, field: keyof Totals): string[] => [
     `  ${label}`,
     thousands(fullHistory[field]),
@@ -82,23 +87,18 @@ function report({
   ];
   const left = Object.entries(skipped).map(([kind, count]) => `${count} ${kind}`);
   const lines = [
-    `${name}: ${thousands(steps)} steps at a budget of ${thousands(budget)} tokens`,
+    `${name}: ${counted(steps, "step")} at a budget of ${thousands(budget)} tokens`,
     table([
       ["", "full history", "Casement", "share"],
       row("tokens sent", "sent"),
       row("bill, with caching", "bill"),
       row("peak request", "peak"),
     ]),
-    `  ${rewrites} rewrites, ${checkpoints} of them checkpoints; ${percent(casement.cached, casement.sent)} of input read from cache`,
+    `  ${counted(rewrites, "rewrite")}, ${checkpoints} of them checkpoints; ${percent(casement.cached, casement.sent)} of input read from cache`,
     ...(rewrites === 0 && fullHistory.peak <= budget
       ? ["  The whole run fits the budget, so there was little to hide. Try a smaller --budget."]
       : []),
-    ...(maintenance
-      ? [
-          `  maintenance: ${maintenance.runs} sub-runs, ${maintenance.failures.length} failed; ${thousands(maintenance.tokens)} tokens, ${percent(casement.maintenance, casement.bill)} of the bill`,
-        ]
-      : []),
-    ...[...new Set(maintenance?.failures)].slice(0, 3).map((failure) => `    ${failure}`),
+    ...maintenanceLines(summary),
     ...(left.length > 0 ? [`  records skipped: ${left.join(", ")}`] : []),
   ];
   return printable(lines.join("\n"));

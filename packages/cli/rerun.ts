@@ -10,11 +10,13 @@ import { runUntil } from "../runtime/promises.ts";
 import { type Recording, readRecording, type Step, stepsIn } from "../runtime/steps.ts";
 import type { RerunFlags } from "./commands/rerun.ts";
 import { kindOf, readArchive } from "./files.ts";
+import { endpointOf, USUAL_CONTEXT_LIMIT } from "./flags.ts";
+import { interruptible } from "./interruption.ts";
+import { withProgress } from "./progress.ts";
 import { chooseLogs, onRecording, readStore } from "./stores.ts";
-import { printable, progressBar, thousands } from "./terminal.ts";
+import { printable, thousands } from "./terminal.ts";
 
 const EXIT_CODES = { endpoint: 3, interrupted: 130 };
-const USUAL_CONTEXT_LIMIT = 200_000;
 const VARIANTS_SHOWN = 5;
 const LINE_LENGTH = 200;
 
@@ -75,33 +77,31 @@ function reportText({ conversation, step, id, window, model, original, behaviour
   ].join("\n\n");
 }
 
+/** The trials that ended before `signal` aborted. */
+async function trialsOf(recording: Recording, step: Step, flags: RerunFlags, signal: AbortSignal): Promise<Trial[]> {
+  const { budget, contextLimit = USUAL_CONTEXT_LIMIT } = flags;
+  const trials: Trial[] = [];
+  const running = withProgress(flags.trials, "trials", (tick) => {
+    const onTrial = (trial: Trial): void => {
+      trials.push(trial);
+      tick();
+    };
+    return rerun(recording, step, { model: endpointOf(flags), trials: flags.trials, budget, contextLimit, onTrial });
+  });
+  await runUntil(running, signal).catch((error) => signal.aborted || Promise.reject(error));
+  return trials;
+}
+
 export async function runRerun(db: string, flags: RerunFlags): Promise<void> {
   const recording = await Effect.runPromise(recordingIn(db, flags));
   const step = await Effect.runPromise(onRecording(recording.id, () => stepOf(recording, flags)));
-  const { baseUrl, model, body, budget, maxOutput: maxOutputTokens, contextLimit = USUAL_CONTEXT_LIMIT } = flags;
-  const endpoint = { baseUrl, model, body, maxOutputTokens, apiKey: process.env.CASEMENT_API_KEY || undefined };
-
-  const trials: Trial[] = [];
-  const bar = progressBar(flags.trials, "trials");
-  const onTrial = (trial: Trial): void => bar.update(trials.push(trial));
-  const interruption = new AbortController();
-  const interrupt = (): void => interruption.abort();
-  process.once("SIGINT", interrupt);
-  try {
-    const options = { model: endpoint, trials: flags.trials, budget, contextLimit, onTrial };
-    await runUntil(rerun(recording, step, options), interruption.signal);
-  } catch (error) {
-    if (!interruption.signal.aborted) throw error;
-  } finally {
-    bar.stop();
-    process.off("SIGINT", interrupt);
-  }
+  const trials = await interruptible((signal) => trialsOf(recording, step, flags, signal));
 
   const original = originalOf(recording, step);
   const where = { conversation: recording.id, step: step.number, id: messageId(step.id), window: step.state.active };
-  const report: Report = { ...where, model, original, behaviours: tally(original, trials), trials };
+  const report: Report = { ...where, model: flags.model, original, behaviours: tally(original, trials), trials };
   console.log(flags.json ? JSON.stringify(report) : printable(reportText(report)));
   const isDown = trials.every(({ failure }) => failure && stopFor(failure.code, failure.message).blame === "endpoint");
-  if (interruption.signal.aborted) process.exitCode = EXIT_CODES.interrupted;
+  if (trials.length < flags.trials) process.exitCode = EXIT_CODES.interrupted;
   else if (isDown) process.exitCode = EXIT_CODES.endpoint;
 }

@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect";
 import type { CheckTally, Finding, Validation } from "../../conformance/validate/audit.ts";
 import { validateArchive, validateLogs } from "../../conformance/validate/store.ts";
 import { validateTrace } from "../../conformance/validate/trace.ts";
+import { sum } from "../core/tokens.ts";
 import { InvalidInput } from "../protocol/errors.ts";
 import { DEFAULT_NAMESPACE } from "../runtime/options.ts";
 import { readText } from "../runtime/transcript-files.ts";
@@ -9,7 +10,7 @@ import { parseLog } from "../wire/transcripts/records.ts";
 import type { ValidateFlags } from "./commands/validate.ts";
 import { kindOf } from "./files.ts";
 import { chooseLogs, readStore } from "./stores.ts";
-import { printable, thousands } from "./terminal.ts";
+import { counted, printable, warn } from "./terminal.ts";
 
 const RULE_BROKEN = 2;
 
@@ -35,8 +36,6 @@ async function validationOf(file: string, flags: ValidateFlags): Promise<Validat
   return kind === "archive" ? Effect.runPromise(inArchive(file)) : validateTrace(file);
 }
 
-const counted = (count: number, noun: string): string => `${thousands(count)} ${noun}${count === 1 ? "" : "s"}`;
-
 function findingText({ namespace = DEFAULT_NAMESPACE, conversation, step, place, rule, check, problem }: Finding) {
   const owner = [namespace === DEFAULT_NAMESPACE ? undefined : namespace, conversation].filter(Boolean).join("/");
   const heading = `${owner && `${owner}, `}step ${step} (${place}): rule ${rule}, ${check}`;
@@ -53,7 +52,7 @@ function checkText({ rule, check, status, cases, failures, reason }: CheckTally)
 }
 
 function reportText({ conversations, steps, rewrites, findings, checks }: Validation): string {
-  const found = checks.reduce((sum, { failures }) => sum + failures, 0);
+  const found = sum(checks.map(({ failures }) => failures));
   const listed = found > findings.length ? ` (${findings.length} listed)` : "";
   const size = [counted(conversations, "conversation"), counted(steps, "step"), counted(rewrites, "rewrite")];
   const verdict = `${found > 0 ? counted(found, "finding") : "No findings"}${listed} in ${size.join(", ")}.`;
@@ -64,7 +63,7 @@ function reportText({ conversations, steps, rewrites, findings, checks }: Valida
 
 export async function runValidate(file: string, flags: ValidateFlags): Promise<void> {
   const validation = await validationOf(file, flags);
-  for (const warning of validation.warnings) console.error(printable(`warning: ${warning}`));
+  for (const warning of validation.warnings) warn(warning);
   console.log(flags.json ? JSON.stringify(validation) : printable(reportText(validation)));
   if (!validation.ok) process.exitCode = RULE_BROKEN;
 }

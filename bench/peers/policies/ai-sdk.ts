@@ -1,11 +1,9 @@
 import { type AssistantContent, type ModelMessage, pruneMessages } from "ai";
 import { type JsonObject, objectsIn } from "../../../packages/protocol/json.ts";
+import { WORTH_CLEARING } from "../../baselines.ts";
 import type { Policy } from "../../policy.ts";
 import { contentOf, inputOf } from "../transcripts.ts";
 import { loop, type Peer } from "./peer.ts";
-
-/** Pruning costs the cache, so a batch waits until it would free this share of the budget. */
-const WORTH_PRUNING = 1 / 5;
 
 /** `pruneMessages` carries other fields along, so each message can say where it came from. */
 type Traced = ModelMessage & { readonly chat: JsonObject; readonly parts: number };
@@ -71,7 +69,7 @@ const pruning = (rounds: number, when: "every step" | "in batches", reasoning: "
       if (when === "every step") view = pruned(view, rounds, reasoning);
       else if (sizeOf(view) > room) {
         const smaller = pruned(view, rounds, reasoning);
-        if (sizeOf(view) - sizeOf(smaller) > room * WORTH_PRUNING) view = smaller;
+        if (sizeOf(view) - sizeOf(smaller) > room * WORTH_CLEARING) view = smaller;
       }
       return view;
     };

@@ -1,8 +1,8 @@
 import { SimpleChatModel } from "@langchain/core/language_models/chat_models";
 import { AIMessage, type BaseMessage, HumanMessage, RemoveMessage, trimMessages } from "@langchain/core/messages";
 import { ClearToolUsesEdit, summarizationMiddleware } from "langchain";
+import { isSystem } from "../../messages.ts";
 import type { Policy, Trial } from "../../policy.ts";
-import { isSystem } from "../transcripts.ts";
 import { History } from "./langchain-history.ts";
 import { loop, type Peer, standInSummary } from "./peer.ts";
 

@@ -1,19 +1,19 @@
 // Scores other libraries' context policies beside Casement's.
+
 import { Command } from "commander";
-import { counted } from "../../../packages/cli/bench-job.ts";
-import { wholeNumber } from "../../../packages/cli/flags.ts";
-import { percent, progressBar, table, thousands } from "../../../packages/cli/terminal.ts";
+import { USUAL_CONTEXT_LIMIT, wholeNumber } from "../../../packages/cli/flags.ts";
+import { progressBar } from "../../../packages/cli/progress.ts";
+import { counted, percent, table, thousands } from "../../../packages/cli/terminal.ts";
 import { sum } from "../../../packages/core/tokens.ts";
 import { casement } from "../../casement.ts";
-import { advantageOf, compare, type Point, USUAL_SWEEP } from "../../compare.ts";
+import { advantageOf, compare, type Point, sweepOf, USUAL_SWEEP } from "../../compare.ts";
 import { recordingOf } from "../../recording.ts";
-import { transcriptsOf } from "../transcripts.ts";
+import { transcriptsOf } from "../arguments.ts";
 import { AI_SDK } from "./ai-sdk.ts";
 import { LANGCHAIN } from "./langchain.ts";
 import { PI } from "./pi.ts";
 
 const PEERS = [...LANGCHAIN, AI_SDK, PI];
-const CONTEXT_LIMIT = 200_000;
 
 const command = new Command("npm run policies --")
   .argument("<files...>", "agents' logs, or folders of them")
@@ -21,12 +21,13 @@ const command = new Command("npm run policies --")
   .option("--json", "print every setting at every budget, for each transcript too")
   .parse();
 const { budget, json } = command.opts<{ budget: number; json?: boolean }>();
-if (budget > CONTEXT_LIMIT) command.error(`error: --budget is over the context limit of ${thousands(CONTEXT_LIMIT)}`);
+if (budget > USUAL_CONTEXT_LIMIT)
+  command.error(`error: --budget is over the context limit of ${thousands(USUAL_CONTEXT_LIMIT)}`);
 
 const recordings = (await transcriptsOf(command)).map((transcript) => recordingOf(transcript));
-const sweep = [...new Set([budget, ...USUAL_SWEEP])].sort((a, b) => a - b);
+const sweep = sweepOf(budget, USUAL_SWEEP);
 const entrants = [
-  { policy: casement({ contextLimit: CONTEXT_LIMIT, tools: "all" }), budgets: [budget] },
+  { policy: casement({ contextLimit: USUAL_CONTEXT_LIMIT, tools: "all" }), budgets: [budget] },
   // Other budgets serve only to match starved steps, which a stand-in has none of.
   ...PEERS.flatMap(({ settings }) => settings).map((policy) => ({
     policy,

@@ -1,9 +1,7 @@
 import type { JsonObject } from "../../../packages/protocol/json.ts";
+import { isSystem } from "../../messages.ts";
 import type { Policy, Trial } from "../../policy.ts";
-import { isSystem } from "../transcripts.ts";
-
-/** The length that `casement bench` gives its own stand-in. */
-const SUMMARY_TOKENS = 600;
+import { fillerSummary, SUMMARY_TOKENS } from "../../summarising.ts";
 
 /** A library's policy, once for each setting that is tried. */
 export interface Peer {
@@ -32,8 +30,8 @@ export const loop = (name: string, start: (trial: Trial) => Advance): Policy => 
 
 let summaries = 0;
 
-/** Bills a call for a summary, and answers with filler. No two are alike, so none is read from the cache. */
+/** Bills a call for a summary, and answers with filler. */
 export function standInSummary(trial: Trial, messages: JsonObject[]): string {
   trial.charge({ messages }, SUMMARY_TOKENS);
-  return `${summaries++ % 1000}${" word".repeat(SUMMARY_TOKENS)}`;
+  return fillerSummary(summaries++ % 1000);
 }

@@ -1,4 +1,5 @@
 // Times one durable step in Casement and in other libraries' stores, on the same text.
+
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
@@ -6,9 +7,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Command } from "commander";
 import { wholeNumber } from "../../../packages/cli/flags.ts";
-import { progressBar, table, thousands } from "../../../packages/cli/terminal.ts";
+import { progressBar } from "../../../packages/cli/progress.ts";
+import { table, thousands } from "../../../packages/cli/terminal.ts";
 import { sum } from "../../../packages/core/tokens.ts";
-import { transcriptsOf } from "../transcripts.ts";
+import { quantile } from "../../statistics.ts";
+import { transcriptsOf } from "../arguments.ts";
 import { ARMS } from "./arms.ts";
 import { split, taken } from "./rounds.ts";
 import type { Order, Timing } from "./worker.ts";
@@ -51,10 +54,9 @@ async function load({ name, ask }: ReturnType<typeof start>, size: number): Prom
 }
 
 function summaryOf(timings: readonly Timing[]): { median: number; mean: number; p99: number; messages: number } {
-  const times = timings.map(({ milliseconds }) => milliseconds).sort((a, b) => a - b);
-  const quantile = (share: number): number => times[Math.floor(times.length * share)] ?? 0;
+  const times = timings.map(({ milliseconds }) => milliseconds);
   const messages = sum(timings.map(({ messages }) => messages)) / timings.length;
-  return { median: quantile(0.5), mean: sum(times) / times.length, p99: quantile(0.99), messages };
+  return { median: quantile(times, 0.5), mean: sum(times) / times.length, p99: quantile(times, 0.99), messages };
 }
 
 for (const size of SIZES) {

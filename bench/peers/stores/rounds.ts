@@ -1,6 +1,6 @@
 import { stepsOf } from "../../../packages/runtime/replay.ts";
 import type { Transcript } from "../../../packages/wire/transcripts/transcript.ts";
-import { isSystem } from "../transcripts.ts";
+import { isSystem } from "../../messages.ts";
 import type { Round } from "./store.ts";
 
 /** The opening, then each round but the last, whose calls may have no results. */

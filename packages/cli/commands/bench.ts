@@ -1,19 +1,7 @@
 import { Command, InvalidArgumentError, Option } from "commander";
-import type { ToolMode } from "../../protocol/commands.ts";
-import {
-  budgetOption,
-  contextLimitOption,
-  httpUrl,
-  type MaintenanceFlags,
-  toolsOption,
-  wholeNumber,
-  withMaintenanceFlags,
-} from "../flags.ts";
+import { httpUrl, type ReplayingFlags, wholeNumber, withMaintenanceFlags, withReplayingFlags } from "../flags.ts";
 
-export interface BenchFlags extends MaintenanceFlags {
-  readonly budget?: number;
-  readonly contextLimit: number;
-  readonly tools: ToolMode;
+export interface BenchFlags extends ReplayingFlags {
   readonly json?: boolean;
   readonly readPrice?: number;
   readonly writePrice?: number;
@@ -60,12 +48,9 @@ const optionOf = (mode: string | undefined, flags: string, description: string):
     .implies(mode ? { [mode]: true } : {});
 
 export const benchCommand = withMaintenanceFlags(
-  new Command("bench")
+  withReplayingFlags(new Command("bench"))
     .description("compare context policies on recorded transcripts")
     .argument("<files...>", "agents' logs, folders of them, or - for standard input")
-    .addOption(budgetOption())
-    .addOption(contextLimitOption().default(200_000))
-    .addOption(toolsOption("all"))
     .option("--json", "print every figure as JSON")
     .optionsGroup("Prices, as multiples of an uncached input token's:")
     .option("--read-price <x>", "input read from the cache (default: 0.1)", price)

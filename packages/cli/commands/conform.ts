@@ -1,25 +1,15 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import type { Plan, Setup } from "../../../conformance/model/results.ts";
-import type { JsonObject } from "../../protocol/json.ts";
-import { parseObject } from "../../wire/stream/parse.ts";
 import {
   API_NAMES,
-  contextLimitOption,
-  dialectOption,
-  httpUrl,
   type MaintenanceFlags,
-  wholeNumber,
+  type ModelFlags,
+  wholeNumberIn,
   withMaintenanceFlags,
+  withModelFlags,
 } from "../flags.ts";
 
-export interface ConformFlags
-  extends MaintenanceFlags,
-    Plan,
-    Pick<Setup, "api" | "dialect" | "body" | "lang" | "seed"> {
-  readonly baseUrl?: string;
-  readonly model?: string;
-  readonly contextLimit?: number;
-  readonly maxOutput: number;
+export interface ConformFlags extends MaintenanceFlags, ModelFlags, Plan, Pick<Setup, "api" | "lang" | "seed"> {
   readonly maxSteps: number;
   readonly system?: string;
   readonly out?: string;
@@ -40,39 +30,18 @@ const listOf =
     throw new InvalidArgumentError(`Expected "all", or some of these with commas between: ${known.join(", ")}.`);
   };
 
-const within =
-  (least: number, most: number) =>
-  (text: string): number => {
-    const value = wholeNumber(text);
-    if (value < least || value > most) throw new InvalidArgumentError(`Expected ${least} to ${most}.`);
-    return value;
-  };
-
 function share(text: string): number {
   const value = Number(text);
   if (!(value > 0 && value <= 1)) throw new InvalidArgumentError("Expected a share above 0 and up to 1, such as 0.8.");
   return value;
 }
 
-function jsonObject(text: string): JsonObject {
-  const fields = parseObject(text);
-  if (!fields) throw new InvalidArgumentError(`Expected a JSON object, such as '{"temperature":0}'.`);
-  return fields;
-}
-
 export const conformCommand = withMaintenanceFlags(
-  new Command("conform")
+  withModelFlags(new Command("conform"))
     .description("test a model against the protocol")
-    .optionsGroup("Model (key: CASEMENT_API_KEY):")
-    .option("--base-url <url>", "its base URL, such as http://127.0.0.1:8080/v1", httpUrl)
-    .option("--model <name>", "its name")
     .addOption(new Option("--api <api>", "its API").choices(API_NAMES).default("openai-chat"))
-    .addOption(dialectOption("how it wants the engine's text"))
-    .option("--body <json>", "extra fields for every request", jsonObject)
-    .addOption(contextLimitOption())
-    .option("--max-output <tokens>", "the most that it may write in a call", within(128, 1_000_000), 4096)
     .optionsGroup("Trials:")
-    .option("--trials <count>", "how many of each scenario and variant", within(1, 1000), 5)
+    .option("--trials <count>", "how many of each scenario and variant", wholeNumberIn(1, 1000), 5)
     .addOption(
       new Option("--scenarios <names>", SCENARIO_NAMES.join(", "))
         .argParser(listOf(SCENARIO_NAMES))
@@ -85,9 +54,14 @@ export const conformCommand = withMaintenanceFlags(
     )
     .addOption(new Option("--lang <code>", "the language of the tasks").choices(["en", "zh"]).default("en"))
     .option("--system <file>", "your own system prompt")
-    .option("--seed <number>", "decides every name and value", within(1, 2 ** 32), 1)
-    .option("--max-steps <count>", "the most model calls for one request of the user's", within(10, 200), 16)
-    .option("--max-tokens <tokens>", "the most that the whole suite may spend", within(1000, 10 ** 10), 1_000_000)
+    .option("--seed <number>", "decides every name and value", wholeNumberIn(1, 2 ** 32), 1)
+    .option("--max-steps <count>", "the most model calls for one request of the user's", wholeNumberIn(10, 200), 16)
+    .option(
+      "--max-tokens <tokens>",
+      "the most that the whole suite may spend",
+      wholeNumberIn(1000, 10 ** 10),
+      1_000_000,
+    )
     .optionsGroup("Report:")
     .option("--min-pass <share>", "the share of trials that each check must pass", share, 0.8)
     .option("--out <folder>", "where the report and the trials go; a suite that is there resumes")
@@ -114,5 +88,5 @@ Examples:
     if (before && after && rest.length === 0) return (await import("../conform.ts")).runCompare(before, after, flags);
     if (before) return command.error("--compare takes two reports");
     if (!baseUrl || !model) return command.error("give both --base-url and --model, or --compare");
-    return (await import("../conform.ts")).runConform({ ...flags, baseUrl, model });
+    return (await import("../conform.ts")).runConform(flags);
   });

@@ -1,5 +1,5 @@
-import { Command, Option } from "commander";
-import { dialectOption, wholeNumber } from "../flags.ts";
+import { Command } from "commander";
+import { dialectOption, namespaceOption, wholeNumber } from "../flags.ts";
 
 export interface StoreFlags {
   readonly namespace?: string;
@@ -22,9 +22,6 @@ export interface ImportFlags extends StoreFlags {
   readonly id?: string;
   readonly create?: boolean;
 }
-
-export const namespaceOption = (): Option =>
-  new Option("--namespace <name>", 'the namespace in the store (default: "default")');
 
 const storeCommand = (name: string, description: string, example: string): Command =>
   new Command(name)

@@ -1,21 +1,10 @@
 import { Command } from "commander";
-import type { ToolMode } from "../../protocol/commands.ts";
-import {
-  budgetOption,
-  contextLimitOption,
-  type MaintenanceFlags,
-  toolsOption,
-  withMaintenanceFlags,
-} from "../flags.ts";
-import { namespaceOption } from "./conversations.ts";
+import { namespaceOption, type ReplayingFlags, withMaintenanceFlags, withReplayingFlags } from "../flags.ts";
 
-export interface InspectFlags extends MaintenanceFlags {
+export interface InspectFlags extends ReplayingFlags {
   readonly out?: string;
   readonly conversation?: string;
   readonly namespace?: string;
-  readonly budget?: number;
-  readonly contextLimit: number;
-  readonly tools: ToolMode;
 }
 
 const REPLAY_FLAG = /^--(budget|context-limit|tools|maintenance-)/;
@@ -27,16 +16,15 @@ const replayFlagsOf = (command: Command): string[] =>
     .flatMap(({ long = "" }) => (REPLAY_FLAG.test(long) ? [long] : []));
 
 export const inspectCommand = withMaintenanceFlags(
-  new Command("inspect")
-    .description("write a page that shows what the model saw, and why")
-    .argument("<source>", "a store, an exported conversation, or an agent's log to replay first")
-    .option("--out <file>", "where to write the page (default: NAME.casement.html)")
-    .option("--conversation <id>", "only this conversation, with its child runs (default: the 20 most recent)")
-    .addOption(namespaceOption())
-    .optionsGroup("Replaying a log:")
-    .addOption(budgetOption())
-    .addOption(contextLimitOption().default(200_000))
-    .addOption(toolsOption("all")),
+  withReplayingFlags(
+    new Command("inspect")
+      .description("write a page that shows what the model saw, and why")
+      .argument("<source>", "a store, an exported conversation, or an agent's log to replay first")
+      .option("--out <file>", "where to write the page (default: NAME.casement.html)")
+      .option("--conversation <id>", "only this conversation, with its child runs (default: the 20 most recent)")
+      .addOption(namespaceOption())
+      .optionsGroup("Replaying a log:"),
+  ),
 )
   .addHelpText("after", "\nExamples:\n  casement inspect agent.db\n  casement inspect run.jsonl --budget 32000")
   .action(async (source: string, flags: InspectFlags, command: Command) =>

@@ -1,29 +1,16 @@
 import { Command } from "commander";
-import type { ToolMode } from "../../protocol/commands.ts";
-import {
-  budgetOption,
-  contextLimitOption,
-  type MaintenanceFlags,
-  toolsOption,
-  withMaintenanceFlags,
-} from "../flags.ts";
+import { type ReplayingFlags, withMaintenanceFlags, withReplayingFlags } from "../flags.ts";
 
-export interface ReplayFlags extends MaintenanceFlags {
-  readonly budget?: number;
-  readonly contextLimit: number;
-  readonly tools: ToolMode;
+export interface ReplayFlags extends ReplayingFlags {
   readonly db?: string;
   readonly requests?: string;
   readonly json?: boolean;
 }
 
 export const replayCommand = withMaintenanceFlags(
-  new Command("replay")
+  withReplayingFlags(new Command("replay"))
     .description("run recorded transcripts through the engine")
     .argument("<files...>", "agents' logs, folders of them, or - for standard input")
-    .addOption(budgetOption())
-    .addOption(contextLimitOption().default(200_000))
-    .addOption(toolsOption("all"))
     .option("--db <file>", "keep the conversations in this SQLite file or postgres:// URL")
     .option("--requests <file>", "write each request as a line of JSON")
     .option("--json", "print the summary as a line of JSON"),

@@ -1,23 +1,17 @@
 import { Command, InvalidArgumentError } from "commander";
-import { budgetOption, wholeNumber } from "../flags.ts";
-import { type ConformFlags, conformCommand } from "./conform.ts";
-import { namespaceOption } from "./conversations.ts";
+import { budgetOption, type ModelFlags, namespaceOption, wholeNumber, withModelFlags } from "../flags.ts";
 
 /** A step's number, or the id of its reply. */
 export type StepName = { readonly by: "number" | "id"; readonly value: number };
 
-export interface RerunFlags extends Pick<ConformFlags, "dialect" | "body" | "contextLimit" | "maxOutput" | "json"> {
+export interface RerunFlags extends ModelFlags {
   readonly step: StepName;
-  readonly baseUrl: string;
-  readonly model: string;
   readonly trials: number;
   readonly budget?: number;
   readonly conversation?: string;
   readonly namespace?: string;
+  readonly json?: boolean;
 }
-
-/** The store decides the API. Otherwise a model is named just as it is for `conform`. */
-const MODEL_FLAGS = ["baseUrl", "model", "dialect", "body", "contextLimit", "maxOutput"];
 
 function stepName(text: string): StepName {
   if (!/^#?[1-9]\d*$/.test(text))
@@ -25,15 +19,17 @@ function stepName(text: string): StepName {
   return { by: text.startsWith("#") ? "id" : "number", value: Number(text.replace("#", "")) };
 }
 
-export const rerunCommand = new Command("rerun")
-  .description("send a stored step's request to a model again, and tally what it does")
-  .argument("<db>", "a store, a postgres:// URL, or an exported conversation")
-  .requiredOption("--step <id>", "the step's number, or the id of its reply, such as '#40'", stepName)
-  .option("--conversation <id>", "needed if the store holds several")
-  .addOption(namespaceOption())
-  .option("--trials <count>", "how often to send it", wholeNumber, 5)
-  .addOption(budgetOption())
-  .option("--json", "print the tally as a line of JSON")
+export const rerunCommand = withModelFlags(
+  new Command("rerun")
+    .description("send a stored step's request to a model again, and tally what it does")
+    .argument("<db>", "a store, a postgres:// URL, or an exported conversation")
+    .requiredOption("--step <id>", "the step's number, or the id of its reply, such as '#40'", stepName)
+    .option("--conversation <id>", "needed if the store holds several")
+    .addOption(namespaceOption())
+    .option("--trials <count>", "how often to send it", wholeNumber, 5)
+    .addOption(budgetOption())
+    .option("--json", "print the tally as a line of JSON"),
+)
   .addHelpText(
     "after",
     `
@@ -46,7 +42,3 @@ Example:
     if (!flags.baseUrl || !flags.model) return command.error("give both --base-url and --model");
     return (await import("../rerun.ts")).runRerun(db, flags);
   });
-
-for (const option of conformCommand.options) {
-  if (MODEL_FLAGS.includes(option.attributeName())) rerunCommand.addOption(option);
-}
