@@ -15,7 +15,7 @@ const SAMPLES = 200;
 const SAMPLE_LENGTH = 1000;
 
 /** The tokenizer's cache holds slices, each of which keeps its whole text alive. So it is emptied now and then. */
-const CACHE_LIFE = 8_000_000;
+const CACHE_LIFE = 1_000_000;
 let countedSinceClearing = 0;
 
 export const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);

@@ -8,7 +8,7 @@ import { BrokenLog, initialState, STATE_VERSION, type State, windowOf } from "..
 import { StoreFailure } from "../protocol/errors.ts";
 import type { Entry, Event } from "../protocol/events.ts";
 import type { Log, Snapshot, Span, Store } from "../store/store.ts";
-import { Draft } from "./draft.ts";
+import { Draft, soundEvent } from "./draft.ts";
 
 const PAGE = 1000;
 /** Opening a conversation replays at most this many events, or one for each window, since a snapshot holds them all. */
@@ -82,9 +82,10 @@ export class Journal {
 
   #catchUp(): Effect.Effect<void, StoreFailure> {
     return eachPage(this.store, this.log, { after: this.state.seq }, (entries) => {
-      for (const { seq, event } of entries) {
+      for (const entry of entries) {
+        const { seq } = entry;
         if (seq !== this.state.seq + 1) throw new BrokenLog(`event ${this.state.seq + 1} is missing`);
-        this.state = apply(this.state, event);
+        this.state = apply(this.state, soundEvent(entry));
         this.maybeSent = seq;
       }
     });

@@ -1,6 +1,6 @@
 import { parse } from "node:path";
 import * as Effect from "effect/Effect";
-import { type EngineError, InvalidInput } from "../protocol/errors.ts";
+import { type EngineError, InvalidInput, StoreFailure } from "../protocol/errors.ts";
 import type { Log } from "../store/store.ts";
 import type { Transcript } from "../wire/transcripts/transcript.ts";
 import { append } from "./append.ts";
@@ -35,9 +35,23 @@ const appendRange = (handle: Handle, transcript: Transcript, from: number, to?: 
     return Effect.fail(new InvalidInput({ place: transcript.placeOf(index), problem }));
   });
 
+/** A disk that is full may have no room even to delete. */
+const discard = ({ store }: Workspace, log: Log) =>
+  Effect.catch(store.delete(log), ({ code, message, cause }) => {
+    const left = new StoreFailure({
+      code,
+      cause,
+      message: `${message}. The unfinished replay "${log.id}" is left in it`,
+    });
+    return Effect.flatMap(
+      Effect.orElseSucceed(store.find(log), () => log),
+      (found) => (found ? Effect.fail(left) : Effect.void),
+    );
+  });
+
 /**
  * Runs a recording through the engine as its agent would have, showing `onStep` the request before each reply.
- * The engine sees only the past. A replay that fails leaves nothing in the store.
+ * The engine sees only the past. A replay that fails leaves nothing in the store, or says what it left.
  */
 export const replay = Effect.fnUntraced(function* <E>(
   workspace: Workspace,
@@ -56,5 +70,5 @@ export const replay = Effect.fnUntraced(function* <E>(
     yield* appendRange(handle, transcript, appended);
     return handle;
   });
-  return yield* Effect.tapError(steps, () => Effect.ignore(workspace.store.delete(log)));
+  return yield* Effect.tapError(steps, () => discard(workspace, log));
 });

@@ -14,6 +14,7 @@ const OWNER_ONLY = 0o600;
 /** With small pages most of a message lies in overflow pages, which are full. It saves 6% over the default size. */
 const SETTINGS = `
   PRAGMA page_size = 1024;
+  PRAGMA cache_size = -4000;
   PRAGMA journal_mode = WAL;
   PRAGMA synchronous = FULL;
   PRAGMA fullfsync = ON;
