@@ -9,7 +9,6 @@ import { syntheticTurns, SYNTHETIC_TOOLS as tools } from "./synthetic.ts";
 
 const SIZES = [100, 1000, 10_000, 100_000];
 const TIMED_STEPS = 300;
-const WARM_UP_STEPS = 1000;
 const MESSAGES_PER_APPEND = 50;
 
 type Turns = ReturnType<typeof syntheticTurns>;
@@ -34,7 +33,9 @@ async function timeStep(chat: Conversation, turns: Turns): Promise<number> {
 
 const folder = mkdtempSync(join(tmpdir(), "casement-step-"));
 const subjects = [];
-for (const size of [0, ...SIZES]) {
+let peak = 0;
+// The longest goes first, so that the peak is that of a process with this one conversation.
+for (const size of SIZES.toReversed()) {
   const engine = await open({ db: join(folder, `${size}.db`), contextLimit: 128_000 });
   const subject = {
     size,
@@ -44,8 +45,8 @@ for (const size of [0, ...SIZES]) {
     times: [] as number[],
   };
   await fill(subject.chat, subject.turns, size);
-  if (size > 0) subjects.push(subject);
-  else for (let step = 0; step < WARM_UP_STEPS; step++) await timeStep(subject.chat, subject.turns);
+  subjects.unshift(subject);
+  peak ||= process.resourceUsage().maxRSS;
 }
 // The sizes take turns, so that a busy moment on the machine slows them all alike.
 for (let step = 0; step < TIMED_STEPS; step++) {
@@ -61,6 +62,6 @@ console.table(
     "median against 1,000": Number((median(times) / reference).toFixed(2)),
   })),
 );
-console.log(`Peak memory: ${Math.round(process.resourceUsage().maxRSS / 1024)} MB`);
+console.log(`Peak memory while one conversation grew to ${SIZES.at(-1)} messages: ${Math.round(peak / 1024)} MB`);
 await Promise.all(subjects.map(({ engine }) => engine.close()));
 rmSync(folder, { recursive: true });

@@ -1,0 +1,74 @@
+import { copyFileSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { validateStore } from "../../conformance/validate/store.ts";
+import { FORMAT_VERSION } from "../../packages/store/tables.ts";
+import { formats } from "../../packages/wire/formats.ts";
+import { startEngine } from "../chat.ts";
+import { accept } from "../mock-provider/index.ts";
+import { freshFile } from "../stores.ts";
+import { actor } from "../validate/story.ts";
+
+const FIXTURES = join(import.meta.dirname, "fixtures");
+
+test("this format version has a fixture", () => {
+  expect(readdirSync(FIXTURES)).toContain(`format-${FORMAT_VERSION}`);
+});
+
+// All that is expected was stored, so new wording or a new policy changes none of it. Results may gain fields.
+describe.each(readdirSync(FIXTURES))("%s", (name) => {
+  const json = (file) => JSON.parse(readFileSync(join(FIXTURES, name, file), "utf8"));
+  const { narrative, queries, conversations } = json("contents.json");
+
+  async function expectWhole(chat, { history, state, reads, prices, runs }) {
+    expect(await chat.history()).toEqual(history);
+    expect(await chat.state()).toMatchObject(state);
+    for (const [id, originals] of Object.entries(reads)) expect(await chat.read(id)).toEqual(originals);
+    expect(await chat.memoryHistory({ key: "price", windowId: "alpha" })).toMatchObject(prices);
+    expect(await chat.runs()).toMatchObject(runs);
+    for (const query of queries) {
+      const [hit] = await chat.search(query);
+      expect(JSON.stringify(await chat.read(hit.id))).toContain(query);
+    }
+  }
+
+  async function expectToGoOn(chat, { history }) {
+    const { tell, use, work, requests } = actor(chat);
+    await tell("Now add the freight.");
+    expect(
+      await use(["memory_set", { expectedWindowId: "alpha", key: "price", value: "1", replace: true }]),
+    ).toMatchObject([{ code: "key_locked" }]);
+    for (const stored of [narrative, "13 crowns", "Checked the dates and the ports."]) {
+      expect(JSON.stringify(requests[0])).toContain(stored);
+    }
+    for (const topic of ["freight", "insurance"]) await work(topic, 1000);
+    await chat.compress({ expectedWindowId: "alpha" });
+    await chat.enterWindow({ windowId: "beta" });
+    const cap = chat.format === "anthropic" && { max_tokens: 1000 };
+    for (const request of [...requests, await chat.request()])
+      accept(chat.format, { model: "scripted", ...cap, ...request });
+    expect((await chat.history()).slice(0, history.length + 1)).toEqual([
+      ...history,
+      formats[chat.format].say("user", "Now add the freight."),
+    ]);
+    expect(await chat.search("insurance")).not.toEqual([]);
+  }
+
+  test.each(conversations)("$id opens whole, and goes on", async (contents) => {
+    const db = freshFile();
+    copyFileSync(join(FIXTURES, name, "store.sqlite"), db);
+    const engine = await startEngine({ db });
+    const { id, namespace, format } = contents;
+    expect(await engine.list({ namespace })).toContainEqual(expect.objectContaining({ id, format }));
+    const chat = await engine.conversation(id, { namespace });
+    await expectWhole(chat, contents);
+    await expectToGoOn(chat, contents);
+    expect((await validateStore(db)).findings).toEqual([]);
+  });
+
+  test("the export imports whole, and goes on", async () => {
+    const chat = await (await startEngine()).import(json("export.json"));
+    await expectWhole(chat, conversations[0]);
+    await expectToGoOn(chat, conversations[0]);
+  });
+});

@@ -1,0 +1,84 @@
+// Writes a store and an export as this version does, and what the host knows them to hold. The models are scripted.
+// Run it once for each format version: npx tsx test/reliability/write-fixture.ts
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { open } from "../../packages/runtime/index.ts";
+import { FORMAT_VERSION } from "../../packages/store/tables.ts";
+import { startMock } from "../mock-provider/index.ts";
+import { actor } from "../validate/story.ts";
+
+const NARRATIVE = "The overview and the prices were read. Nothing failed. Next, check the delivery dates.";
+const QUERIES = ["suppliers", "供应商", "customs"];
+
+const folder = join(import.meta.dirname, "fixtures", `format-${FORMAT_VERSION}`);
+// This fails if the folder exists: a fixture is never written again.
+mkdirSync(folder);
+const narrator = await startMock({ reply: () => NARRATIVE });
+const agent = await startMock({ reply: () => "Supplier A is the cheaper." });
+const engine = await open({ db: join(folder, "store.sqlite"), contextLimit: 32_000, budget: 6000 });
+
+async function story(format, namespace) {
+  const maintenance = { baseUrl: narrator.url, model: "scripted" };
+  const chat = await engine.conversation(format, { format, namespace, maintenance });
+  const { tell, say, use, work } = actor(chat);
+  const alpha = { expectedWindowId: "alpha" };
+  await tell("Compare the two suppliers. 请比较两家供应商。🙂");
+  await use(["window_enter", { windowId: "alpha", goal: "Price supplier A" }]);
+  for (const topic of ["overview", "prices"]) await work(topic);
+  await use(["fold", { ...alpha, summary: "Read the overview and the prices." }]);
+  for (const value of ["12 crowns", "13 crowns"]) await use(["memory_set", { ...alpha, key: "price", value }]);
+  await chat.lockMemory({ key: "price" });
+  await chat.compress(alpha);
+  await use(["window_enter", { windowId: "beta", goal: "Price supplier B" }]);
+  await tell("Only in beta: mind the tax.", { scope: "window" });
+  await use(["window_complete", { expectedWindowId: "beta", result: "B asks 19 crowns" }]);
+  for (const topic of ["dates", "ports"]) await work(topic);
+  await chat.unfold(await chat.fold({ ...alpha, summary: "Checked the dates.", rounds: 2 }));
+  await chat.fold({ ...alpha, summary: "Checked the dates and the ports.", rounds: 2 });
+  await chat.patchMemory({ ...alpha, scope: "shared", patch: [{ op: "add", path: "/best", value: { name: "A" } }] });
+  // What comes before a search is in the index, and what follows is not yet.
+  await chat.search("suppliers");
+  await work("customs", 100);
+  await say("The prices are in.");
+  return chat;
+}
+
+const first = await story("openai-chat", "default");
+const chats = [first, await story("openai-responses", "default"), await story("anthropic", "tenant")];
+const { ids } = await first.append([{ role: "user", content: "Which is cheaper?", "x-trace": "\ud83d" }]);
+chats.push(await first.fork({ at: ids[0], id: "fork" }));
+await first.run({ model: { baseUrl: agent.url, model: "scripted" }, task: "Decide.", runId: "decide" });
+// Enough events for a snapshot.
+for (let turn = 0; turn < 45; turn++) {
+  await first.append([
+    { role: "user", content: `And item ${turn}?` },
+    { role: "assistant", content: "The same." },
+  ]);
+}
+
+async function contentsOf(chat) {
+  const state = await chat.state();
+  const each = (keys, get) => Promise.all(keys.map(async (key) => [key, await get(key)])).then(Object.fromEntries);
+  return {
+    id: chat.id,
+    namespace: chat.namespace,
+    format: chat.format,
+    history: await chat.history(),
+    state,
+    reads: await each(
+      state.folds.map(({ id }) => id),
+      chat.read,
+    ),
+    prices: await chat.memoryHistory({ key: "price", windowId: "alpha" }),
+    runs: (await chat.runs()).map(({ runId, role, status, selfTokens }) => ({ runId, role, status, selfTokens })),
+  };
+}
+
+const save = (name, value) => writeFileSync(join(folder, name), `${JSON.stringify(value)}\n`);
+save("export.json", await first.export());
+save("contents.json", {
+  narrative: NARRATIVE,
+  queries: QUERIES,
+  conversations: await Promise.all(chats.map(contentsOf)),
+});
+await Promise.all([engine.close(), narrator.close(), agent.close()]);
