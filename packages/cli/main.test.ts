@@ -30,7 +30,7 @@ it("never writes the requests over the log or the store", async () => {
   await runReplay([log], { ...SETTINGS, db });
   for (const requests of [log, db]) {
     const before = readFileSync(requests);
-    await expect(runReplay([log], { ...SETTINGS, db, requests })).rejects.toThrow("is the file being read");
+    await expect(runReplay([dirname(log)], { ...SETTINGS, db, requests })).rejects.toThrow("is the file being read");
     expect(readFileSync(requests).equals(before)).toBe(true);
   }
 });

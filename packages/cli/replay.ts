@@ -109,7 +109,8 @@ export const runReplay = (files: readonly string[], flags: ReplayFlags): Promise
     const transcripts = yield* loadTranscripts(files);
     const { db = ":memory:", budget, contextLimit, tools } = flags;
     const workspace = yield* openWorkspace({ db, budget, contextLimit, tools, maintenance: maintenanceOf(flags) });
-    const out = flags.requests === undefined ? undefined : yield* openPrivate(flags.requests, [...files, db]);
+    const sources = [...files, ...transcripts.map(({ name }) => name), db];
+    const out = flags.requests === undefined ? undefined : yield* openPrivate(flags.requests, sources);
     const write: WriteRequest = (request) => out?.write(`${JSON.stringify(request)}\n`) ?? Effect.void;
     for (const transcript of transcripts) {
       for (const warning of transcript.warnings) warn(warning);
