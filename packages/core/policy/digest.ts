@@ -1,11 +1,22 @@
 import type { Fact, Item } from "../../protocol/items.ts";
+import { namesIn } from "../identifiers.ts";
 import { eventAt, type Scene } from "../scene.ts";
 import { shownTexts } from "../shape.ts";
 import { oneLine, sliceText } from "../slice.ts";
 import type { Window } from "../state.ts";
 import { countTokens, sum } from "../tokens.ts";
 import { costOf, ID_TOKENS, outline } from "./outline.ts";
-import { argumentText, factsIn, foldsInHindsight, roundsIn, type Source, sourceOf, sourcesOf } from "./sources.ts";
+import {
+  argumentText,
+  factsIn,
+  foldsInHindsight,
+  keyOf,
+  linesOf,
+  roundsIn,
+  type Source,
+  sourceOf,
+  sourcesOf,
+} from "./sources.ts";
 import { worthKeeping } from "./worth.ts";
 
 export interface Assignment {
@@ -26,10 +37,12 @@ class Shown {
   readonly #units = new Set<string>();
 
   add(text: string): void {
-    const { keys, names } = sourceOf(0, "read", text);
-    for (const key of keys) this.#units.add(key);
-    for (const name of names) {
-      for (const { index } of name.matchAll(/[./]/g)) this.#units.add(name.slice(0, index)).add(name.slice(index + 1));
+    const source = sourceOf(0, "read", text);
+    for (const line of linesOf(source)) this.#units.add(keyOf(line));
+    for (const name of namesIn(source.text)) {
+      for (let at = 0; at < name.length; at++) {
+        if (name[at] === "." || name[at] === "/") this.#units.add(name.slice(0, at)).add(name.slice(at + 1));
+      }
       this.#units.add(name);
     }
   }
@@ -69,10 +82,10 @@ function labelled(name: string, { text }: Source): string {
 }
 
 /** Passages in their source's order, with a mark where lines are left out. */
-function joined(source: Source, chosen: ReadonlySet<number>): string {
-  const lines = [...chosen].sort((a, b) => a - b);
-  const gap = (line: number, at: number): string => (at > 0 && !chosen.has(line - 1) ? "…\n" : "");
-  return lines.map((line, at) => gap(line, at) + clipped(source.lines[line] ?? "")).join("\n");
+function joined(chosen: ReadonlyMap<number, string>): string {
+  const lines = [...chosen].sort(([a], [b]) => a - b);
+  const gap = (number: number, at: number): string => (at > 0 && !chosen.has(number - 1) ? "…\n" : "");
+  return lines.map(([number, line], at) => gap(number, at) + clipped(line)).join("\n");
 }
 
 const clipped = (line: string): string => (line.length > LONGEST_LINE ? oneLine(line, LONGEST_LINE / 4) : line);
@@ -80,12 +93,14 @@ const clipped = (line: string): string => (line.length > LONGEST_LINE ? oneLine(
 /** What to keep of hidden history within `tokens`: its outline, then the names and passages most likely to be needed. */
 export function digest(scene: Scene, assignment: Assignment): Fact[] {
   if (assignment.tokens <= 0) return [];
+  const thrift = Math.min(1, USUAL_BUDGET / scene.settings.budget);
+  const candidates = worthKeeping(historyOf(scene, assignment), thrift);
   const story = outline(scene, assignment.hidden, assignment.tokens);
   const shown = new Shown();
   for (const text of [...textsInView(scene, assignment), ...story.map((fact) => fact.text)]) shown.add(text);
 
   const names = new Map<number, string[]>();
-  const passages = new Map<Source, Set<number>>();
+  const passages = new Map<Source, Map<number, string>>();
   let room = assignment.tokens - sum(story.map(costOf));
   const afford = (text: string, overhead: number): boolean => {
     const cost = countTokens(text) + overhead;
@@ -94,28 +109,24 @@ export function digest(scene: Scene, assignment: Assignment): Fact[] {
     shown.add(text);
     return true;
   };
-  const thrift = Math.min(1, USUAL_BUDGET / scene.settings.budget);
-  for (const { source, ...candidate } of worthKeeping(historyOf(scene, assignment), thrift)) {
+  for (const candidate of candidates) {
+    const { source } = candidate;
     if (room <= ID_TOKENS * 2) break;
     if ("name" in candidate) {
       if (!shown.lacks(candidate.name)) continue;
       const [list = [], name] = [names.get(source.id), labelled(candidate.name, source)];
       if (afford(` ${name}`, list.length === 0 ? ID_TOKENS : 0)) names.set(source.id, [...list, name]);
     } else {
-      const isNew = source.keys.slice(candidate.from, candidate.to).map((key) => shown.lacks(key));
+      const isNew = candidate.lines.map((line) => shown.lacks(keyOf(line)));
       if (!isNew.includes(true)) continue;
-      const [first, last] = [candidate.from + isNew.indexOf(true), candidate.from + isNew.lastIndexOf(true)];
-      const lines = new Set(Array.from({ length: last - first + 1 }, (_, at) => first + at));
-      const chosen = passages.get(source) ?? new Set();
-      if (afford(joined(source, lines), ID_TOKENS)) passages.set(source, new Set([...chosen, ...lines]));
+      const numbered = candidate.lines.map((line, at): [number, string] => [candidate.from + at, line]);
+      const lines = new Map(numbered.slice(isNew.indexOf(true), isNew.lastIndexOf(true) + 1));
+      if (afford(joined(lines), ID_TOKENS)) passages.set(source, new Map([...(passages.get(source) ?? []), ...lines]));
     }
   }
   const facts = [
     ...story,
-    ...Array.from(
-      passages,
-      ([source, lines]): Fact => ({ id: source.id, kind: "passage", text: joined(source, lines) }),
-    ),
+    ...Array.from(passages, ([source, lines]): Fact => ({ id: source.id, kind: "passage", text: joined(lines) })),
     ...Array.from(names, ([id, list]): Fact => ({ id, kind: "names", text: list.join(" ") })),
   ];
   return facts.sort((a, b) => a.id - b.id);

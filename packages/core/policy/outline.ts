@@ -40,9 +40,10 @@ function newest(facts: readonly Fact[], tokens: number): Fact[] {
 /** Each call with its arguments, whole if they are short, and with its error if it had one. */
 function callLines(scene: Scene, { id, results }: RoundItem): Fact[] {
   const answers = results.flatMap((result) => scene.content(result.id).results);
+  const byCall = new Map(answers.reverse().map((answer) => [answer.callId, answer]));
   return scene.content(id).calls.map((call) => {
     const args = argumentText(call);
-    const { text = "", failed } = answers.find(({ callId }) => callId === call.id) ?? {};
+    const { text = "", failed } = byCall.get(call.id) ?? {};
     const error = ERROR_LINE.exec(sliceText(text, text.length - ERROR_SOUGHT_IN))?.[0] ?? (failed ? text : "");
     const shown = args.length > CALL_LENGTH ? oneLine(args, CALL_LENGTH) : args;
     return {

@@ -1,22 +1,20 @@
 import * as Result from "effect/Result";
 import type { Call } from "../../protocol/content.ts";
 import type { Fact, Item, RoundItem } from "../../protocol/items.ts";
-import { namesIn } from "../identifiers.ts";
 import { eventAt, type Scene, type Settings } from "../scene.ts";
 import { sliceText } from "../slice.ts";
 import type { Window } from "../state.ts";
 import { foldsIn } from "../stubs.ts";
 
-/** A stretch of text that a later call might draw on. */
+/**
+ * A stretch of text that a later call might draw on. Its lines and names are derived when needed: holding them for all
+ * sources at once outlasts the young heap, and the garbage then doubles the size of the process.
+ */
 export interface Source {
   readonly id: number;
   /** Whether the model said it, wrote it in a call's arguments, or read it. */
   readonly voice: "said" | "wrote" | "read";
   readonly text: string;
-  readonly lines: readonly string[];
-  /** Each line as it would be recognised elsewhere, or "" if it is too plain to be. */
-  readonly keys: readonly string[];
-  readonly names: ReadonlySet<string>;
 }
 
 /** How far back a digest looks, in budgets of the engine's own folds. A model's or a host's fold stays shut. */
@@ -27,16 +25,20 @@ const LONGEST_KEY = 400;
 const LINE_NUMBER = /^\s*\d+[→\t]/;
 const LIST_OR_DIFF_MARK = /^\s*(?:\d+[:|-]|[+-](?=\s))/;
 
+/** A line as it would be recognised elsewhere, or "" if it is too plain to be. */
 export function keyOf(line: string): string {
   const key = line.length > LONGEST_KEY ? "" : line.replace(LIST_OR_DIFF_MARK, "").trim();
   return key.length < SHORTEST_KEY ? "" : key;
 }
 
-export function sourceOf(id: number, voice: Source["voice"], whole: string): Source {
-  const text = sliceText(whole, 0, LONGEST_SOURCE);
-  const lines = voice === "said" ? [] : text.split("\n").map((line) => line.replace(LINE_NUMBER, ""));
-  return { id, voice, text, lines, keys: lines.map(keyOf), names: new Set(namesIn(text)) };
-}
+export const sourceOf = (id: number, voice: Source["voice"], whole: string): Source => ({
+  id,
+  voice,
+  text: sliceText(whole, 0, LONGEST_SOURCE),
+});
+
+export const linesOf = ({ voice, text }: Source): string[] =>
+  voice === "said" ? [] : text.split("\n").map((line) => line.replace(LINE_NUMBER, ""));
 
 /** A call's argument values, without their JSON. */
 export function argumentText(call: Call): string {

@@ -1,23 +1,31 @@
+import { namesIn } from "../identifiers.ts";
 import { sum } from "../tokens.ts";
-import type { Source } from "./sources.ts";
+import { keyOf, linesOf, type Source } from "./sources.ts";
 
 /** Something that a digest could keep. At a `worth` of 1 it is likely enough to be needed to pay for its tokens. */
 export type Candidate = { readonly worth: number; readonly source: Source } & (
   | { readonly name: string }
-  | { readonly from: number; readonly to: number }
+  | { readonly from: number; readonly lines: readonly string[] }
 );
 
-/** The history of one name or one line. */
-interface Trail {
+/** The history of one name or one line. A class, since V8 learns to make a long-lived literal in the old heap. */
+class Trail {
   /** Where it stood last, and in which round. */
   source: Source;
   round: number;
   /** It first stood in a call: the model wrote it. */
   readonly own: boolean;
   /** The calls that held it. */
-  uses: number;
+  uses = 0;
   /** The fewest other things that it ever stood among. */
   company: number;
+
+  constructor(source: Source, round: number, company: number) {
+    this.source = source;
+    this.round = round;
+    this.own = source.voice === "wrote";
+    this.company = company;
+  }
 }
 
 interface Survey {
@@ -50,12 +58,14 @@ function survey(rounds: readonly (readonly Source[])[], unitsOf: (source: Source
       const units = unitsOf(source);
       const isCall = source.voice === "wrote";
       for (const unit of units) {
-        const trail = trails.get(unit) ?? { source, round, own: isCall, uses: 0, company: units.size };
+        const trail = trails.get(unit) ?? new Trail(source, round, units.size);
         if (isCall && trail.round < round) drawnOn.set(trail.source, round);
         if (isCall && start - (ends[trail.round] ?? 0) > FAR) reached[trail.own ? "own" : "read"].add(round);
         trail.uses += Number(isCall);
         trail.company = Math.min(trail.company, units.size);
-        trails.set(unit, Object.assign(trail, { source, round }));
+        trail.source = source;
+        trail.round = round;
+        trails.set(unit, trail);
       }
     }
   }
@@ -64,40 +74,50 @@ function survey(rounds: readonly (readonly Source[])[], unitsOf: (source: Source
 }
 
 /** A name is worth more if calls have used it, if it stood out, and if its source was of use lately. */
-function names(rounds: readonly (readonly Source[])[]): Candidate[] {
-  const { trails, drawnOn, reach } = survey(rounds, (source) => source.names);
+function names(rounds: readonly (readonly Source[])[], thrift: number): Candidate[] {
+  const { trails, drawnOn, reach } = survey(rounds, ({ text }) => new Set(namesIn(text)));
   const weight = NAME_WEIGHT * (reach(true) + reach(false)) ** 0.5;
-  return Array.from(trails, ([name, { source, round, uses, company }]) => {
+  const found: Candidate[] = [];
+  for (const [name, { source, round, uses, company }] of trails) {
     const idle = rounds.length - (drawnOn.get(source) ?? round);
     const distinct = Math.min(1, Buffer.byteLength(name) / SHORTEST_FULL_NAME) ** 4;
-    return { source, name, worth: (weight * distinct * (1 + uses) ** 0.6) / (company ** 0.5 * idle ** 0.6) };
-  });
+    const worth = (weight * distinct * (1 + uses) ** 0.6) / (company ** 0.5 * idle ** 0.6);
+    if (worth >= thrift) found.push({ source, name, worth });
+  }
+  return found;
 }
 
 /** A passage is worth most if the model wrote it, lately, in a short text, and has quoted it since. */
-function passages(rounds: readonly (readonly Source[])[]): Candidate[] {
-  const keysOf = (source: Source): Set<string> => new Set(source.keys.filter((key) => key !== ""));
+function passages(rounds: readonly (readonly Source[])[], thrift: number): Candidate[] {
+  const keysOf = (source: Source): Set<string> =>
+    new Set(
+      linesOf(source)
+        .map(keyOf)
+        .filter((key) => key !== ""),
+    );
   const { trails, drawnOn, reach } = survey(rounds, keysOf);
   const weights = { own: OWN_LINE_WEIGHT * reach(true) ** 0.5, read: READ_LINE_WEIGHT * reach(false) ** 0.5 };
-  return rounds.flatMap((sources, round) =>
-    sources.flatMap((source) => {
-      const idle = rounds.length - (drawnOn.get(source) ?? round);
-      const discount = idle * source.lines.length ** 0.38;
-      const lineWorth = (key: string): number => {
-        const trail = trails.get(key);
+  const found: Candidate[] = [];
+  for (const [round, sources] of rounds.entries()) {
+    for (const source of sources) {
+      const lines = linesOf(source);
+      const discount = (rounds.length - (drawnOn.get(source) ?? round)) * lines.length ** 0.38;
+      const lineWorth = (line: string): number => {
+        const trail = trails.get(keyOf(line));
         if (trail?.source !== source) return 0;
         return trail.own ? weights.own * trail.uses ** 0.5 : weights.read * (1 + trail.uses) ** 0.5;
       };
-      return Array.from({ length: Math.ceil(source.lines.length / PASSAGE_LINES) }, (_, at) => {
-        const [from, to] = [at * PASSAGE_LINES, (at + 1) * PASSAGE_LINES];
-        const length = 1 + sum(source.lines.slice(from, to).map((line) => line.length));
-        const worth = (sum(source.keys.slice(from, to).map(lineWorth)) * USUAL_LINE_LENGTH) / length / discount;
-        return { source, from, to, worth };
-      });
-    }),
-  );
+      for (let from = 0; from < lines.length; from += PASSAGE_LINES) {
+        const passage = lines.slice(from, from + PASSAGE_LINES);
+        const length = 1 + sum(passage.map((line) => line.length));
+        const worth = (sum(passage.map(lineWorth)) * USUAL_LINE_LENGTH) / length / discount;
+        if (worth >= thrift) found.push({ source, from, lines: passage, worth });
+      }
+    }
+  }
+  return found;
 }
 
 /** The names and passages of these rounds that are worth keeping, best first. `thrift` raises the bar. */
 export const worthKeeping = (rounds: readonly (readonly Source[])[], thrift: number): Candidate[] =>
-  [...names(rounds), ...passages(rounds)].filter(({ worth }) => worth >= thrift).sort((a, b) => b.worth - a.worth);
+  [...names(rounds, thrift), ...passages(rounds, thrift)].sort((a, b) => b.worth - a.worth);
