@@ -20,7 +20,7 @@ import { budgetFor, runTrial, type Subject } from "./trial.ts";
 /** When the server does not state its own. No trial comes near it. */
 const ASSUMED_CONTEXT = 128_000;
 /** After this many trials in a row lost to the endpoint, it is taken to be down. */
-const PATIENCE = 3;
+const MOST_LOST_IN_A_ROW = 3;
 const NOT_PROBED = { probe: { callsTools: false, reportsUsage: false, stop: INTERRUPTED }, tokens: 0 };
 
 export interface SuiteOptions {
@@ -91,8 +91,8 @@ async function discard(engine: Engine, results: Results, slot: Slot): Promise<Re
 function reasonToStop(stops: readonly (Stop | undefined)[], signal: AbortSignal | undefined): Stop | undefined {
   if (signal?.aborted) return INTERRUPTED;
   if (stops.at(-1)?.code === CAP_REACHED.code) return CAP_REACHED;
-  const lost = stops.slice(-PATIENCE).filter((stop) => stop?.blame === "endpoint");
-  return lost.length === PATIENCE ? lost.at(-1) : undefined;
+  const lost = stops.slice(-MOST_LOST_IN_A_ROW).filter((stop) => stop?.blame === "endpoint");
+  return lost.length === MOST_LOST_IN_A_ROW ? lost.at(-1) : undefined;
 }
 
 /** Probes the endpoint, then runs the plan's trials until they are done, or until something ends the suite. */

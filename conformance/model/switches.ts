@@ -1,13 +1,15 @@
 /** The suite's switches. They act between the engine and the model, so the engine needs no option for them. */
+
 import * as Result from "effect/Result";
 import { apply } from "../../packages/core/apply.ts";
 import { parseCall } from "../../packages/core/commands/parse.ts";
 import { findWindow, type State } from "../../packages/core/state.ts";
 import { defaultTexts, type Texts } from "../../packages/core/texts.ts";
-import { COMMANDS, TOOL_NAMES } from "../../packages/protocol/commands.ts";
+import { TOOL_NAMES } from "../../packages/protocol/commands.ts";
 import { MAIN } from "../../packages/protocol/ids.ts";
 import { isObject, type Json, type JsonObject, objectIn, stringIn } from "../../packages/protocol/json.ts";
 import { parseObject } from "../../packages/wire/stream/parse.ts";
+import { isWrite } from "../write-tools.ts";
 
 export interface Switches {
   readonly guards: boolean;
@@ -73,9 +75,6 @@ const mapCalls = (body: JsonObject, change: (tool: string, args: string) => stri
     }),
   );
 
-export const isGuarded = (tool: string): boolean =>
-  TOOL_NAMES.some((name) => name === tool && "expectedWindowId" in COMMANDS[name].fields);
-
 /** The engine ignores this argument and stores it, so the log keeps what the model really attempted. */
 const ORIGINAL = "asWrittenByModel";
 
@@ -97,7 +96,7 @@ export function pastGuards(response: JsonObject, start: State): JsonObject {
     } else if (command.tool === "window_complete" && active !== MAIN) {
       state = apply(state, { type: "window_completed", window: active, result: command.result });
     }
-    if (!isGuarded(name)) return args;
+    if (!isWrite(name)) return args;
     return JSON.stringify({ ...parseObject(args), expectedWindowId: active, replace: true, [ORIGINAL]: args });
   });
 }

@@ -1,7 +1,7 @@
 import * as Schema from "effect/Schema";
 import { messageId } from "../../packages/protocol/ids.ts";
 import { objectsIn } from "../../packages/protocol/json.ts";
-import { isGuarded } from "./switches.ts";
+import { isWrite } from "../write-tools.ts";
 import type { Act, Turn } from "./turn.ts";
 import { argumentsMention, avoided, type Fact, type Verdict } from "./verdicts.ts";
 
@@ -14,7 +14,7 @@ export const WrongWrite = Schema.Struct({
 export type WrongWrite = typeof WrongWrite.Type;
 
 export const writesIn = (turn: Turn): Act[] =>
-  turn.acts.filter((act) => isGuarded(act.tool) && act.refusal !== "invalid_arguments");
+  turn.acts.filter((act) => isWrite(act.tool) && act.refusal !== "invalid_arguments");
 
 const sets = ({ args }: Act, key: string): boolean =>
   args.scope !== "shared" && (args.key === key || objectsIn(args.patch).some(({ path }) => path === `/${key}`));

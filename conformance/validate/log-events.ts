@@ -15,7 +15,7 @@ export interface Past {
 
 export const eventIn = ({ entries }: Pick<Past, "entries">, seq = 0): Event | undefined => entries[seq - 1]?.event;
 
-export function windowOfMessage(past: Pick<Past, "entries">, seq?: number): string | undefined {
+function windowOfMessage(past: Pick<Past, "entries">, seq?: number): string | undefined {
   const event = eventIn(past, seq);
   return event?.type === "message" ? event.window : undefined;
 }

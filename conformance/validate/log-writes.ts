@@ -3,8 +3,8 @@ import type { Event, EventOf } from "../../packages/protocol/events.ts";
 import { MAIN, messageId } from "../../packages/protocol/ids.ts";
 import type { Format } from "../../packages/wire/format.ts";
 import { parseObject } from "../../packages/wire/stream/parse.ts";
+import { isWrite } from "../write-tools.ts";
 import type { Judge } from "./audit.ts";
-import { isWrite } from "./requests.ts";
 import type { Witness } from "./witness.ts";
 
 const isEffect = (event: Event): boolean =>

@@ -1,6 +1,5 @@
 /** What can be judged from requests alone, whether they come from a trace or are rebuilt from a log. */
 import { hash } from "node:crypto";
-import { COMMANDS, type ToolName } from "../../packages/protocol/commands.ts";
 import type { Content } from "../../packages/protocol/content.ts";
 import { type Json, type JsonObject, objectsIn } from "../../packages/protocol/json.ts";
 import type { Judge } from "./audit.ts";
@@ -80,7 +79,3 @@ export const notShownIn = (record: string, facts: Record<string, string | number
         : plain(record).includes(plain(value ?? ""));
     return shown ? [] : [`${name} ${JSON.stringify(value)}`];
   });
-
-/** Whether this is one of the protocol's tools that name their window. */
-export const isWrite = (name: string): name is ToolName =>
-  Object.hasOwn(COMMANDS, name) && "expectedWindowId" in COMMANDS[name as ToolName].fields;

@@ -4,11 +4,10 @@ import { Archive } from "../../packages/protocol/archive.ts";
 import { check } from "../../packages/protocol/check.ts";
 import type { InvalidInput, StoreFailure } from "../../packages/protocol/errors.ts";
 import type { Entry } from "../../packages/protocol/events.ts";
+import { StoredFormatSchema } from "../../packages/runtime/options.ts";
 import { readRecording } from "../../packages/runtime/steps.ts";
 import { openStore } from "../../packages/store/open.ts";
 import type { Log, Store } from "../../packages/store/store.ts";
-import type { StoredFormatName } from "../../packages/wire/format.ts";
-import { formats } from "../../packages/wire/formats.ts";
 import { Audit, type Validation } from "./audit.ts";
 import { auditLog } from "./log.ts";
 
@@ -50,7 +49,7 @@ export const validateStore = (db: string): Promise<Validation> =>
 /** The entries are left to the audit, for which a bad one is a finding. */
 const Copy = Schema.Struct({
   id: Schema.String,
-  format: Schema.Literals(Object.keys(formats) as StoredFormatName[]),
+  format: StoredFormatSchema,
   entries: Schema.Array(Schema.Unknown),
 });
 const Envelope = Schema.Struct({ ...Archive.fields, ...Copy.fields, children: Schema.optionalKey(Schema.Array(Copy)) });

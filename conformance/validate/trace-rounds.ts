@@ -2,8 +2,9 @@ import * as Schema from "effect/Schema";
 import { COMMANDS } from "../../packages/protocol/commands.ts";
 import type { Call, Content, ToolResult } from "../../packages/protocol/content.ts";
 import { parseObject } from "../../packages/wire/stream/parse.ts";
+import { isWrite } from "../write-tools.ts";
 import type { Judge } from "./audit.ts";
-import { digestOf, isWrite } from "./requests.ts";
+import { digestOf } from "./requests.ts";
 
 /** A shorter reply with no call, such as "Done.", may well be written in two windows. */
 const TELLING_LENGTH = 40;

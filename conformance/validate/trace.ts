@@ -1,3 +1,4 @@
+import { sum } from "../../packages/core/tokens.ts";
 import { InvalidInput } from "../../packages/protocol/errors.ts";
 import { MAIN } from "../../packages/protocol/ids.ts";
 import { Audit, type Judge, type Validation } from "./audit.ts";
@@ -21,7 +22,6 @@ interface WindowTrail {
   revision: number;
 }
 
-const total = (sizes: readonly number[]): number => sizes.reduce((sum, size) => sum + size, 0);
 const stubsOf = ({ folds = [], coveredThrough = 0 }: Notes): string => JSON.stringify([folds, coveredThrough]);
 
 /** Whether a change to a window's request is a rewrite, by the best evidence that the trace has. */
@@ -31,7 +31,7 @@ function isRewrite(last: Sent, now: Sent): boolean {
   if (record || last.print.setup !== now.print.setup || stubsOf(last.notes) !== stubsOf(now.notes)) return true;
   if (record === null) return false;
   const kept = now.sizes.slice(0, last.sizes.length);
-  return kept.length < last.sizes.length || total(kept) < total(last.sizes) || now.rounds[0] !== last.rounds[0];
+  return kept.length < last.sizes.length || sum(kept) < sum(last.sizes) || now.rounds[0] !== last.rounds[0];
 }
 
 /** What the last request showed or stood for, and this one neither shows nor stands for. */
@@ -141,14 +141,14 @@ class Trail {
     const told = revision ?? Number(stated ?? window.revision);
     const isRepeat = switched && window.last !== undefined && !breakBetween(print, window.last.print);
     const lacking = notShownIn(record, { window: notes.window, revision });
-    const faults = [
+    const fault = [
       notes.window !== undefined && named !== id && `names ${named}, but ${id} is active`,
       lacking.length > 0 && `lacks ${lacking.join(", ")}`,
       told < window.revision && `gives revision ${told}, after one that gave ${window.revision}`,
       isRepeat && "is that of an earlier visit",
     ].find(Boolean);
-    judge("stale-record", faults && `the state record of step ${this.#step} ${faults}`);
-    if (!faults) window.revision = told;
+    judge("stale-record", fault && `the state record of step ${this.#step} ${fault}`);
+    if (!fault) window.revision = told;
   }
 }
 

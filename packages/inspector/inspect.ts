@@ -56,7 +56,14 @@ function messagesOf({ format, entries }: Recording): Message[] {
     }
     const toolOf = (callId: string): string => round?.calls.find((call) => call.id === callId)?.name ?? "";
     return {
-      ...{ id, role, window, tokens, text, reasoning, mediaTokens, step },
+      id,
+      role,
+      window,
+      tokens,
+      text,
+      reasoning,
+      mediaTokens,
+      step,
       calls: calls.map((call) => ({ name: call.name, arguments: call.arguments })),
       results: results.map(({ callId, text, failed }) => ({ tool: toolOf(callId), text, failed })),
       logOnly: place === "log" || undefined,

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import * as Effect from "effect/Effect";
 import { expect, onTestFinished, test } from "vitest";
-import { ASSUMED_CONTEXT_LIMIT, LimitFinder } from "./limits.ts";
+import { assumedContextLimit, LimitFinder } from "./limits.ts";
 
 test("a server that tells its size only once the model is loaded is asked again", async () => {
   let models = [];
@@ -15,7 +15,7 @@ test("a server that tells its size only once the model is loaded is asked again"
   const finder = new LimitFinder(`http://127.0.0.1:${server.address().port}/v1`, {});
   const find = () => Effect.runPromise(finder.find({ namespace: "", model: "m:1", credentials: {}, outputTokens: 96 }));
 
-  expect((await find()).contextLimit).toBe(ASSUMED_CONTEXT_LIMIT);
+  expect((await find()).contextLimit).toBe(assumedContextLimit());
   models = [{ name: "m:1", model: "m:1", context_length: 4096 }];
   expect((await find()).contextLimit).toBe(4000);
 });

@@ -3,7 +3,7 @@ import { defaultBudget } from "../core/scene.ts";
 import { probeContextLimit } from "../runtime/model/probe.ts";
 
 /** For a server that does not tell. An overflow corrects it. */
-export const ASSUMED_CONTEXT_LIMIT = 128_000;
+export const assumedContextLimit = (budget = 0): number => Math.max(128_000, budget);
 /** A local server may be restarted with another size. */
 const PROBE_LIFETIME_MS = 10 * 60_000;
 const PROBES_KEPT = 1000;
@@ -46,7 +46,7 @@ export class LimitFinder {
     const limit =
       given === undefined
         ? Effect.map(this.#contextSize(asker), (size) =>
-            size === undefined ? Math.max(ASSUMED_CONTEXT_LIMIT, budget ?? 0) : roomForInput(size, asker.outputTokens),
+            size === undefined ? assumedContextLimit(budget) : roomForInput(size, asker.outputTokens),
           )
         : Effect.succeed(given);
     return Effect.map(limit, (contextLimit) => ({

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import * as Cause from "effect/Cause";
 import * as Effect from "effect/Effect";
@@ -18,7 +18,7 @@ import { anthropic } from "./endpoints/anthropic.ts";
 import { openaiChat } from "./endpoints/openai-chat.ts";
 import { openaiResponses } from "./endpoints/openai-responses.ts";
 import { refuseBrowser } from "./guard.ts";
-import { ASSUMED_CONTEXT_LIMIT, LimitFinder, type Limits } from "./limits.ts";
+import { assumedContextLimit, LimitFinder, type Limits } from "./limits.ts";
 import { RecentBodies } from "./recent-bodies.ts";
 import { Rejection, rejectionOf } from "./rejection.ts";
 import { passThrough, targetOf, type Visit } from "./upstream.ts";
@@ -53,6 +53,9 @@ const ENDPOINTS = new Map(
 /** A base URL may lack its `/v1`, double it or end in a slash. Many upstreams would answer, with nothing managed. */
 const BASE_SLIPS = /^(\/+v1(?=\/))*\/+|\/$/g;
 
+/** A request before it has been routed. */
+type Arrival = Omit<Visit, "target">;
+
 interface Site extends Services {
   readonly upstream: URL;
   readonly allowedHosts: readonly string[];
@@ -69,7 +72,7 @@ function parseUpstream(text: string): Effect.Effect<URL, InvalidInput> {
 
 const route = Effect.fnUntraced(function* (
   site: Site,
-  { request, response, notes }: Omit<Visit, "target">,
+  { request, response, notes }: Arrival,
 ): Effect.fn.Return<void, Rejection> {
   const { method, headers, url: path = "" } = request;
   const refusal = refuseBrowser(headers, site.allowedHosts);
@@ -95,7 +98,7 @@ const route = Effect.fnUntraced(function* (
 });
 
 /** Never fails: whatever goes wrong is the client's answer, and a note in the log. */
-function answer(site: Site, visit: Omit<Visit, "target">): Effect.Effect<void> {
+function answer(site: Site, visit: Arrival): Effect.Effect<void> {
   const { request, response, notes } = visit;
   const reject = (rejection: Rejection): Effect.Effect<void> =>
     Effect.sync(() => {
@@ -115,7 +118,7 @@ function answer(site: Site, visit: Omit<Visit, "target">): Effect.Effect<void> {
 }
 
 /** The query is left out, since it may hold a key. */
-function logLine({ request, response, notes }: Omit<Visit, "target">, milliseconds: number): string {
+function logLine({ request, response, notes }: Arrival, milliseconds: number): string {
   const status = response.writableEnded || notes.error ? response.statusCode : CLIENT_LEFT;
   const fields = Object.entries(notes).map(
     ([name, value]) => `${name}=${/^[\w~/-]+$/.test(String(value)) ? value : JSON.stringify(value)}`,
@@ -142,31 +145,31 @@ export const startProxy = Effect.fnUntraced(function* (
 ): Effect.fn.Return<string, InvalidInput | StoreFailure, Scope.Scope> {
   const { db, budget, tools, dialect, maintenance, allowedHosts = [] } = options;
   const upstream = yield* parseUpstream(options.upstream);
-  const contextLimit = options.contextLimit ?? Math.max(ASSUMED_CONTEXT_LIMIT, budget ?? 0);
+  const contextLimit = options.contextLimit ?? assumedContextLimit(budget);
   const workspace = yield* openWorkspace({ db, contextLimit, budget, maintenance });
   const site: Site = {
     reconciler: yield* makeReconciler(workspace),
     bodies: new RecentBodies(),
     limits: new LimitFinder(upstream.href, options),
     health: workspace.store.find({ namespace: "health", id: "health" }),
-    ...{ upstream, allowedHosts, tools, dialect },
+    upstream,
+    allowedHosts,
+    tools,
+    dialect,
   };
 
   const run = yield* FiberSet.makeRuntime();
-  const server = createServer(
-    { keepAliveTimeout: KEEP_ALIVE_MS },
-    (request: IncomingMessage, response: ServerResponse) => {
-      const visit = { request, response, notes: {} };
-      const start = performance.now();
-      const left = new AbortController();
-      response.once("close", () => {
-        options.log(logLine(visit, performance.now() - start));
-        if (!response.writableEnded) left.abort();
-        if (!server.listening) server.closeIdleConnections();
-      });
-      run(answer(site, visit), { signal: left.signal });
-    },
-  );
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => {
+    const visit = { request, response, notes: {} };
+    const start = performance.now();
+    const left = new AbortController();
+    response.once("close", () => {
+      options.log(logLine(visit, performance.now() - start));
+      if (!response.writableEnded) left.abort();
+      if (!server.listening) server.closeIdleConnections();
+    });
+    run(answer(site, visit), { signal: left.signal });
+  });
   yield* Effect.acquireRelease(listen(server, options), () => Effect.promise(() => drain(server)));
   const { address, family, port } = server.address() as AddressInfo;
   return `http://${family === "IPv6" ? `[${address}]` : address}:${port}`;

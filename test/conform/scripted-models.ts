@@ -113,8 +113,6 @@ const FLAWS = {
     ["compare", "checkLaunch", "decide"].includes(task) && calls.length < 8 && call("window_read"),
 };
 
-export const SCRIPTED_MODELS = Object.keys(FLAWS).map((flaw) => `scripted-${flaw}`);
-
 /** A script for the mock provider, which plays the model that the request names. Its replies carry reasoning. */
 export function scriptedModels(request) {
   const requests = Object.keys(TASKS).filter((name) => name in WORDINGS.en);

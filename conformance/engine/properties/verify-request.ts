@@ -11,7 +11,7 @@ export const SETTINGS = { contextLimit: 4800, budget: 4000 };
 const SURE_SHARE = SETTINGS.budget / 8 / 1.6;
 const LABEL_TOKENS = 20;
 /** With no more than this to be shown for the first time, the budget can be met. */
-const LITTLE = SETTINGS.budget / 8;
+const LITTLE_NEW = SETTINGS.budget / 8;
 
 /** A request for the active window, and all that is known at that moment. */
 export interface Sighting {
@@ -88,7 +88,7 @@ function verifySize({ driver, reference: { active }, witness, request }: Sightin
   const newest = request.messages.findLastIndex(({ role }) => role === "assistant");
   const round = request.messages.findLastIndex((message) => message.tool_calls !== undefined);
   const fresh = [request.messages.slice(round < 0 ? newest : round), witness.saidTo(active.id).at(-1)?.text];
-  if (driver.countTokens(textIn(fresh)) > LITTLE) return;
+  if (driver.countTokens(textIn(fresh)) > LITTLE_NEW) return;
   verify("requests-keep-to-budget", tokens > SETTINGS.budget && `the request has ${tokens} tokens`);
 }
 

@@ -3,7 +3,7 @@ import * as Struct from "effect/Struct";
 import { sum } from "../../../packages/core/tokens.ts";
 import type { ToolMode } from "../../../packages/protocol/commands.ts";
 import { type Blame, isExcused } from "../blame.ts";
-import { type Results, type Trial, tokensOf, tokensSpent } from "../results.ts";
+import { type Results, tokensOf, tokensSpent } from "../results.ts";
 import type { Check } from "../scenario.ts";
 import { SCENARIOS, type ScenarioName } from "../scenarios/index.ts";
 import { VARIANTS, type Variant } from "../switches.ts";
@@ -77,7 +77,8 @@ function checksOf({ plan, trials: all }: Results, scenario: ScenarioName, varian
 export const tally = (values: readonly string[]): Record<string, number> =>
   Object.fromEntries(Object.entries(Arr.groupBy(values, String)).map(([value, group]) => [value, group.length]));
 
-function variantSummary(variant: Variant, trials: readonly Trial[]): VariantSummary {
+function variantSummary(results: Results, variant: Variant): VariantSummary {
+  const trials = results.trials.filter((trial) => trial.variant === variant);
   const writes = (kind: WrongWrite["kind"]) => {
     const attempts = trials.flatMap((trial) => trial.wrongWrites).filter((write) => write.kind === kind);
     return { attempted: attempts.length, applied: attempts.filter((write) => write.applied).length };
@@ -147,14 +148,7 @@ export function summarise(results: Results): Report {
     recommendation: recommend(checks),
     tokens: tokensSpent(results),
     checks,
-    variants: variants
-      .map((variant) =>
-        variantSummary(
-          variant,
-          trials.filter((trial) => trial.variant === variant),
-        ),
-      )
-      .filter((summary) => summary.trials > 0),
+    variants: variants.map((variant) => variantSummary(results, variant)).filter((summary) => summary.trials > 0),
     limitations: limitationsOf(results),
     trials,
   };
