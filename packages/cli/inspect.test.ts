@@ -53,7 +53,9 @@ it("shows a chosen conversation with its child runs and no other, and the same f
   const { conversations } = await inspected(db, { conversation: "chosen" });
   expect(conversations.map(({ id }) => id.split("-")[0])).toEqual(["chosen", "child", "child", "child"]);
   await printed(() => runExport(db, "chosen", { out }));
-  expect((await inspected(out)).conversations).toEqual(conversations.slice(0, 1));
+  expect(new Set((await inspected(out)).conversations)).toEqual(new Set(conversations));
+  expect((await inspected(out)).conversations[0].id).toBe("chosen");
+  expect((await inspected(out, { conversation: conversations[1].id })).conversations).toEqual([conversations[1]]);
 });
 
 it("shows the most recent conversations of a large store, and says so", async () => {

@@ -11,10 +11,10 @@ import { loadTranscripts } from "../runtime/transcript-files.ts";
 import { openWorkspace } from "../runtime/workspace.ts";
 import type { Log } from "../store/store.ts";
 import type { InspectFlags } from "./commands/inspect.ts";
-import { kindOf, readArchive, writePrivate } from "./files.ts";
+import { kindOf, writePrivate } from "./files.ts";
 import { maintenanceOf } from "./flags.ts";
 import { withProgress } from "./progress.ts";
-import { chooseLogs, onRecording, readStore } from "./stores.ts";
+import { chooseCopies, chooseLogs, onRecording, readStore } from "./stores.ts";
 import { table, thousands, warn } from "./terminal.ts";
 
 const CONVERSATIONS_PER_PAGE = 20;
@@ -45,7 +45,8 @@ const fromStore = Effect.fnUntraced(function* (db: string, flags: InspectFlags) 
   return inspections;
 });
 
-const fromArchive = (path: string) => Effect.all([Effect.flatMap(readArchive(path), describe)]);
+const fromArchive = (path: string, { conversation }: InspectFlags) =>
+  Effect.flatMap(chooseCopies(path, conversation), (copies) => Effect.forEach(firstFew(copies, "first"), describe));
 
 const fromLogs = Effect.fnUntraced(function* (path: string, flags: InspectFlags) {
   const { budget, contextLimit, tools, conversation } = flags;

@@ -46,6 +46,12 @@ it.each(["openai-chat", "openai-responses", "anthropic"])(
   },
 );
 
+it("sends nothing for a conversation that an export does not hold", async () => {
+  const mock = await mockFor({});
+  await expect(rerun(exported(), mock, { conversation: "other" })).rejects.toThrow('It holds "story"');
+  expect(mock.requests).toEqual([]);
+});
+
 it("tallies text, calls, refusals and failures beside the original", async () => {
   const [same, lookup] = [{ calls: [setting("alpha")] }, { calls: [{ name: "lookup", arguments: { topic: "x" } }] }];
   const other = { calls: [setting("alpha", { value: "20 crowns" })] };

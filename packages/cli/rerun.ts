@@ -9,11 +9,11 @@ import { messageId } from "../protocol/ids.ts";
 import { runUntil } from "../runtime/promises.ts";
 import { type Recording, readRecording, type Step, stepsIn } from "../runtime/steps.ts";
 import type { RerunFlags } from "./commands/rerun.ts";
-import { kindOf, readArchive } from "./files.ts";
+import { kindOf } from "./files.ts";
 import { endpointOf, USUAL_CONTEXT_LIMIT } from "./flags.ts";
 import { interruptible } from "./interruption.ts";
 import { withProgress } from "./progress.ts";
-import { chooseLogs, onRecording, readStore } from "./stores.ts";
+import { chooseCopies, chooseLogs, onRecording, readStore } from "./stores.ts";
 import { printable, thousands } from "./terminal.ts";
 
 const EXIT_CODES = { endpoint: 3, interrupted: 130 };
@@ -32,7 +32,7 @@ interface Report {
 }
 
 const recordingIn = Effect.fnUntraced(function* (db: string, flags: RerunFlags) {
-  if ((yield* Effect.promise(() => kindOf(db))) === "archive") return yield* readArchive(db);
+  if ((yield* Effect.promise(() => kindOf(db))) === "archive") return (yield* chooseCopies(db, flags.conversation))[0];
   const store = yield* readStore(db);
   const [log, ...others] = yield* chooseLogs(store, flags);
   if (log && others.length === 0) return { id: log.id, ...(yield* readRecording(store, log)) };

@@ -1,10 +1,12 @@
 import * as Effect from "effect/Effect";
 import { BrokenLog } from "../core/state.ts";
 import { InvalidInput, StoreFailure } from "../protocol/errors.ts";
+import type { Copy } from "../runtime/archives.ts";
 import { DEFAULT_NAMESPACE, type Place } from "../runtime/options.ts";
 import { addressOf } from "../runtime/workspace.ts";
 import { openStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";
+import { readArchive } from "./files.ts";
 
 const NAMES_OFFERED = 8;
 
@@ -52,6 +54,17 @@ export const chooseLogs = Effect.fnUntraced(function* (
   if (flags.conversation !== undefined) return [yield* findLog(store, flags.conversation, flags)];
   const logs = yield* store.list(flags.namespace ?? DEFAULT_NAMESPACE);
   return logs.length > 0 ? logs : yield* notFound(store, flags, "conversation");
+});
+
+/** The same for an export: its conversation and then its child runs', or only the child's that was named. */
+export const chooseCopies = Effect.fnUntraced(function* (path: string, id: string | undefined) {
+  const { children = [], ...parent } = yield* readArchive(path);
+  const all: [Copy, ...Copy[]] = [parent, ...children];
+  if (id === undefined || id === parent.id) return all;
+  const child = children.find((copy) => copy.id === id);
+  if (child) return [child] as typeof all;
+  const problem = `There is no conversation ${JSON.stringify(id)}. It holds ${offer(all.map((copy) => copy.id))}.`;
+  return yield* new InvalidInput({ place: path, problem });
 });
 
 /** Runs work that walks a conversation's log, and names the conversation if the log is damaged. */
