@@ -92,7 +92,8 @@ export function carryOut(scene: Scene, window: Window, plan: Plan): Event[] {
       ? []
       : coverable(scene, plan.pastNarrative ? undefined : readyNarrative(window), history);
   const rest = history.slice(covered.length);
-  const tail = window.items.slice(start);
+  // A new state record follows every rewrite. In a window with no rounds, old records are all there is to drop.
+  const tail = window.items.slice(start).filter((item) => item.kind !== "record");
   const stubs = [
     ...(plan.checkpoint === undefined ? [] : checkpoint(steps, window, covered, [...rest, ...tail], plan)),
     ...foldRounds(steps, window, rest, tail, plan),
