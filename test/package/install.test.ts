@@ -108,7 +108,7 @@ describe.each(INSTALLS)("on Node %s, from a %s", (major, from) => {
     }
     expect(readFileSync(join(cwd, "bench.svg"), "utf8")).toContain("</svg>");
 
-    const listed = (await shell(bin("casement"), ["--help"])).match(/(?<=^ {2})[a-z]+\b/gm);
+    const listed = (await shell(bin("casement"), ["--help"])).match(/(?<=^ {2})[a-z]+(?= {2})/gm);
     expect(listed.sort()).toEqual([...Object.keys(session).map((line) => line.split(" ")[0]), "serve", "help"].sort());
   });
 
