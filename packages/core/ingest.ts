@@ -2,6 +2,7 @@ import type { Content } from "../protocol/content.ts";
 import type { EventOf } from "../protocol/events.ts";
 import type { JsonObject } from "../protocol/json.ts";
 import { without } from "./apply-message.ts";
+import { isRound } from "./items.ts";
 import { eventAt, type Scene } from "./scene.ts";
 import { shape, usualPreview } from "./shape.ts";
 import { unansweredCalls, windowOf } from "./state.ts";
@@ -61,7 +62,7 @@ export function resultEvent(scene: Scene, message: Message): MessageEvent | unde
   const placed = { ...event, ...(content.text.trim() !== "" && { aside: true }) };
   if (settings.tools !== "all" && !state.managed) return placed;
   // Only what comes before the result may be pointed at, and a note may have come after its round.
-  const before = window.items.slice(0, window.items.findLastIndex((item) => item.kind === "round") + 1);
+  const before = window.items.slice(0, window.items.findLastIndex(isRound) + 1);
   const incoming = { id: state.seq + 1, content, tokens: event.tokens };
   const { tokens, cuts } = shape(scene, incoming, before, usualPreview(scene, window));
   return cuts ? { ...placed, shown: { tokens, cuts } } : placed;

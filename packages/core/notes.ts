@@ -32,6 +32,9 @@ export function memoryLines(texts: Texts, title: string, memory: Memory, slots =
 
 export const goalLines = (texts: Texts, { goal }: Window): string[] => (goal ? [texts.goal(goal)] : []);
 
+/** The line that counts what a list leaves out, if it leaves any. */
+export const moreLines = (texts: Texts, leftOut: number): string[] => (leftOut > 0 ? [texts.more(leftOut)] : []);
+
 /** A new header, unless the window's own is up to date or there is nothing to tell. */
 export function freshHeader(scene: Scene, window: Window): EventOf<"noted">[] {
   const { texts } = scene.settings;
@@ -135,7 +138,7 @@ function finishedLines({ state, settings: { texts } }: Scene, window: Window): s
     .flatMap(({ id, completed }) => (completed ? [{ id, ...completed }] : []))
     .sort((a, b) => a.seq - b.seq);
   const shown = finished.slice(-FINISHED_SHOWN).map(({ id, result }) => `- ${id}: ${oneLine(result, RESULT_LENGTH)}`);
-  const rest = finished.length > shown.length ? [texts.more(finished.length - shown.length)] : [];
+  const rest = moreLines(texts, finished.length - shown.length);
   return shown.length > 0 ? [texts.finishedWindows, ...shown, ...rest] : [];
 }
 
@@ -147,7 +150,8 @@ function unseenLines(scene: Scene, window: Window): string[] {
     const result = eventAt(scene, id, "message");
     if (isSwitch(result)) return [];
     const names = (result.answers ?? []).map((callId) => calls.find((call) => call.id === callId)?.name ?? callId);
-    return [`${messageId(id)} (${[...names, result.outcome?.code ?? []].flat().join(", ")})`];
+    if (result.outcome?.code) names.push(result.outcome.code);
+    return [`${messageId(id)} (${names.join(", ")})`];
   });
   const left = eventAt(scene, round.id, "message").window;
   return unseen.length > 0 ? [scene.settings.texts.unseenResults(left, unseen)] : [];

@@ -1,4 +1,5 @@
 import type { Item } from "../protocol/items.ts";
+import type { Settings } from "./scene.ts";
 import type { State, Window } from "./state.ts";
 import { sum, textTokens } from "./tokens.ts";
 
@@ -16,11 +17,17 @@ export const tokensOf = (items: readonly Item[]): number => sum(items.map(itemTo
 export const estimateOf = (state: State, items: readonly Item[]): number =>
   state.system.tokens + (state.tools?.tokens ?? 0) + tokensOf(items);
 
+/** The budget in our own tokens. */
+export const budgetOf = ({ budget }: Settings, window: Window): number => budget / window.scale;
+
+/** Our own tokens as the provider is expected to count them. */
+export const scaled = (window: Window, tokens: number): number => Math.ceil(tokens * window.scale);
+
 /** The size of a window's request as the provider will count it. A measurement holds only for the view it measured. */
 export function sizeOf(state: State, window: Window): number {
   const { measured, scale } = window;
   const estimate = estimateOf(state, window.items);
-  if (!measured || Math.max(window.rewrittenAt, state.setupAt) > measured.seq) return Math.ceil(estimate * scale);
+  if (!measured || Math.max(window.rewrittenAt, state.setupAt) > measured.seq) return scaled(window, estimate);
   return Math.ceil(measured.reported + (estimate - measured.estimate) * scale);
 }
 
@@ -36,5 +43,5 @@ export function breakdownOf(state: State, window: Window): Record<string, number
     rounds: of("round"),
     notes: of("record", "context", "late"),
   };
-  return Object.fromEntries(Object.entries(parts).map(([part, tokens]) => [part, Math.ceil(tokens * window.scale)]));
+  return Object.fromEntries(Object.entries(parts).map(([part, tokens]) => [part, scaled(window, tokens)]));
 }

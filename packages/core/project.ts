@@ -4,7 +4,7 @@ import type { MessagePart, View, ViewPart } from "../protocol/view.ts";
 import { neutralise } from "./fence.ts";
 import { memoised } from "./memoised.ts";
 import { isWhole, quotesText } from "./quotes.ts";
-import { eventAt, type Scene } from "./scene.ts";
+import { currentSystem, currentTools, eventAt, type Scene } from "./scene.ts";
 import { shownTexts } from "./shape.ts";
 import { type Window, windowOf } from "./state.ts";
 import { stubText } from "./stubs.ts";
@@ -25,10 +25,10 @@ export function project(scene: Scene, window: Window = windowOf(scene.state)): V
     else parts.push(memoised(renderedItems, item, () => partOf(scene, item)));
   }
   return {
-    system: state.system.ids.flatMap((id) => eventAt(scene, id, "message", "system_set").raw),
+    system: currentSystem(scene),
     prompt: promptFor(texts, offered),
     parts,
-    hostTools: state.tools ? eventAt(scene, state.tools.id, "tools_set").tools : [],
+    hostTools: currentTools(scene),
     engineTools: toolSpecs(texts, offered),
     spacer: texts.spacer,
     engaged:

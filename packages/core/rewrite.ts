@@ -1,9 +1,23 @@
 import type { EventOf, RewriteReason } from "../protocol/events.ts";
 import type { Item } from "../protocol/items.ts";
-import { estimateOf, sizeOf } from "./pressure.ts";
+import { isRound, voided } from "./items.ts";
+import { estimateOf, scaled, sizeOf } from "./pressure.ts";
 import type { Scene } from "./scene.ts";
 import { type PreviewRule, reshape, usualPreview } from "./shape.ts";
-import type { Window } from "./state.ts";
+import { type Window, windowOf } from "./state.ts";
+
+type Rewritten = EventOf<"rewritten">;
+
+const rewritten = (
+  { settings }: Scene,
+  window: Window,
+  change: Omit<Rewritten, "type" | "window" | "budget">,
+): Rewritten => ({
+  type: "rewritten",
+  window: window.id,
+  ...change,
+  budget: settings.budget,
+});
 
 const isSame = (item: Item, old: Item | undefined): boolean =>
   item === old || (item.kind === "quotes" && JSON.stringify(item) === JSON.stringify(old));
@@ -18,24 +32,32 @@ export function rewrite(
   reason: RewriteReason,
   items: readonly Item[],
   preview?: PreviewRule,
-): EventOf<"rewritten"> {
-  const differs = items.findIndex((item, at) => !isSame(item, window.items[at]) || (preview && item.kind === "round"));
+): Rewritten {
+  const differs = items.findIndex((item, at) => !isSame(item, window.items[at]) || (preview && isRound(item)));
   const keep = differs < 0 ? items.length : differs;
   const kept = items.slice(0, keep);
   const moved = items
     .slice(keep)
     .filter((item) => item.kind !== "record")
-    .map((item) => (item.kind === "round" ? { ...item, voided: true } : item));
+    .map(voided);
   const rest = reshape(scene, kept, moved, preview ?? usualPreview(scene, window));
-  const after = Math.ceil(estimateOf(scene.state, [...kept, ...rest]) * window.scale);
-  return {
-    type: "rewritten",
-    window: window.id,
-    reason,
-    keep,
-    items: rest,
-    before: sizeOf(scene.state, window),
-    after,
-    budget: scene.settings.budget,
-  };
+  const before = sizeOf(scene.state, window);
+  const after = scaled(window, estimateOf(scene.state, [...kept, ...rest]));
+  return rewritten(scene, window, { reason, keep, items: rest, before, after });
+}
+
+/** The rewrite that a new system prompt or new tools amount to. `before` is the request's size under the old ones. */
+export function setupRewrite(scene: Scene, window: Window, before: number): Rewritten {
+  const after = scaled(window, estimateOf(scene.state, window.items));
+  return rewritten(scene, window, { reason: "setup", keep: window.items.length, items: [], before, after });
+}
+
+/** The rewrite that voids the reasoning of the active window's rounds after `seq`, unless it is void already. */
+export function voidReasoningAfter(scene: Scene, seq: number): Rewritten[] {
+  const window = windowOf(scene.state);
+  const keep = window.items.findIndex((item) => isRound(item) && item.id > seq && !item.voided);
+  if (keep < 0) return [];
+  const items = window.items.slice(keep).map(voided);
+  const size = sizeOf(scene.state, window);
+  return [rewritten(scene, window, { reason: "setup", keep, items, before: size, after: size })];
 }

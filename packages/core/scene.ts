@@ -2,8 +2,10 @@ import { TOOL_NAMES, type ToolMode, type ToolName } from "../protocol/commands.t
 import type { Content } from "../protocol/content.ts";
 import type { Event, EventOf } from "../protocol/events.ts";
 import type { Item } from "../protocol/items.ts";
+import type { JsonObject } from "../protocol/json.ts";
 import { apply } from "./apply.ts";
-import { BrokenLog, type State, type Window } from "./state.ts";
+import { eventsOfItem } from "./items.ts";
+import { BrokenLog, findWindow, type State, type Window } from "./state.ts";
 import type { Texts } from "./texts.ts";
 
 export interface Settings {
@@ -29,6 +31,14 @@ export function eventAt<Type extends Event["type"]>(scene: Scene, seq: number, .
   return event as EventOf<Type>;
 }
 
+/** The host's system prompt as it stands. */
+export const currentSystem = (scene: Scene): JsonObject[] =>
+  scene.state.system.ids.flatMap((id) => eventAt(scene, id, "message", "system_set").raw);
+
+/** The host's tools as last sent. */
+export const currentTools = (scene: Scene): readonly JsonObject[] =>
+  scene.state.tools ? eventAt(scene, scene.state.tools.id, "tools_set").tools : [];
+
 /** The scene as it would be after `events`, none of which is a message. */
 export function advance(scene: Scene, events: readonly Event[]): Scene {
   return {
@@ -37,14 +47,6 @@ export function advance(scene: Scene, events: readonly Event[]): Scene {
     event: (seq) => events[seq - scene.state.seq - 1] ?? scene.event(seq),
     content: (seq) => scene.content(seq),
   };
-}
-
-export function eventsOfItem(item: Item): number[] {
-  if (item.kind === "quotes") return item.quotes.map((quote) => quote.id);
-  if (item.kind !== "round") return [item.id];
-  const seqs = [item.id];
-  for (const { id } of item.results) seqs.push(id);
-  return item.folds ? seqs.concat(item.folds) : seqs;
 }
 
 export const missedWords = (state: State, window: Window): number[] =>
@@ -57,8 +59,7 @@ export const missedWords = (state: State, window: Window): number[] =>
 export function leavingRound(state: State, window: Window): Item | undefined {
   const { round } = state.visit;
   if (!round || round.window === window.id || window.id !== state.active) return undefined;
-
-  return state.windows.find(({ id }) => id === round.window)?.items.findLast((item) => item.id === round.id);
+  return findWindow(state, round.window)?.items.findLast((item) => item.id === round.id);
 }
 
 /** Every event that a decision about this window may read. */

@@ -2,6 +2,8 @@ import type { Content } from "../protocol/content.ts";
 import { messageId } from "../protocol/ids.ts";
 import type { Cut, Item, ShownResult } from "../protocol/items.ts";
 import { neutralise } from "./fence.ts";
+import { memoised } from "./memoised.ts";
+import { budgetOf } from "./pressure.ts";
 import { findRepeats, type LineIndex, lineIndex } from "./repeats.ts";
 import { eventAt, type Scene, serves } from "./scene.ts";
 import type { Window } from "./state.ts";
@@ -14,7 +16,7 @@ export interface PreviewRule {
 }
 
 export function usualPreview({ settings }: Scene, window: Window): PreviewRule {
-  const budget = settings.budget / window.scale;
+  const budget = budgetOf(settings, window);
   return { over: budget / 4, keep: budget / 8 };
 }
 
@@ -45,12 +47,10 @@ function sourcesIn(scene: Scene, items: readonly Item[]): LineIndex[] {
   const results = items.flatMap((item) => (item.kind === "round" ? item.results.slice(-RESULTS_COMPARED) : []));
   const sources: LineIndex[] = [];
   for (const result of results.slice(-RESULTS_COMPARED)) {
-    let index = indexes.get(result);
-    if (!index) {
+    const index = memoised(indexes, result, () => {
       const fromHost = eventAt(scene, result.id, "message").origin === "host";
-      index = fromHost ? shownTexts(scene.content(result.id), result.cuts).map(lineIndex) : [];
-      indexes.set(result, index);
-    }
+      return fromHost ? shownTexts(scene.content(result.id), result.cuts).map(lineIndex) : [];
+    });
     for (const source of index) sources.push(source);
   }
   return sources.slice(-RESULTS_COMPARED);

@@ -110,7 +110,6 @@ export const newWindow = (id: string, goal: string, scale: number): Window => ({
   baseAt: 0,
   heardThrough: 0,
   toldThrough: 0,
-
   rewrittenAt: 0,
   scale,
 });

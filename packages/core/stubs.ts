@@ -2,6 +2,7 @@ import type { EventOf } from "../protocol/events.ts";
 import { foldId, messageId, rangeId } from "../protocol/ids.ts";
 import type { Fact, Item } from "../protocol/items.ts";
 import { fenced, neutralise, tagged } from "./fence.ts";
+import { foldsIn, isFoldable } from "./items.ts";
 import { engineTextTokens, tokensOf } from "./pressure.ts";
 import { eventAt, type Scene, serves } from "./scene.ts";
 import type { Window } from "./state.ts";
@@ -23,12 +24,6 @@ export function stubText(texts: Texts, kind: "fold" | "checkpoint", { title, fac
   return tagged(kind, neutralise(lines.join("\n")));
 }
 
-/** The folds that an item is or carries. */
-export function foldsIn(item: Item): readonly number[] {
-  if (item.kind === "round") return item.folds ?? [];
-  return item.kind === "fold" ? [item.id] : [];
-}
-
 /** The messages that these items show or stand for, in order. The user's own are never counted as hidden. */
 export function messagesIn(scene: Scene, items: readonly Item[]): number[] {
   const own = items.flatMap((item) => (item.kind === "round" ? [item.id, ...item.results.map(({ id }) => id)] : []));
@@ -45,7 +40,7 @@ export function foldEvent(
   facts: readonly Fact[],
 ): EventOf<"folded"> {
   const { texts } = scene.settings;
-  const hidden = items.filter((item) => item.kind === "round" || item.kind === "fold");
+  const hidden = items.filter(isFoldable);
   const messages = messagesIn(scene, hidden);
   const range = rangeId(messages[0] ?? 0, messages.at(-1) ?? 0);
   const title = texts.fold(foldId(scene.state.seq + 1), range, serves(scene, "fold_read"));

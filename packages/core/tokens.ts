@@ -3,7 +3,7 @@ import type { Content } from "../protocol/content.ts";
 import { boundary, sliceText } from "./slice.ts";
 
 /** What a provider adds around each message. */
-export const MESSAGE_OVERHEAD = 4;
+const MESSAGE_OVERHEAD = 4;
 
 const SPECIAL_TOKENS_ARE_TEXT = { disallowedSpecial: new Set<string>() };
 /** An unbroken run is slow to tokenise whole, so it is counted in pieces. Looking once in each stride finds the long ones. */

@@ -37,9 +37,8 @@ export const promptFor = (texts: Texts, offered: readonly string[]): string =>
 export function signature(name: ToolName): string {
   const { properties, required } = PARAMETERS[name];
   const isRequired = (field: string): boolean => Array.isArray(required) && required.includes(field);
-  return `${name}(${Object.keys(objectIn(properties))
-    .map((field) => (isRequired(field) ? field : `${field}?`))
-    .join(", ")})`;
+  const fields = Object.keys(objectIn(properties)).map((field) => (isRequired(field) ? field : `${field}?`));
+  return `${name}(${fields.join(", ")})`;
 }
 
 /** A host tool's parameters with the window guard added. */

@@ -6,7 +6,7 @@ import { relieve, rewriteIsDue, sizeToSend } from "../core/policy/relieve.ts";
 import { estimateOf, sizeOf } from "../core/pressure.ts";
 import { project } from "../core/project.ts";
 import { catchUp } from "../core/quotes.ts";
-import { advance, serves } from "../core/scene.ts";
+import { advance, currentTools, serves } from "../core/scene.ts";
 import { windowOf } from "../core/state.ts";
 import { type ContextOverflow, InvalidInput, type StoreFailure } from "../protocol/errors.ts";
 import type { Event } from "../protocol/events.ts";
@@ -16,7 +16,7 @@ import { closeRound } from "./calls.ts";
 import type { Draft } from "./draft.ts";
 import { type Handle, transact } from "./handle.ts";
 import { awaitNarrative, lacksNarrative, writeRequestedCheckpoints } from "./maintenance/schedule.ts";
-import { applySetup, currentTools, type Setup, toolsEvents } from "./setup.ts";
+import { applySetup, type Setup, toolsEvents } from "./setup.ts";
 
 export interface RequestOptions extends Setup, StepText {}
 

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import * as Result from "effect/Result";
-import { estimateOf, sizeOf } from "../core/pressure.ts";
-import { eventAt, toolsToOffer } from "../core/scene.ts";
+import { sizeOf } from "../core/pressure.ts";
+import { setupRewrite } from "../core/rewrite.ts";
+import { currentSystem, currentTools, toolsToOffer } from "../core/scene.ts";
 import { windowOf } from "../core/state.ts";
 import { messageTokens, sum, textTokens } from "../core/tokens.ts";
 import { promptFor, toolSpecs, withGuard } from "../core/tools.ts";
@@ -18,10 +19,6 @@ export interface Setup {
   /** Replaces the system prompt: its text, or its messages. Left out, it stays as it was. */
   readonly system?: string | readonly object[];
 }
-
-/** The host's tools as last sent. */
-export const currentTools = (draft: Draft): readonly JsonObject[] =>
-  draft.state.tools ? eventAt(draft, draft.state.tools.id, "tools_set").tools : [];
 
 /** The event that sets the tools, unless they stand so already. Where names clash, the host's tool is the one sent. */
 export function toolsEvents(draft: Draft, tools: readonly JsonObject[], managed: boolean): Event[] {
@@ -56,7 +53,7 @@ function systemItems(format: Format, system: NonNullable<Setup["system"]>): unkn
 function systemEvents(draft: Draft, { system }: Setup): Result.Result<Event[], InvalidInput> {
   if (system === undefined) return Result.succeed([]);
   const items = systemItems(draft.format, system);
-  const current = draft.state.system.ids.flatMap((id) => eventAt(draft, id, "message", "system_set").raw);
+  const current = currentSystem(draft);
   if (isDeepStrictEqual(items, current)) return Result.succeed([]);
   return Result.flatMap(receiveMessages(draft.format, items, "system"), (messages) => {
     const stray = messages.find(({ content }) => content.role !== "system");
@@ -75,18 +72,8 @@ export function applySetup(draft: Draft, setup: Setup, guarded: readonly string[
     const events = [...system, ...toolsEvents(draft, tools, state.managed)];
     draft.emit(...events);
     const window = windowOf(state);
-    if (events.length === 0 || !state.tools || !draft.state.managed || window.items.length === 0) return;
-    const [before, after] = [sizeOf(state, window), Math.ceil(estimateOf(draft.state, window.items) * window.scale)];
-    const keep = window.items.length;
-    draft.emit({
-      type: "rewritten",
-      window: window.id,
-      reason: "setup",
-      keep,
-      items: [],
-      before,
-      after,
-      budget: draft.settings.budget,
-    });
+    const wasSent = state.tools !== undefined && window.items.length > 0;
+    if (events.length > 0 && wasSent && draft.state.managed)
+      draft.emit(setupRewrite(draft, window, sizeOf(state, window)));
   });
 }

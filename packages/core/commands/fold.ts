@@ -3,19 +3,19 @@ import type { EventOf } from "../../protocol/events.ts";
 import { foldId, seqOf } from "../../protocol/ids.ts";
 import type { Item } from "../../protocol/items.ts";
 import { LIMITS } from "../../protocol/limits.ts";
+import { foldsIn, isFoldable, isRound, isWords } from "../items.ts";
 import { stateRecord } from "../notes.ts";
+import { scaled } from "../pressure.ts";
 import { quotesItems, wordsIn } from "../quotes.ts";
 import { rewrite } from "../rewrite.ts";
 import { advance, eventAt, type Scene } from "../scene.ts";
 import { unansweredCalls, type Window, windowOf } from "../state.ts";
-import { foldEvent, foldsIn, messagesIn } from "../stubs.ts";
+import { foldEvent, messagesIn } from "../stubs.ts";
 import { sum, textTokens } from "../tokens.ts";
 import { accept, type Caller, type Decision, refuse } from "./decision.ts";
 
 /** A fold call's name, window id and JSON, beside its summary. */
 const CALL_TOKENS = 20;
-
-const isHistory = (item: Item): boolean => item.kind === "round" || item.kind === "fold";
 
 /** The indexes of the rounds and folds that the command names. An open round is never among them. */
 function chosen(scene: Scene, window: Window, { rounds, from, to }: HostFold): number[] {
@@ -23,7 +23,7 @@ function chosen(scene: Scene, window: Window, { rounds, from, to }: HostFold): n
   const openAt = window.items.findIndex((item) => item.id === open);
   const items = openAt < 0 ? window.items : window.items.slice(0, openAt);
   const indexesOf = (test: (item: Item, at: number) => boolean): number[] =>
-    items.flatMap((item, at) => (isHistory(item) && test(item, at) ? [at] : []));
+    items.flatMap((item, at) => (isFoldable(item) && test(item, at) ? [at] : []));
 
   if (from !== undefined || to !== undefined) {
     const [first, last] = [seqOf(from ?? "0"), to === undefined ? scene.state.seq : seqOf(to)];
@@ -31,12 +31,10 @@ function chosen(scene: Scene, window: Window, { rounds, from, to }: HostFold): n
     return indexesOf((item) => messagesIn(scene, [item]).some((id) => id >= first && id <= last));
   }
   if (rounds !== undefined) {
-    const start = indexesOf((item) => item.kind === "round").slice(-rounds)[0] ?? items.length;
+    const start = indexesOf(isRound).slice(-rounds)[0] ?? items.length;
     return indexesOf((_, at) => at >= start);
   }
-  const stop = items.findLastIndex(
-    (item) => item.kind === "said" || item.kind === "quotes" || foldsIn(item).length > 0,
-  );
+  const stop = items.findLastIndex((item) => isWords(item) || foldsIn(item).length > 0);
   return indexesOf((_, at) => at > stop);
 }
 
@@ -62,14 +60,13 @@ export function fold(scene: Scene, command: HostFold, { round }: Caller): Decisi
     ...window.items.slice(last + 1).map(carry),
   ]);
 
-  const scaled = (tokens: number): number => Math.ceil(tokens * window.scale);
-  const rewritten = { ...change, after: change.after + scaled(carried ? textTokens(folded.title) : 0) };
+  const rewritten = { ...change, after: change.after + scaled(window, carried ? textTokens(folded.title) : 0) };
   const next = advance(scene, [folded, rewritten]);
   const record = sum(stateRecord(next, windowOf(next.state)).map(({ tokens }) => tokens));
   const call = carried ? textTokens(command.summary) + CALL_TOKENS : 0;
-  const saving = rewritten.before - rewritten.after - scaled(record + call);
+  const saving = rewritten.before - rewritten.after - scaled(window, record + call);
   if (saving >= LIMITS.foldSaving) return accept(folded.title, folded, rewritten);
-  const hidden = scaled(folded.sourceTokens);
+  const hidden = scaled(window, folded.sourceTokens);
   return refuse("fold_not_worthwhile", texts.foldNotWorthwhile(hidden, hidden - saving, LIMITS.foldSaving));
 }
 

@@ -2,6 +2,7 @@ import type { Content } from "../../protocol/content.ts";
 import type { Entry, Event } from "../../protocol/events.ts";
 import { foldId, messageId, rangeId } from "../../protocol/ids.ts";
 import { fenced, neutralise } from "../fence.ts";
+import { moreLines } from "../notes.ts";
 import type { Scene } from "../scene.ts";
 import { boundary, sliceText } from "../slice.ts";
 import { type State, windowOf } from "../state.ts";
@@ -48,7 +49,7 @@ export function listFolds(texts: Texts, folds: readonly FoldSummary[]): Decision
   const lines = folds
     .slice(-FOLDS_LISTED)
     .map((fold) => texts.foldEntry(fold.id, fold.windowId, fold.range, fold.sourceTokens, fold.compressed));
-  const rest = folds.length > lines.length ? [texts.more(folds.length - lines.length)] : [];
+  const rest = moreLines(texts, folds.length - lines.length);
   return accept([...lines, ...rest].join("\n") || texts.noFolds);
 }
 

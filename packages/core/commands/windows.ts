@@ -1,7 +1,7 @@
 import type { Arguments } from "../../protocol/commands.ts";
 import { MAIN } from "../../protocol/ids.ts";
 import { LIMITS } from "../../protocol/limits.ts";
-import { goalLines, memoryLines } from "../notes.ts";
+import { goalLines, memoryLines, moreLines } from "../notes.ts";
 import type { Scene } from "../scene.ts";
 import { oneLine } from "../slice.ts";
 import { findWindow, type Window } from "../state.ts";
@@ -50,7 +50,7 @@ export function readWindow(scene: Scene, id: string | undefined): Decision {
     `${window.id} (${window.id === state.active ? "active" : statusOf(window)})`;
   if (id === undefined) {
     const listed = state.windows.slice(-WINDOWS_LISTED);
-    const rest = state.windows.length > listed.length ? [texts.more(state.windows.length - listed.length)] : [];
+    const rest = moreLines(texts, state.windows.length - listed.length);
     const entries = listed.map((window) => `- ${title(window)} ${oneLine(window.goal, 100)}`.trimEnd());
     return accept([...entries, ...rest, ...memoryLines(texts, texts.sharedMemory, state.shared)].join("\n"));
   }

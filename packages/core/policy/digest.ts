@@ -1,5 +1,6 @@
 import type { Fact, Item } from "../../protocol/items.ts";
 import { namesIn } from "../identifiers.ts";
+import { isRound } from "../items.ts";
 import { eventAt, type Scene } from "../scene.ts";
 import { shownTexts } from "../shape.ts";
 import { oneLine, sliceText } from "../slice.ts";
@@ -12,7 +13,6 @@ import {
   foldsInHindsight,
   keyOf,
   linesOf,
-  roundsIn,
   type Source,
   sourceOf,
   sourcesOf,
@@ -57,18 +57,20 @@ function textsInView(scene: Scene, { window, kept }: Assignment): string[] {
     if (item.kind === "quotes") return item.quotes.filter(({ keep }) => keep === undefined);
     return item.kind === "said" ? [item] : [];
   });
-  const rounds = roundsIn(kept).flatMap(({ id, results }) => [
-    scene.content(id).text,
-    ...scene.content(id).calls.map(argumentText),
-    ...results.flatMap((result) => shownTexts(scene.content(result.id), result.cuts)),
-  ]);
+  const rounds = kept
+    .filter(isRound)
+    .flatMap(({ id, results }) => [
+      scene.content(id).text,
+      ...scene.content(id).calls.map(argumentText),
+      ...results.flatMap((result) => shownTexts(scene.content(result.id), result.cuts)),
+    ]);
   return [...words.map(({ id }) => scene.content(id).text), ...factsIn(scene, kept).map(({ text }) => text), ...rounds];
 }
 
 /** Each round's sources, oldest first. What stubs kept from before the folds in hindsight counts as one more round. */
 function historyOf(scene: Scene, { window, hidden, kept }: Assignment): Source[][] {
   const folded = foldsInHindsight(scene.settings, window).flatMap((id) => eventAt(scene, id, "folded").items);
-  const rounds = roundsIn([...folded, ...hidden, ...kept]);
+  const rounds = [...folded, ...hidden, ...kept].filter(isRound);
   const older = factsIn(scene, hidden).filter(({ id, kind }) => id < (rounds[0]?.id ?? 0) && kind !== "summary");
   return [older.map(({ id, text }) => sourceOf(id, "read", text)), ...rounds.map((round) => sourcesOf(scene, round))];
 }

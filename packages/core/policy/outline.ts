@@ -1,9 +1,10 @@
 import type { Fact, Item, RoundItem } from "../../protocol/items.ts";
+import { isRound } from "../items.ts";
 import { itemTokens, tokensOf } from "../pressure.ts";
 import type { Scene } from "../scene.ts";
 import { oneLine, sliceText } from "../slice.ts";
 import { countTokens, sum } from "../tokens.ts";
-import { argumentText, factsIn, roundsIn } from "./sources.ts";
+import { argumentText, factsIn } from "./sources.ts";
 
 export const ID_TOKENS = 4;
 
@@ -56,10 +57,10 @@ function callLines(scene: Scene, { id, results }: RoundItem): Fact[] {
 
 /** The story of hidden history for a reader: the summaries written of it, what the model concluded and what it did. */
 export function outline(scene: Scene, hidden: readonly Item[], tokens: number): Fact[] {
-  const rounds = roundsIn(hidden).map((round) => ({ ...scene.content(round.id), ...round }));
+  const rounds = hidden.filter(isRound).map((round) => ({ ...scene.content(round.id), ...round }));
   const earlier = factsIn(scene, hidden);
   const ofKind = (kind: Fact["kind"]): Fact[] => earlier.filter((fact) => fact.kind === kind);
-  const calls = roundsIn(hidden).flatMap((round) => callLines(scene, round));
+  const calls = hidden.filter(isRound).flatMap((round) => callLines(scene, round));
   const said = (isFinal: boolean, kind: Fact["kind"], length: number): Fact[] =>
     rounds
       .filter(({ text, calls }) => text.trim() !== "" && (calls.length === 0) === isFinal)
@@ -73,11 +74,10 @@ export function outline(scene: Scene, hidden: readonly Item[], tokens: number): 
     [[...ofKind("call"), ...calls], size * CALLS],
     [[...ofKind("remark"), ...said(false, "remark", REMARK_LENGTH)], size * REMARKS],
   ];
-  return wishes.reduce(
-    (facts, [wished, share]) => {
-      const half = (tokens - sum(facts.map(costOf))) / 2;
-      return facts.concat(newest(wished, Math.min(half, Math.max(FEWEST_TOKENS, share))));
-    },
-    newest(summaries, tokens),
-  );
+  const facts = newest(summaries, tokens);
+  for (const [wished, share] of wishes) {
+    const halfOfRest = (tokens - sum(facts.map(costOf))) / 2;
+    facts.push(...newest(wished, Math.min(halfOfRest, Math.max(FEWEST_TOKENS, share))));
+  }
+  return facts;
 }

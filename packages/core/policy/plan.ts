@@ -1,6 +1,7 @@
 import type { Event, EventOf, Narrative, RewriteReason } from "../../protocol/events.ts";
 import { messageId } from "../../protocol/ids.ts";
 import type { Item } from "../../protocol/items.ts";
+import { foldsIn, isHistory, isRound, isStub } from "../items.ts";
 import { freshHeader } from "../notes.ts";
 import { engineTextTokens, itemTokens, tokensOf } from "../pressure.ts";
 import { quotesItems, wordsIn } from "../quotes.ts";
@@ -8,7 +9,7 @@ import { rewrite } from "../rewrite.ts";
 import { advance, eventAt, type Scene, serves } from "../scene.ts";
 import { type PreviewRule, usualPreview } from "../shape.ts";
 import { liveRequest, readyNarrative, type Window, windowOf } from "../state.ts";
-import { foldEvent, foldsIn, messagesIn, stubText } from "../stubs.ts";
+import { foldEvent, messagesIn, stubText } from "../stubs.ts";
 import { countTokens } from "../tokens.ts";
 import { digest } from "./digest.ts";
 
@@ -33,10 +34,6 @@ export interface Plan {
 const SMALLEST_DIGEST = 60;
 /** The most that a checkpoint may take of the stubs that it merges. */
 const STUBS_KEPT = 0.8;
-
-const isRound = (item: Item): boolean => item.kind === "round";
-const isStub = (item: Item): boolean => item.kind === "fold" || item.kind === "checkpoint";
-const isHistory = (item: Item): boolean => isRound(item) || isStub(item);
 
 /** Where what the model has not seen begins: at the newest round, or else after the last stub. */
 export function newestRoundAt({ items }: Window): number {
@@ -87,15 +84,14 @@ export function carryOut(scene: Scene, window: Window, plan: Plan): Event[] {
     : past.filter((item) => item.kind === "header");
 
   const history = past.filter(isHistory);
-  const covered =
-    plan.checkpoint === undefined
-      ? []
-      : coverable(scene, plan.pastNarrative ? undefined : readyNarrative(window), history);
+  const writesCheckpoint = plan.checkpoint !== undefined;
+  const narrative = plan.pastNarrative ? undefined : readyNarrative(window);
+  const covered = writesCheckpoint ? coverable(scene, narrative, history) : [];
   const rest = history.slice(covered.length);
   // A new state record follows every rewrite. In a window with no rounds, old records are all there is to drop.
   const tail = window.items.slice(start).filter((item) => item.kind !== "record");
   const stubs = [
-    ...(plan.checkpoint === undefined ? [] : checkpoint(steps, window, covered, [...rest, ...tail], plan)),
+    ...(writesCheckpoint ? checkpoint(steps, window, covered, [...rest, ...tail], plan) : []),
     ...foldRounds(steps, window, rest, tail, plan),
   ];
 
@@ -109,7 +105,7 @@ export function carryOut(scene: Scene, window: Window, plan: Plan): Event[] {
     ...(inPlace ? [inPlace] : quotesItems(scene, { quotes: quotes.filter(isOpening) })),
     ...stubs,
     ...quotesItems(scene, { quotes: quotes.filter((quote) => !isOpening(quote)), collapsed }),
-    ...(plan.checkpoint === undefined ? tail : tail.map((item) => withoutCovered(steps.scene, item))),
+    ...(writesCheckpoint ? tail.map((item) => withoutCovered(steps.scene, item)) : tail),
   ];
   const preview = plan.preview ?? usualPreview(scene, window);
   return [...steps.events, rewrite(steps.scene, window, plan.reason, items, preview)];

@@ -2,14 +2,14 @@ import * as Result from "effect/Result";
 import { ContextOverflow } from "../../protocol/errors.ts";
 import type { Event } from "../../protocol/events.ts";
 import { LIMITS } from "../../protocol/limits.ts";
+import { foldsIn, isRound } from "../items.ts";
 import { stateRecord } from "../notes.ts";
-import { breakdownOf, sizeOf, tokensOf } from "../pressure.ts";
+import { breakdownOf, budgetOf, sizeOf, tokensOf } from "../pressure.ts";
 import { advance, type Scene } from "../scene.ts";
 import { usualPreview } from "../shape.ts";
 import { type Window, windowOf } from "../state.ts";
-import { foldsIn } from "../stubs.ts";
 import { carryOut, newestRoundAt, type Plan } from "./plan.ts";
-import { budgetOf, checkpointIsNext, foldPays, roomForStubs, stubTokens, TAIL } from "./timing.ts";
+import { checkpointIsNext, foldPays, roomForStubs, stubTokens, TAIL } from "./timing.ts";
 
 /** Shares of the room that the budget leaves for stubs. */
 const STUB = 0.3;
@@ -88,7 +88,7 @@ export function relieve(scene: Scene): Result.Result<Event[], ContextOverflow> {
 /** Whether there is a fold to cover, or enough history for a checkpoint to pay. */
 export function isWorthCompressing(window: Window): boolean {
   const past = window.items.slice(0, newestRoundAt(window));
-  const rounds = past.filter((item) => item.kind === "round");
+  const rounds = past.filter(isRound);
   return window.items.some((item) => foldsIn(item).length > 0) || tokensOf(rounds) >= 2 * LIMITS.foldSaving;
 }
 

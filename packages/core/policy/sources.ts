@@ -1,10 +1,10 @@
 import * as Result from "effect/Result";
 import type { Call } from "../../protocol/content.ts";
 import type { Fact, Item, RoundItem } from "../../protocol/items.ts";
+import { foldsIn } from "../items.ts";
 import { eventAt, type Scene, type Settings } from "../scene.ts";
 import { sliceText } from "../slice.ts";
 import type { Window } from "../state.ts";
-import { foldsIn } from "../stubs.ts";
 
 /**
  * A stretch of text that a later call might draw on. Its lines and names are derived when needed: holding them for all
@@ -63,20 +63,20 @@ export function sourcesOf(scene: Scene, { id, results }: RoundItem): Source[] {
   ];
 }
 
-export const roundsIn = (items: readonly Item[]): RoundItem[] => items.filter((item) => item.kind === "round");
-
 /** What the stubs among these items hold. */
 export const factsIn = (scene: Scene, items: readonly Item[]): Fact[] =>
   items
     .flatMap((item) => (item.kind === "checkpoint" ? [item.id] : foldsIn(item)))
     .flatMap((id) => eventAt(scene, id, "folded", "checkpointed").facts);
 
-/** The folds that a digest looks into. The caller loads them and their messages. */
+/** The folds that a digest looks into: the newest, until they fill its hindsight. The caller loads their rounds. */
 export function foldsInHindsight({ budget }: Settings, { recentFolds }: Window): number[] {
-  let room = budget * HINDSIGHT;
-  const first = recentFolds.findLastIndex(({ tokens }) => {
-    room -= tokens;
-    return room < 0;
-  });
-  return recentFolds.slice(Math.max(0, first)).map(({ id }) => id);
+  const folds: number[] = [];
+  let hidden = 0;
+  for (const { id, tokens } of recentFolds.toReversed()) {
+    if (hidden > budget * HINDSIGHT) break;
+    folds.unshift(id);
+    hidden += tokens;
+  }
+  return folds;
 }

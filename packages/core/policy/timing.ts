@@ -1,4 +1,5 @@
-import { estimateOf, itemTokens, sizeOf, tokensOf } from "../pressure.ts";
+import { isRound, isStub, isWords } from "../items.ts";
+import { budgetOf, estimateOf, itemTokens, sizeOf, tokensOf } from "../pressure.ts";
 import type { Settings } from "../scene.ts";
 import type { State, Window } from "../state.ts";
 
@@ -24,15 +25,11 @@ const FULL = 0.9;
 /** After this many rounds, about half of what stubs hold has gone stale. */
 const STUB_LIFE = 150;
 
-/** The budget in our own tokens. */
-export const budgetOf = ({ budget }: Settings, window: Window): number => budget / window.scale;
-
-export const stubTokens = ({ items }: Window): number =>
-  tokensOf(items.filter((item) => item.kind === "fold" || item.kind === "checkpoint"));
+export const stubTokens = ({ items }: Window): number => tokensOf(items.filter(isStub));
 
 /** What the budget leaves for stubs, beside what cannot be hidden and room for new rounds. */
 export function roomForStubs(state: State, settings: Settings, window: Window): number {
-  const fixed = window.items.filter(({ kind }) => kind === "header" || kind === "said" || kind === "quotes");
+  const fixed = window.items.filter((item) => item.kind === "header" || isWords(item));
   const budget = budgetOf(settings, window);
   const room = Math.max(budget / 4, budget - estimateOf(state, fixed));
   return room - Math.max(room / 4, Math.min(room / 2, ROOM_FOR_ROUNDS));
@@ -44,13 +41,13 @@ export function roomForStubs(state: State, settings: Settings, window: Window): 
  */
 export function foldPays(state: State, settings: Settings, window: Window, ahead?: number): boolean {
   const budget = budgetOf(settings, window);
-  if (!state.managed) return false;
-  if (sizeOf(state, window) + (ahead ?? 0) < settings.budget * NO_REWRITE_BELOW && !window.recentFolds.length)
-    return false;
+  const isSmall = sizeOf(state, window) + (ahead ?? 0) < settings.budget * NO_REWRITE_BELOW;
+  if (!state.managed || (isSmall && window.recentFolds.length === 0)) return false;
 
-  const rounds = window.items.filter((item) => item.kind === "round").map(itemTokens);
+  const rounds = window.items.filter(isRound).map(itemTokens);
+  if (ahead !== undefined) rounds.push(ahead);
   let [tail, hidden, carried] = [0, 0, 0];
-  for (const [age, tokens] of [...rounds, ...(ahead === undefined ? [] : [ahead])].reverse().entries()) {
+  for (const [age, tokens] of rounds.toReversed().entries()) {
     if (age === 0 || (hidden === 0 && tail + tokens <= budget * TAIL)) {
       tail += tokens;
     } else {
@@ -75,7 +72,7 @@ export function checkpointIsNext(state: State, settings: Settings, window: Windo
 /** Whether the next rewrite is a checkpoint, and one more round like the largest in view would bring it on. */
 export function checkpointIsNear(state: State, settings: Settings, window: Window): boolean {
   if (!checkpointIsNext(state, settings, window)) return false;
-  const largest = window.items.reduce((most, item) => Math.max(most, item.kind === "round" ? itemTokens(item) : 0), 0);
+  const largest = window.items.filter(isRound).reduce((most, round) => Math.max(most, itemTokens(round)), 0);
   const lead = Math.max(settings.budget * NEAR, largest * window.scale);
   return sizeOf(state, window) + lead > settings.budget || foldPays(state, settings, window, largest);
 }

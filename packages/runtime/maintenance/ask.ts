@@ -2,6 +2,7 @@ import * as Data from "effect/Data";
 import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import { type NarrativeFault, type NarrativeTerms, narrativeFault } from "../../core/narrative.ts";
+import { budgetOf } from "../../core/pressure.ts";
 import { countTokens } from "../../core/tokens.ts";
 import type { Usage } from "../../protocol/content.ts";
 import type { JsonObject } from "../../protocol/json.ts";
@@ -42,7 +43,7 @@ const COUNT_EVERY = 200;
 const UNDER_REFUSED = 0.75;
 
 function capOf({ handle, maintainer, source }: SubRun, share: number): number {
-  const budget = handle.settings.budget / source.window.scale;
+  const budget = budgetOf(handle.settings, source.window);
   const fits = Math.min(budget * SHARE_OF_BUDGET, source.historyTokens * share);
   return Math.floor(Math.min(maintainer.narrativeTokens, Math.max(LEAST_CAP, fits)));
 }

@@ -1,6 +1,7 @@
 import { originalText } from "../../core/commands/reads.ts";
+import { eventsOfItem, isHistory, isWords } from "../../core/items.ts";
 import { newestRoundAt } from "../../core/policy/plan.ts";
-import { estimateOf, tokensOf } from "../../core/pressure.ts";
+import { estimateOf, scaled, tokensOf } from "../../core/pressure.ts";
 import { project } from "../../core/project.ts";
 import { eventAt, type Scene } from "../../core/scene.ts";
 import { oneLine } from "../../core/slice.ts";
@@ -34,22 +35,20 @@ export function sourceOf(scene: Scene, window: Window): Source | undefined {
   const through = hidden.at(-1);
   if (through === undefined) return undefined;
 
-  const words = items.flatMap((item) => {
-    if (item.kind === "quotes") return item.quotes.map(({ id }) => id);
-    return item.kind === "said" ? [item.id] : [];
-  });
+  const words = items.filter(isWords).flatMap(eventsOfItem);
   const previous = window.checkpoint && eventAt(scene, window.checkpoint.id, "checkpointed");
-  const narrative = (previous?.narrative?.through ?? 0) >= (previous?.coveredThrough ?? 0) && previous?.narrative;
-  const read = narrative ? narrative.through : 0;
+  const isNarrated = previous?.narrative && previous.narrative.through >= previous.coveredThrough;
+  const narrative = isNarrated ? previous.narrative : undefined;
+  const read = narrative?.through ?? 0;
   return {
     window,
     view: project(scene, { ...window, items }),
-    viewTokens: Math.ceil(estimateOf(scene.state, items) * window.scale),
-    historyTokens: tokensOf(items.filter(({ kind }) => kind === "round" || kind === "fold" || kind === "checkpoint")),
+    viewTokens: scaled(window, estimateOf(scene.state, items)),
+    historyTokens: tokensOf(items.filter(isHistory)),
     messages: [...new Set([...words, ...hidden])].filter((id) => id > read && id <= through).sort((a, b) => a - b),
     through,
     earlier: {
-      narrative: narrative ? narrative.text : "",
+      narrative: narrative?.text ?? "",
       checkpoint: previous && !narrative ? stubText(scene.settings.texts, "checkpoint", previous) : "",
     },
     userTexts: words

@@ -1,13 +1,10 @@
 import * as Effect from "effect/Effect";
-import { sizeOf } from "../../core/pressure.ts";
+import { voidReasoningAfter } from "../../core/rewrite.ts";
 import { serves } from "../../core/scene.ts";
-import { windowOf } from "../../core/state.ts";
 import type { Call } from "../../protocol/content.ts";
 import type { StoreFailure } from "../../protocol/errors.ts";
-import type { Event } from "../../protocol/events.ts";
 import { addMessages } from "../append.ts";
 import { closeRound } from "../calls.ts";
-import type { Draft } from "../draft.ts";
 import { transact } from "../handle.ts";
 import { type Received, receiveMessages } from "../intake.ts";
 import { afterAppend } from "../maintenance/schedule.ts";
@@ -20,28 +17,6 @@ import type { HostForm } from "./host-form.ts";
 import { markOf } from "./locate.ts";
 import { nextSlice, SLICE } from "./slices.ts";
 import type { Session } from "./warm.ts";
-
-/** Replies that the host brings were written under some other view, so a managed one cannot keep their reasoning. */
-function voidReasoningAfter(draft: Draft, seq: number): Event[] {
-  const { state } = draft;
-  const window = windowOf(state);
-  const keep = window.items.findIndex((item) => item.kind === "round" && item.id > seq && !item.voided);
-  if (keep < 0) return [];
-  const items = window.items.slice(keep).map((item) => (item.kind === "round" ? { ...item, voided: true } : item));
-  const size = sizeOf(state, window);
-  return [
-    {
-      type: "rewritten",
-      window: window.id,
-      reason: "setup",
-      keep,
-      items,
-      before: size,
-      after: size,
-      budget: draft.settings.budget,
-    },
-  ];
-}
 
 const mayHoldReasoning = ({ content }: Received): boolean =>
   content.role === "assistant" && (content.reasoning !== "" || content.mediaTokens > 0);
@@ -79,6 +54,7 @@ const recordSlice = Effect.fnUntraced(function* (
       const isFirst = !draft.state.tools;
       if (isFirst) yield* setUp;
       yield* addMessages(draft, { messages, guardedTools });
+      // Replies that the host brings were written under some other view, so a managed one cannot keep their reasoning.
       if (draft.state.managed && messages.some(mayHoldReasoning)) {
         draft.emit(...voidReasoningAfter(draft, draft.base.state.seq));
       }
