@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import { klona } from "klona/json";
@@ -15,10 +14,11 @@ import { CallResult } from "../protocol/refusals.ts";
 import { closeRound, openCalls, serveCalls } from "./calls.ts";
 import type { Draft } from "./draft.ts";
 import { type Basis, type Handle, transact } from "./handle.ts";
+import { hashOf } from "./hash.ts";
 import { type Received, receiveMessages } from "./intake.ts";
 import { afterAppend } from "./maintenance/schedule.ts";
 import { Name } from "./options.ts";
-import { relieveBacklog } from "./request.ts";
+import { relieveBacklog } from "./relief.ts";
 
 export interface AppendOptions {
   /** The provider's usage for the reply among these messages, in its own form. */
@@ -76,21 +76,19 @@ export const append = Effect.fnUntraced(function* (
   const { idempotencyKey, scope } = yield* Effect.fromResult(checkOptions(Options, options, "options"));
   const messages = yield* Effect.fromResult(receiveMessages(format, list, "messages"));
   const batch = { messages, guardedTools, usage: format.usage(options.usage), scoped: scope === "window" };
-  const { appended, basis } = yield* transact(handle, (draft) =>
-    idempotencyKey === undefined
-      ? addMessages(draft, { ...batch, basis: handle.basis })
-      : addOnce(draft, { ...batch, basis: handle.basis }, idempotencyKey),
-  );
+  const { appended, basis } = yield* transact(handle, (draft) => {
+    const withBasis = { ...batch, basis: handle.basis };
+    return idempotencyKey === undefined ? addMessages(draft, withBasis) : addOnce(draft, withBasis, idempotencyKey);
+  });
   handle.basis = basis;
   yield* afterAppend(handle);
   return klona(appended);
 });
 
+/** `addMessages` with a receipt in the log, which answers any later append under the same key. */
 const addOnce = Effect.fnUntraced(function* (draft: Draft, batch: Batch, key: string) {
   const mark = `append:${key}`;
-  const hash = createHash("sha256")
-    .update(JSON.stringify(batch.messages.map(({ raw }) => raw)))
-    .digest("base64url");
+  const hash = hashOf(JSON.stringify(batch.messages.map(({ raw }) => raw)));
   const [earlier] = yield* draft.base.store.marks(draft.base.log, [mark]);
   if (earlier?.entry.event.type !== "marked") {
     const added = yield* addMessages(draft, batch);

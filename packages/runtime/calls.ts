@@ -16,13 +16,16 @@ import { type Basis, expectedRevision, revisionIn } from "./handle.ts";
 export function openCalls(draft: Draft): Call[] {
   const { round } = draft.state;
   if (!round || round.unanswered.length === 0) return [];
-  const left = round.unanswered.toReversed();
-  // Where calls share an id, results answer the earliest first.
-  return draft
-    .content(round.id)
-    .calls.toReversed()
-    .filter(({ id }) => left.includes(id) && left.splice(left.indexOf(id), 1))
-    .reverse();
+  const awaited = new Map<string, number>();
+  for (const id of round.unanswered) awaited.set(id, (awaited.get(id) ?? 0) + 1);
+  // Where calls share an id, results answer the earliest first, so the open ones are the last.
+  const open: Call[] = [];
+  for (const call of draft.content(round.id).calls.toReversed()) {
+    const count = awaited.get(call.id) ?? 0;
+    if (count > 0) open.push(call);
+    awaited.set(call.id, count - 1);
+  }
+  return open.reverse();
 }
 
 function answer(draft: Draft, round: RoundRef, call: Call, { text, code }: Decision): CallResult {

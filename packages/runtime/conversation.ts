@@ -11,10 +11,9 @@ import { exportArchive } from "./archives.ts";
 import { openCalls } from "./calls.ts";
 import * as commands from "./commands.ts";
 import { transact } from "./handle.ts";
-import { type ManagedError, type ManagedReply, managedCall, sendTo } from "./managed-call.ts";
+import { type ManagedError, type ManagedReply, managedCall, modelFor, sendTo } from "./managed-call.ts";
 import { type MemoryTarget, type MemoryVersion, memoryHistory, restoreMemory, setLocked } from "./memory-controls.ts";
 import type { CallOptions, ModelFailure, ModelOptions } from "./model/model.ts";
-import { modelFor } from "./model-for.ts";
 import { allowOnly } from "./options.ts";
 import * as queries from "./queries.ts";
 import { type RequestOptions, request } from "./request.ts";
@@ -22,7 +21,8 @@ import { REWRITE_EVENTS, type Rewrite, rewritesIn } from "./rewrites.ts";
 import { deleteWithChildren } from "./runs/child-logs.ts";
 import type { RunOptions } from "./runs/options.ts";
 import { runsIn } from "./runs/records.ts";
-import { type RunError, type Site, startRun } from "./runs/start.ts";
+import type { RunError, Site } from "./runs/run.ts";
+import { startRun } from "./runs/start.ts";
 
 type Op<A> = Effect.Effect<A, EngineError>;
 

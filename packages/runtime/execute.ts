@@ -8,7 +8,7 @@ import type { Command } from "../protocol/commands.ts";
 import type { StoreFailure } from "../protocol/errors.ts";
 import { seqOf } from "../protocol/ids.ts";
 import type { Draft } from "./draft.ts";
-import { foldsIn } from "./folds.ts";
+import { standingFolds } from "./folds.ts";
 
 export const SEARCH_HITS = 8;
 
@@ -42,7 +42,7 @@ export const execute = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Decision, StoreFailure> {
   switch (command.tool) {
     case "fold_list":
-      return listFolds(draft.settings.texts, yield* foldsIn(draft));
+      return listFolds(draft.settings.texts, yield* standingFolds(draft));
     case "fold_read": {
       const page = yield* read(draft, command.id, command.cursor ?? 0);
       draft.emit(...page.events);

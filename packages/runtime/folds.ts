@@ -13,7 +13,7 @@ const withoutDigest = (entry: Entry): Entry =>
   entry.event.type === "folded" ? { ...entry, event: { ...entry.event, facts: [], items: [] } } : entry;
 
 /** The folds that stand, the draft's own too. */
-export function foldsIn({ base, entries, state }: Draft): Effect.Effect<FoldSummary[], StoreFailure> {
+export function standingFolds({ base, entries, state }: Draft): Effect.Effect<FoldSummary[], StoreFailure> {
   const { store, log } = base;
   const through = base.state.seq;
   const earlier = known.get(log)?.filter(({ seq }) => seq <= through) ?? [];

@@ -3,11 +3,20 @@ import * as Effect from "effect/Effect";
 import { serves } from "../core/scene.ts";
 import { sum } from "../core/tokens.ts";
 import type { Usage } from "../protocol/content.ts";
-import type { ContextOverflow, InvalidInput, StoreFailure } from "../protocol/errors.ts";
+import { type ContextOverflow, InvalidInput, type StoreFailure } from "../protocol/errors.ts";
 import type { JsonObject } from "../protocol/json.ts";
+import { API_NAMES } from "../wire/formats.ts";
 import { type Appended, append } from "./append.ts";
 import type { Handle } from "./handle.ts";
-import { type CallOptions, type Delta, type Model, ModelFailure, type Reply } from "./model/model.ts";
+import { makeModel } from "./model/make-model.ts";
+import {
+  type CallOptions,
+  type Delta,
+  type Model,
+  ModelFailure,
+  type ModelOptions,
+  type Reply,
+} from "./model/model.ts";
 import { type BuiltRequest, type RequestOptions, request } from "./request.ts";
 import { keepFailure } from "./runs/records.ts";
 
@@ -109,6 +118,13 @@ export const managedCall = Effect.fnUntraced(function* <E>(
   return yield* new EngineRoundsExceeded({
     message: `The model called only context tools ${rounds.length} times in a row`,
   });
+});
+
+/** A model that speaks the conversation's format. */
+export const modelFor = Effect.fnUntraced(function* ({ format }: Handle, options: ModelOptions) {
+  const model = yield* makeModel({ ...options, api: options?.api ?? API_NAMES.find((name) => name === format.name) });
+  if (model.format === format.name) return model;
+  return yield* new InvalidInput({ place: "model.api", problem: `The conversation's format is ${format.name}` });
 });
 
 /** Sends to a model. The host sees no delta of the engine's own calls, and a failed request is kept in the log. */

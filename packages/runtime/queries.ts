@@ -7,7 +7,7 @@ import type { StoreFailure } from "../protocol/errors.ts";
 import type { Entry, Event } from "../protocol/events.ts";
 import { messageId } from "../protocol/ids.ts";
 import type { Json, JsonObject } from "../protocol/json.ts";
-import { foldsIn } from "./folds.ts";
+import { standingFolds } from "./folds.ts";
 import { type Handle, transact } from "./handle.ts";
 import { eachPage } from "./journal.ts";
 
@@ -42,7 +42,7 @@ const windowState = (window: Window): WindowState => ({
 
 export const state = (handle: Handle): Effect.Effect<ConversationState, StoreFailure> =>
   transact(handle, (draft) =>
-    Effect.map(foldsIn(draft), (folds) => ({
+    Effect.map(standingFolds(draft), (folds) => ({
       activeWindowId: draft.state.active,
       sharedMemory: klona(valuesOf(draft.state.shared)),
       windows: draft.state.windows.map(windowState),

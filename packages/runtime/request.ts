@@ -2,21 +2,20 @@ import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
 import { klona } from "klona/json";
 import { contextNote, freshHeader, type StepText, stateRecord } from "../core/notes.ts";
-import { relieve, rewriteIsDue, sizeToSend } from "../core/policy/relieve.ts";
 import { estimateOf, sizeOf } from "../core/pressure.ts";
 import { project } from "../core/project.ts";
 import { catchUp } from "../core/quotes.ts";
-import { advance, currentTools, serves } from "../core/scene.ts";
+import { serves } from "../core/scene.ts";
 import { windowOf } from "../core/state.ts";
 import { type ContextOverflow, InvalidInput, type StoreFailure } from "../protocol/errors.ts";
-import type { Event } from "../protocol/events.ts";
 import { MAIN } from "../protocol/ids.ts";
 import type { JsonObject } from "../protocol/json.ts";
 import { closeRound } from "./calls.ts";
 import type { Draft } from "./draft.ts";
 import { type Handle, transact } from "./handle.ts";
 import { awaitNarrative, lacksNarrative, writeRequestedCheckpoints } from "./maintenance/schedule.ts";
-import { applySetup, type Setup, toolsEvents } from "./setup.ts";
+import { relief } from "./relief.ts";
+import { applySetup, type Setup } from "./setup.ts";
 
 export interface RequestOptions extends Setup, StepText {}
 
@@ -26,9 +25,6 @@ export interface BuiltRequest {
   /** Its size as the provider is expected to count it. */
   readonly tokens: number;
 }
-
-/** How many budgets of history may pile up within one append. Past that, work would grow with the batch. */
-const BACKLOG = 2;
 
 /** Brings the view up to date with all that is owed to it, short of making room. */
 function prepare(draft: Draft, handle: Handle, options: RequestOptions): Result.Result<void, InvalidInput> {
@@ -44,27 +40,6 @@ function prepare(draft: Draft, handle: Handle, options: RequestOptions): Result.
     if (needsHeader && window.items[0]?.kind !== "header") draft.emit(...freshHeader(draft, window));
     draft.emit(...contextNote(draft, options, handle.journal.maybeSent));
   });
-}
-
-/** The rewrite that is due, if any. The first one brings the read tools with it. */
-const relief = Effect.fnUntraced(function* (draft: Draft): Effect.fn.Return<Event[], ContextOverflow | StoreFailure> {
-  if (!rewriteIsDue(draft)) return [];
-  yield* draft.lookBack();
-  const tools = toolsEvents(draft, currentTools(draft), true);
-  const relieved = relieve(advance(draft, tools));
-  // The read tools are no reason to fail a request that fits without them.
-  if (Result.isFailure(relieved) && sizeToSend(draft, draft.state.active) <= draft.settings.contextLimit) return [];
-  const events = yield* Effect.fromResult(relieved);
-  return events.length > 0 ? [...tools, ...events] : [];
-});
-
-/** Folds during a long append. If nothing can be made to fit, the next request says so. */
-export function relieveBacklog(draft: Draft): Effect.Effect<void, StoreFailure> {
-  if (sizeOf(draft.state, windowOf(draft.state)) <= draft.settings.budget * BACKLOG) return Effect.void;
-  return relief(draft).pipe(
-    Effect.map((events) => draft.emit(...events)),
-    Effect.catchTag("ContextOverflow", () => Effect.void),
-  );
 }
 
 /** Gives no view if it may wait, and the rewrite that is due would write a checkpoint that a model should narrate. */

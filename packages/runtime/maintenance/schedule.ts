@@ -28,7 +28,8 @@ const subRunFor = Effect.fnUntraced(function* (handle: Handle, maintainer: Maint
   const { window } = source;
   // One that was prepared ahead of need may have read less than is now asked for.
   const ready = window.checkpointRequested ? readyNarrative(window) : undefined;
-  if (!lacksNarrative(window) && !(ready && (paged || ready.through < source.through))) return undefined;
+  const fallsShort = ready !== undefined && (paged || ready.through < source.through);
+  if (!lacksNarrative(window) && !fallsShort) return undefined;
 
   const awaited = Deferred.makeUnsafe<void>();
   const fiber = yield* Effect.forkIn(runMaintenance(handle, maintainer, source, paged, awaited), maintainer.scope);
@@ -78,6 +79,12 @@ export const endSubRuns = ({ maintainer }: Handle, run: Ledger): Effect.Effect<v
     [...(maintainer?.running.values() ?? [])].flatMap(({ fiber, parent }) => (parent === run ? fiber : [])),
   );
 
+/** Whether the active window's checkpoint has been asked for, or is near and has no narrative yet. */
+function wantsNarrative({ journal: { state }, settings }: Handle): boolean {
+  const window = windowOf(state);
+  return window.checkpointRequested || (lacksNarrative(window) && checkpointIsNear(state, settings, window));
+}
+
 /** Runs after each append. While the host runs its tools the model is idle and its cache warm: the time to prepare. */
 export const afterAppend = (handle: Handle): Effect.Effect<void, StoreFailure> =>
   Effect.gen(function* () {
@@ -86,14 +93,7 @@ export const afterAppend = (handle: Handle): Effect.Effect<void, StoreFailure> =
     const hostIsBusy = unansweredCalls(state).length > 0;
     const isUnderWay = state.windows.some(({ id }) => maintainer?.running.has(keyOf(handle, id)));
     if (!maintainer || !(hostIsBusy || isUnderWay)) yield* writeRequestedCheckpoints(handle);
-    const window = windowOf(handle.journal.state);
-    if (
-      maintainer &&
-      (window.checkpointRequested ||
-        (lacksNarrative(window) && checkpointIsNear(handle.journal.state, handle.settings, window)))
-    ) {
-      yield* subRunFor(handle, maintainer, window.id);
-    }
+    if (maintainer && wantsNarrative(handle)) yield* subRunFor(handle, maintainer, handle.journal.state.active);
   }).pipe(
     // The append has committed, and the next request takes up a checkpoint that closing cut short.
     Effect.catchIf(

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { dequal } from "dequal/lite";
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
@@ -10,6 +9,7 @@ import { checkNesting } from "../../protocol/nesting.ts";
 import { formats } from "../../wire/formats.ts";
 import { parseObject } from "../../wire/stream/parse.ts";
 import { INLINE_REASONING } from "../../wire/stream/reply.ts";
+import { hashOf } from "../hash.ts";
 import type { HostForm, Items } from "./host-form.ts";
 import { HASHED_SLICE, nextSlice } from "./slices.ts";
 
@@ -33,8 +33,6 @@ export interface Known {
 }
 
 export const sizeOfAll = (history: readonly Known[]): number => sum(history.map(({ size }) => size));
-
-export const hash = (text: string): string => createHash("sha256").update(text).digest("base64url");
 
 const CACHE_MARKERS = new Set(["cache_control", "prompt_cache_breakpoint"]);
 
@@ -87,8 +85,8 @@ export function learn(form: HostForm, { items, index }: Sent, before: string): R
       results.map((result) => [result.callId, result.text, result.failed]),
       JSON.stringify(form.unread(items), unmarked),
     ]);
-    const digest = hash(essence);
-    return { items: klona(items), digest, prefix: hash(before + digest), isReply, size: essence.length };
+    const digest = hashOf(essence);
+    return { items: klona(items), digest, prefix: hashOf(before + digest), isReply, size: essence.length };
   });
 }
 
@@ -112,7 +110,7 @@ export const recognise = Effect.fnUntraced(function* (
     const old = earlier[history.length];
     if (old && dequal(old.items, message.items)) {
       const follows = before === (earlier[history.length - 1]?.prefix ?? root);
-      history.push(follows ? old : { ...old, prefix: hash(before + old.digest) });
+      history.push(follows ? old : { ...old, prefix: hashOf(before + old.digest) });
       continue;
     }
     const known = yield* Effect.fromResult(learn(form, message, before));

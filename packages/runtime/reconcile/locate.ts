@@ -1,7 +1,8 @@
 import * as Effect from "effect/Effect";
 import type { StoreFailure } from "../../protocol/errors.ts";
+import { hashOf } from "../hash.ts";
 import { Branch, type Home, isTip, type Point } from "./branch.ts";
-import { hash, type Known, sizeOfAll } from "./history.ts";
+import { type Known, sizeOfAll } from "./history.ts";
 
 /** How many logs with the same history are searched for one that nobody has continued. */
 const TWINS = 4;
@@ -21,7 +22,7 @@ export const markOf = ({ prefix }: Known): string => `history:${prefix}`;
 export function allowanceFor({ id }: Home, history: readonly Known[]): string[] {
   const replies = history.filter((message) => message.isReply).slice(0, TELLING_REPLIES);
   if (replies.length < TELLING_REPLIES || sizeOfAll(history) < ALWAYS_STORED) return [];
-  const conversation = hash(JSON.stringify([id, replies.map(({ digest }) => digest)]));
+  const conversation = hashOf(JSON.stringify([id, replies.map(({ digest }) => digest)]));
   const doublings = Math.floor(Math.log2(history.length));
   return Array.from({ length: COPIES_PER_DOUBLING }, (_, copy) => `copy:${conversation}:${doublings}:${copy}`);
 }

@@ -6,6 +6,7 @@ import { serves } from "../../core/scene.ts";
 import { InvalidInput } from "../../protocol/errors.ts";
 import type { Address } from "../../store/store.ts";
 import { formats } from "../../wire/formats.ts";
+import { hashOf } from "../hash.ts";
 import { type ManagedError, type ManagedReply, managedCall } from "../managed-call.ts";
 import { ModelFailure, type Reply } from "../model/model.ts";
 import { type ConversationOptions, merged, settingsOf } from "../options.ts";
@@ -13,7 +14,7 @@ import type { BuiltRequest } from "../request.ts";
 import { addressOf, openHandle, type Workspace } from "../workspace.ts";
 import type { Home } from "./branch.ts";
 import { keepExcerpt } from "./excerpt.ts";
-import { hash, isReadable, type Known, learn, recognise, type Sent, splitHistory } from "./history.ts";
+import { isReadable, type Known, learn, recognise, type Sent, splitHistory } from "./history.ts";
 import type { HostForm, Items } from "./host-form.ts";
 import { allowanceFor, locate } from "./locate.ts";
 import { dropReasoning, recordReply, recordRequest } from "./record.ts";
@@ -123,7 +124,7 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
       return yield* new InvalidInput({ place: "messages", problem: "Expected a message besides the system prompt" });
     }
     const home = { store: workspace.store, namespace, id, format: form.format };
-    const root = hash(JSON.stringify([namespace, id, form.format]));
+    const root = hashOf(JSON.stringify([namespace, id, form.format]));
     const { session, history } = yield* resume(request, home, root, messages);
     const { branch, handle, learned = asked } = session;
     const settings = {

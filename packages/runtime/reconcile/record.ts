@@ -10,7 +10,7 @@ import { type Received, receiveMessages } from "../intake.ts";
 import { afterAppend } from "../maintenance/schedule.ts";
 import { isForHost, type Round } from "../managed-call.ts";
 import type { Reply } from "../model/model.ts";
-import { relieveBacklog } from "../request.ts";
+import { relieveBacklog } from "../relief.ts";
 import { applySetup, type Setup } from "../setup.ts";
 import { type Known, learn, type Sent } from "./history.ts";
 import type { HostForm } from "./host-form.ts";

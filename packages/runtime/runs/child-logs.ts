@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
 import * as Effect from "effect/Effect";
 import type { StoreFailure } from "../../protocol/errors.ts";
 import type { Entry } from "../../protocol/events.ts";
 import type { Log, LogSummary, Store } from "../../store/store.ts";
 import type { FormatName } from "../../wire/format.ts";
 import { type Handle, transact } from "../handle.ts";
+import { hashOf } from "../hash.ts";
 import { findOrCreate } from "../workspace.ts";
 
 const CHILD = "run:child";
@@ -13,10 +13,7 @@ const EVERY = 2 ** 31 - 1;
 
 /** It follows from the parent's id, so a fork of the parent has no hold on the original's children. */
 export const childId = (parentId: string, runId: string): string =>
-  `child-${createHash("sha256")
-    .update(JSON.stringify([parentId, runId]))
-    .digest("hex")
-    .slice(0, 24)}`;
+  `child-${hashOf(JSON.stringify([parentId, runId]), "hex").slice(0, 24)}`;
 
 /** The child runs that these entries started. */
 export const childRunsIn = (entries: readonly Entry[]): string[] => [

@@ -14,8 +14,8 @@ import { Halted } from "./endings.ts";
 import type { Ledger } from "./ledger.ts";
 import { type Child, checkRunOptions } from "./options.ts";
 import { reportTo } from "./records.ts";
+import type { RunError, Site, Start } from "./run.ts";
 import { aheadOf, type Run } from "./run.ts";
-import type { RunError, Site, Start } from "./start.ts";
 
 const MOST_CHILDREN = 100;
 

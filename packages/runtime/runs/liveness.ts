@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
 import { readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import * as Result from "effect/Result";
 import type { RunRecord } from "../../protocol/runs.ts";
+import { hashOf } from "../hash.ts";
 
 /** A run that is not heard from for this long is lost. */
 const LEASE_MS = 30_000;
@@ -12,7 +12,7 @@ const pidNamespace = Result.getOrElse(
   Result.try(() => readlinkSync("/proc/self/ns/pid")),
   () => "",
 );
-const host = createHash("sha256").update(`${hostname()} ${pidNamespace}`).digest("base64url").slice(0, 16);
+const host = hashOf(`${hostname()} ${pidNamespace}`).slice(0, 16);
 
 /** The record, with what lets others tell whether its process still lives. */
 export const alive = (run: RunRecord): RunRecord => ({

@@ -1,9 +1,33 @@
 import type * as Effect from "effect/Effect";
+import type { InvalidInput, StoreFailure } from "../../protocol/errors.ts";
 import type { RunRecord } from "../../protocol/runs.ts";
 import type { Handle } from "../handle.ts";
 import type { Model } from "../model/model.ts";
-import type { Claim } from "./claim.ts";
+import type { ConversationOptions } from "../options.ts";
+import type { Workspace } from "../workspace.ts";
+import type { Claim, RunInProgress } from "./claim.ts";
+import type { Ledger } from "./ledger.ts";
 import type { Child, RunOptions } from "./options.ts";
+
+/** Why a run could not start, or its end could not be stored. */
+export type RunError = InvalidInput | RunInProgress | StoreFailure;
+
+/** A conversation to run on, with what its children's conversations are opened from. */
+export interface Site {
+  readonly workspace: Workspace;
+  readonly handle: Handle;
+  readonly tuning: ConversationOptions;
+}
+
+/** What a child has from above. */
+export interface Descent {
+  readonly parent: Ledger;
+  readonly deadline: number | undefined;
+  /** Waits for its prerequisites, and gives what it is to be told of them. */
+  prerequisites(ledger: Ledger): Effect.Effect<string[], unknown>;
+}
+
+export type Start = (site: Site, options: RunOptions, descent?: Descent) => Effect.Effect<RunRecord, RunError>;
 
 /** One run under way. */
 export interface Run extends Claim {

@@ -1,52 +1,30 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as Fiber from "effect/Fiber";
 import { fenced } from "../../core/fence.ts";
 import { liveRequest, windowOf } from "../../core/state.ts";
 import type { Texts } from "../../core/texts.ts";
-import { InvalidInput, type StoreFailure } from "../../protocol/errors.ts";
+import { InvalidInput } from "../../protocol/errors.ts";
 import type { RunRecord } from "../../protocol/runs.ts";
 import { addMessages } from "../append.ts";
 import { closeRound } from "../calls.ts";
 import type { Draft } from "../draft.ts";
 import { type Handle, transact } from "../handle.ts";
+import { hashOf } from "../hash.ts";
 import { receiveMessages } from "../intake.ts";
-import { modelFor } from "../model-for.ts";
-import { type ConversationOptions, merged } from "../options.ts";
-import type { Workspace } from "../workspace.ts";
+import { modelFor } from "../managed-call.ts";
+import { merged } from "../options.ts";
 import { runChildren } from "./children.ts";
-import { claim, earlierRuns, type RunInProgress } from "./claim.ts";
+import { claim, earlierRuns } from "./claim.ts";
 import { Ledger } from "./ledger.ts";
 import { supervise } from "./loop.ts";
 import { checkRunOptions, DEFAULT_LIMITS, type RunOptions } from "./options.ts";
-import type { Run } from "./run.ts";
-
-/** Why a run could not start, or its end could not be stored. */
-export type RunError = InvalidInput | RunInProgress | StoreFailure;
-
-/** A conversation to run on, with what its children's conversations are opened from. */
-export interface Site {
-  readonly workspace: Workspace;
-  readonly handle: Handle;
-  readonly tuning: ConversationOptions;
-}
-
-/** What a child has from above. */
-export interface Descent {
-  readonly parent: Ledger;
-  readonly deadline: number | undefined;
-  /** Waits for its prerequisites, and gives what it is to be told of them. */
-  prerequisites(ledger: Ledger): Effect.Effect<string[], unknown>;
-}
-
-export type Start = (site: Site, options: RunOptions, descent?: Descent) => Effect.Effect<RunRecord, RunError>;
+import type { Descent, Run, Site, Start } from "./run.ts";
 
 /** Appends the task, unless an earlier attempt of this run did. Says whether it was new. */
 const addTask = Effect.fnUntraced(function* (draft: Draft, runId: string, task: string) {
-  const mark = `task:${createHash("sha256")
-    .update(JSON.stringify([runId, task]))
-    .digest("base64url")}`;
+  const mark = `task:${hashOf(JSON.stringify([runId, task]))}`;
   if ((yield* draft.base.store.marks(draft.base.log, [mark])).length > 0) return false;
   const messages = yield* Effect.fromResult(receiveMessages(draft.format, [draft.format.say("user", task)], "task"));
   yield* addMessages(draft, { messages, guardedTools: [] });

@@ -1,0 +1,5 @@
+import { createHash } from "node:crypto";
+
+/** Stands for a text of any length. Logs hold these, so the algorithm cannot change. */
+export const hashOf = (text: string, encoding: "base64url" | "hex" = "base64url"): string =>
+  createHash("sha256").update(text).digest(encoding);
