@@ -1,8 +1,8 @@
 import * as Effect from "effect/Effect";
-import { BrokenLog } from "../core/state.ts";
-import { InvalidInput, StoreFailure } from "../protocol/errors.ts";
+import { InvalidInput, type StoreFailure } from "../protocol/errors.ts";
 import type { Copy } from "../runtime/archives.ts";
 import { DEFAULT_NAMESPACE, type Place } from "../runtime/options.ts";
+import { namingDamage } from "../runtime/reading.ts";
 import { addressOf } from "../runtime/workspace.ts";
 import { openStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";
@@ -69,8 +69,4 @@ export const chooseCopies = Effect.fnUntraced(function* (path: string, id: strin
 
 /** Runs work that walks a conversation's log, and names the conversation if the log is damaged. */
 export const onRecording = <A>(id: string, work: () => A): Effect.Effect<A, StoreFailure> =>
-  Effect.catchDefect(Effect.sync(work), (cause) => {
-    if (!(cause instanceof BrokenLog)) return Effect.die(cause);
-    const message = `The log of conversation "${id}" is damaged: ${cause.message}`;
-    return Effect.fail(new StoreFailure({ code: "store_corrupt", message, cause }));
-  });
+  namingDamage(id, Effect.sync(work));

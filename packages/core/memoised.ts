@@ -1,5 +1,10 @@
+interface Cache<Key, Value> {
+  get(key: Key): Value | undefined;
+  set(key: Key, value: Value): void;
+}
+
 /** What `make` gave the first time that this key was seen. */
-export function memoised<Key extends object, Value>(cache: WeakMap<Key, Value>, key: Key, make: () => Value): Value {
+export function memoised<Key, Value>(cache: Cache<Key, Value>, key: Key, make: () => Value): Value {
   const known = cache.get(key);
   if (known) return known;
   const value = make();

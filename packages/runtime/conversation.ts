@@ -17,10 +17,9 @@ import type { CallOptions, ModelFailure, ModelOptions } from "./model/model.ts";
 import { allowOnly } from "./options.ts";
 import * as queries from "./queries.ts";
 import { type RequestOptions, request } from "./request.ts";
-import { REWRITE_EVENTS, type Rewrite, rewritesIn } from "./rewrites.ts";
+import type { Rewrite } from "./rewrites.ts";
 import { deleteWithChildren } from "./runs/child-logs.ts";
 import type { RunOptions } from "./runs/options.ts";
-import { runsIn } from "./runs/records.ts";
 import type { RunError, Site } from "./runs/run.ts";
 import { startRun } from "./runs/start.ts";
 
@@ -133,8 +132,8 @@ export function conversationOn<Format extends FormatName>(
     read: (id) => shaped(commands.read(handle, id)),
     search: (query, options) =>
       Effect.andThen(allowOnly(["windowId", "limit"], options), commands.search(handle, query, options)),
-    rewrites: () => Effect.map(queries.entriesOf(handle, REWRITE_EVENTS), (entries) => rewritesIn(log, entries)),
-    runs: () => Effect.map(queries.entriesOf(handle, ["run_updated"]), (entries) => runsIn(entries, Date.now())),
+    rewrites: () => queries.rewrites(handle),
+    runs: () => queries.runs(handle),
     failures: () => queries.failures(handle),
 
     enterWindow: (args) => commands.runTool(handle, "window_enter", args),

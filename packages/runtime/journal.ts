@@ -6,35 +6,21 @@ import { eventsOfItem } from "../core/items.ts";
 import { foldsInHindsight } from "../core/policy/sources.ts";
 import { eventsInReach, type Settings } from "../core/scene.ts";
 import { BrokenLog, initialState, STATE_VERSION, type State, windowOf } from "../core/state.ts";
-import { StoreFailure } from "../protocol/errors.ts";
+import type { StoreFailure } from "../protocol/errors.ts";
 import type { Entry, Event } from "../protocol/events.ts";
-import type { Log, Snapshot, Span, Store } from "../store/store.ts";
+import type { Log, Snapshot, Store } from "../store/store.ts";
 import { Draft, soundEvent } from "./draft.ts";
+import { eachPage, namingDamage } from "./reading.ts";
 
-const PAGE = 1000;
 /** Opening a conversation replays at most this many events, or one for each window, since a snapshot holds them all. */
 const EVENTS_PER_SNAPSHOT = 128;
+/** The same for a log that is only read, where a snapshot is a write of its own. */
+const EVENTS_PER_READER_SNAPSHOT = 1000;
 /** Slow work would lose every race against quick writers. After this many it takes a turn, and they wait. */
 const RACES = 2;
 const SHORTEST_TURN_MS = 250;
 /** How many loaded events may fall out of use before they are let go. */
 const SPARE_EVENTS = 256;
-
-/** Visits a span of a log in pages, so that its length does not set the memory used. */
-export const eachPage = Effect.fnUntraced(function* (
-  store: Store,
-  log: Log,
-  span: Pick<Span, "after" | "through" | "types">,
-  visit: (entries: Entry[]) => void,
-) {
-  let after = span.after ?? 0;
-  for (;;) {
-    const entries = yield* store.read(log, { ...span, after, limit: PAGE });
-    visit(entries);
-    if (entries.length < PAGE) return;
-    after = entries.at(-1)?.seq ?? after;
-  }
-});
 
 /** One reader and writer of a log. It catches up before every transaction, so it never acts on stale state. */
 export class Journal {
@@ -46,7 +32,7 @@ export class Journal {
   #snapshotAt: number;
   #loaded = new Map<number, Event>();
   #pruneAt = SPARE_EVENTS;
-  readonly #turn = Semaphore.makeUnsafe(1);
+  readonly #oneAtATime = Semaphore.makeUnsafe(1);
   readonly #onCommit: (entries: readonly Entry[]) => void;
 
   constructor(store: Store, log: Log, snapshot: Snapshot | undefined, onCommit: (entries: readonly Entry[]) => void) {
@@ -68,7 +54,9 @@ export class Journal {
       const draft = new Draft({ store: this.store, log: this.log, state: this.state, loaded: this.#loaded }, settings);
       yield* draft.reach();
       const result = yield* work(draft);
-      return (yield* Effect.uninterruptible(this.#commit(draft))) ? { result } : undefined;
+      if (!(yield* Effect.uninterruptible(this.#commit(draft)))) return undefined;
+      this.#prune(draft);
+      return { result };
     });
     const attempts = Effect.gen({ self: this }, function* () {
       const start = performance.now();
@@ -78,7 +66,7 @@ export class Journal {
         if (won) return won.result;
       }
     });
-    return this.#turn.withPermit(Effect.catchDefect(attempts, (defect) => this.#blameLog(defect)));
+    return this.#oneAtATime.withPermit(namingDamage(this.log.id, attempts));
   }
 
   #catchUp(): Effect.Effect<void, StoreFailure> {
@@ -92,49 +80,46 @@ export class Journal {
     });
   }
 
-  #commit({ entries, state, settings }: Draft): Effect.Effect<boolean, StoreFailure> {
-    if (entries.length === 0) return Effect.map(this.#keepReplay(), () => this.#prune(settings, false));
-    const isDue = state.seq - this.#snapshotAt >= Math.max(EVENTS_PER_SNAPSHOT, state.windows.length);
-    const snapshot = isDue ? snapshotOf(state) : undefined;
+  /** False if another writer got in first. */
+  #commit({ entries, state }: Draft): Effect.Effect<boolean, StoreFailure> {
+    if (entries.length === 0) return Effect.as(this.#snapshotLongReplay(), true);
+    const snapshot = this.#snapshotIsDue(state, EVENTS_PER_SNAPSHOT) ? snapshotOf(state) : undefined;
     return Effect.map(this.store.commit(this.log, entries, snapshot), (committed) => {
       if (!committed) return false;
       this.state = state;
       this.#snapshotAt = snapshot?.seq ?? this.#snapshotAt;
       for (const { seq, event } of entries) this.#loaded.set(seq, event);
       this.#onCommit(entries);
-      return this.#prune(
-        settings,
-        entries.some(({ event }) => event.type === "rewritten"),
-      );
+      return true;
     });
   }
 
+  #snapshotIsDue({ seq, windows }: State, events: number): boolean {
+    return seq - this.#snapshotAt >= Math.max(events, windows.length);
+  }
+
   /** An import or a fork may have no snapshot. If it is only read, each opening would replay all of it. */
-  #keepReplay(): Effect.Effect<void> {
-    if (this.state.seq - this.#snapshotAt < Math.max(PAGE, this.state.windows.length)) return Effect.void;
+  #snapshotLongReplay(): Effect.Effect<void> {
+    if (!this.#snapshotIsDue(this.state, EVENTS_PER_READER_SNAPSHOT)) return Effect.void;
     this.#snapshotAt = this.state.seq;
     return Effect.ignore(this.store.commit(this.log, [], snapshotOf(this.state)));
   }
 
-  /** Keeps the view, and the rounds that the next digest looks back on: each would be read again by many rewrites. */
-  #prune(settings: Settings, now: boolean): true {
-    if (now || this.#loaded.size > this.#pruneAt) {
-      const window = windowOf(this.state);
-      const hindsight = foldsInHindsight(settings, window).flatMap((id) => {
-        const fold = this.#loaded.get(id);
-        return fold?.type === "folded" ? [id, ...fold.items.flatMap(eventsOfItem)] : [];
-      });
-      const inReach = new Set([...eventsInReach(this.state, window), ...hindsight]);
-      this.#loaded = new Map([...this.#loaded].filter(([seq]) => inReach.has(seq)));
-      this.#pruneAt = this.#loaded.size + SPARE_EVENTS;
-    }
-    return true;
-  }
-
-  #blameLog(defect: unknown): Effect.Effect<never, StoreFailure> {
-    if (!(defect instanceof BrokenLog)) return Effect.die(defect);
-    const message = `The log of conversation "${this.log.id}" is damaged: ${defect.message}`;
-    return Effect.fail(new StoreFailure({ code: "store_corrupt", message, cause: defect }));
+  /**
+   * Lets go of loaded events, after a rewrite or once they have piled up. The view stays, and so do the rounds that the
+   * next digest looks back on: each would be read again by many rewrites.
+   */
+  #prune({ entries, settings }: Draft): void {
+    const wasRewritten = entries.some(({ event }) => event.type === "rewritten");
+    if (!wasRewritten && this.#loaded.size <= this.#pruneAt) return;
+    const window = windowOf(this.state);
+    const hindsight = foldsInHindsight(settings, window).flatMap((id) => {
+      const fold = this.#loaded.get(id);
+      return fold?.type === "folded" ? [id, ...fold.items.flatMap(eventsOfItem)] : [];
+    });
+    const wanted = new Set([...eventsInReach(this.state, window), ...hindsight]);
+    this.#loaded = new Map([...this.#loaded].filter(([seq]) => wanted.has(seq)));
+    this.#pruneAt = this.#loaded.size + SPARE_EVENTS;
   }
 }
 

@@ -7,9 +7,12 @@ import type { StoreFailure } from "../protocol/errors.ts";
 import type { Entry, Event } from "../protocol/events.ts";
 import { messageId } from "../protocol/ids.ts";
 import type { Json, JsonObject } from "../protocol/json.ts";
+import type { RunRecord } from "../protocol/runs.ts";
 import { standingFolds } from "./folds.ts";
 import { type Handle, transact } from "./handle.ts";
-import { eachPage } from "./journal.ts";
+import { collect } from "./reading.ts";
+import { REWRITE_EVENTS, type Rewrite, rewritesIn } from "./rewrites.ts";
+import { runsIn } from "./runs/records.ts";
 
 export interface WindowState {
   readonly id: string;
@@ -50,22 +53,21 @@ export const state = (handle: Handle): Effect.Effect<ConversationState, StoreFai
     })),
   );
 
-/** What `select` takes from each of the log's events, or from those of some types. */
-export const collect = Effect.fnUntraced(function* <A>(
-  { journal: { store, log } }: Handle,
-  types: readonly Event["type"][] | undefined,
-  select: (entry: Entry) => readonly A[],
-) {
-  const found: A[] = [];
-  yield* eachPage(store, log, { types }, (entries) => found.push(...entries.flatMap(select)));
-  return found;
-});
+export const entriesOf = (
+  { journal }: Handle,
+  types?: readonly Event["type"][],
+): Effect.Effect<Entry[], StoreFailure> => collect(journal, types, (entry) => [entry]);
 
-export const entriesOf = (handle: Handle, types?: readonly Event["type"][]): Effect.Effect<Entry[], StoreFailure> =>
-  collect(handle, types, (entry) => [entry]);
+export const rewrites = (handle: Handle): Effect.Effect<Rewrite[], StoreFailure> =>
+  Effect.map(entriesOf(handle, REWRITE_EVENTS), (entries) => rewritesIn(handle.journal.log, entries));
+
+export const runs = (handle: Handle): Effect.Effect<RunRecord[], StoreFailure> =>
+  Effect.map(entriesOf(handle, ["run_updated"]), (entries) => runsIn(entries, Date.now()));
 
 export const history = (handle: Handle): Effect.Effect<JsonObject[], StoreFailure> =>
-  collect(handle, ["message"], ({ event }) => (event.type === "message" && event.origin === "host" ? event.raw : []));
+  collect(handle.journal, ["message"], ({ event }) =>
+    event.type === "message" && event.origin === "host" ? event.raw : [],
+  );
 
 export interface FailedCall {
   readonly at: number;
@@ -77,7 +79,7 @@ export interface FailedCall {
 }
 
 export const failures = (handle: Handle): Effect.Effect<FailedCall[], StoreFailure> =>
-  collect(handle, ["call_failed"], ({ at, event }) => {
+  collect(handle.journal, ["call_failed"], ({ at, event }) => {
     if (event.type !== "call_failed") return [];
     const { type: _, ...failure } = event;
     return [{ at, ...failure }];

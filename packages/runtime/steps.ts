@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect";
 import { apply } from "../core/apply.ts";
+import { memoised } from "../core/memoised.ts";
 import { project } from "../core/project.ts";
 import { eventAt, type Scene } from "../core/scene.ts";
 import { BrokenLog, initialState, type State } from "../core/state.ts";
@@ -12,7 +13,7 @@ import type { View } from "../protocol/view.ts";
 import type { Log, Store } from "../store/store.ts";
 import type { StoredFormatName } from "../wire/format.ts";
 import { formats } from "../wire/formats.ts";
-import { eachPage } from "./journal.ts";
+import { collect } from "./reading.ts";
 
 /** A whole log in memory. An archive is one too. */
 export interface Recording {
@@ -43,17 +44,14 @@ export interface Step {
   request(): JsonObject;
 }
 
-export const readRecording = Effect.fnUntraced(function* (
-  store: Store,
-  log: Log,
-): Effect.fn.Return<Recording, StoreFailure> {
-  const entries: Entry[] = [];
-  yield* eachPage(store, log, {}, (page) => entries.push(...page));
-  return { format: log.format, entries };
-});
+export const readRecording = (store: Store, log: Log): Effect.Effect<Recording, StoreFailure> =>
+  Effect.map(
+    collect({ store, log }, undefined, (entry) => [entry]),
+    (entries) => ({ format: log.format, entries }),
+  );
 
 /** Gives the scene at any state of the recording. Its settings serve to render, and are not the ones that decided. */
-export function scenesOf({ format, entries }: Recording, { texts }: Rendering = {}): (state: State) => Scene {
+function scenesOf({ format, entries }: Recording, { texts }: Rendering): (state: State) => Scene {
   const contents = new Map<number, Content>();
   const settings = {
     contextLimit: Infinity,
@@ -70,9 +68,7 @@ export function scenesOf({ format, entries }: Recording, { texts }: Rendering = 
       return entry.event;
     },
     content(seq) {
-      const content = contents.get(seq) ?? formats[format].read(eventAt(this, seq, "message").raw);
-      contents.set(seq, content);
-      return content;
+      return memoised(contents, seq, () => formats[format].read(eventAt(this, seq, "message").raw));
     },
   });
 }

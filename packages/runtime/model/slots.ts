@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect";
 import * as Semaphore from "effect/Semaphore";
+import { memoised } from "../../core/memoised.ts";
 import type { ModelOptions } from "./model.ts";
 
 /** The calls that one server takes at a time. */
@@ -32,12 +33,7 @@ const byFunction = new WeakMap<object, Slots>();
 
 /** Models share slots when they name the same host and port, or the same function. */
 export function slotsOf(options: ModelOptions): Slots {
-  if ("call" in options) return slotsIn(byFunction, options.call);
-  return slotsIn(byServer, new URL(options.baseUrl).host.replace(/^(localhost|\[::1\])(?=:|$)/, "127.0.0.1"));
-}
-
-function slotsIn<Key>(all: { get(key: Key): Slots | undefined; set(key: Key, slots: Slots): void }, key: Key): Slots {
-  const slots = all.get(key) ?? new Slots();
-  all.set(key, slots);
-  return slots;
+  if ("call" in options) return memoised(byFunction, options.call, () => new Slots());
+  const server = new URL(options.baseUrl).host.replace(/^(localhost|\[::1\])(?=:|$)/, "127.0.0.1");
+  return memoised(byServer, server, () => new Slots());
 }

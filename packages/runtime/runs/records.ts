@@ -27,7 +27,7 @@ export function copyUpward(handle: Handle, ledger: Ledger): Effect.Effect<void, 
   return parent ? saveRun(parent, ledger) : Effect.void;
 }
 
-export const saveRun = (handle: Handle, ledger: Ledger): Effect.Effect<void, StoreFailure> =>
+const saveRun = (handle: Handle, ledger: Ledger): Effect.Effect<void, StoreFailure> =>
   Effect.andThen(
     write(handle, () => runEvent(ledger)),
     copyUpward(handle, ledger),
