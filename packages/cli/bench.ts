@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect";
 import { USUAL_PRICES } from "../../bench/meter.ts";
-import { merged, settingsOf } from "../runtime/options.ts";
+import { merged } from "../protocol/given.ts";
+import { settingsOf } from "../runtime/options.ts";
 import { examReport } from "./bench-exam.ts";
 import type { Job, Report } from "./bench-job.ts";
 import { loadScorable } from "./bench-job.ts";

@@ -3,6 +3,8 @@ import * as Schema from "effect/Schema";
 import { InvalidInput } from "./errors.ts";
 import { objectIn } from "./json.ts";
 
+export const PositiveInt = Schema.Int.check(Schema.isGreaterThan(0));
+
 /** Decodes outside input, or names the place and the cause. Decoding drops unknown keys: keep provider JSON as it came. */
 export function check<S extends Schema.Decoder<unknown>>(
   schema: S,

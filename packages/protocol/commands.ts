@@ -1,4 +1,5 @@
 import * as Schema from "effect/Schema";
+import { PositiveInt } from "./check.ts";
 import { LIMITS } from "./limits.ts";
 
 const optional = Schema.optionalKey;
@@ -39,7 +40,7 @@ export const COMMANDS = {
   fold: Schema.Struct({
     ...guarded,
     summary: Schema.NonEmptyString,
-    rounds: optional(Schema.Int.check(Schema.isGreaterThan(0))),
+    rounds: optional(PositiveInt),
   }),
   fold_list: Schema.Struct({}),
   fold_read: Schema.Struct({ id: text(32), cursor: optional(Schema.Natural) }),

@@ -1,7 +1,8 @@
 import * as Schema from "effect/Schema";
+import { PositiveInt } from "./check.ts";
 
 const optional = Schema.optionalKey;
-const Limit = Schema.optional(Schema.Int.check(Schema.isGreaterThan(0)));
+const Limit = Schema.optional(PositiveInt);
 
 export const RunLimits = Schema.Struct({
   /** Input and output tokens of the run's own calls. */
@@ -47,6 +48,6 @@ export const RunRecord = Schema.Struct({
   aliveUntil: Schema.Natural,
   waitingFor: optional(Schema.String),
   /** `host` is opaque, and equal for processes that can see one another's ids. */
-  process: optional(Schema.Struct({ host: Schema.String, pid: Schema.Int.check(Schema.isGreaterThan(0)) })),
+  process: optional(Schema.Struct({ host: Schema.String, pid: PositiveInt })),
 });
 export type RunRecord = typeof RunRecord.Type;

@@ -11,6 +11,7 @@ import { findWindow } from "../core/state.ts";
 import { check } from "../protocol/check.ts";
 import { type Arguments, COMMANDS, type Command, HostFold, type ToolName } from "../protocol/commands.ts";
 import { type EngineError, Refused } from "../protocol/errors.ts";
+import { given } from "../protocol/given.ts";
 import { foldId, messageId, seqOf } from "../protocol/ids.ts";
 import { execute, loadOriginals, SEARCH_HITS } from "./execute.ts";
 import { type Handle, transact } from "./handle.ts";
@@ -22,10 +23,6 @@ export const orRefused = ({ code, text }: Decision): Effect.Effect<string, Refus
 
 export const knownWindow = (scene: Scene, id: string): Effect.Effect<unknown, Refused> =>
   findWindow(scene.state, id) ? Effect.void : orRefused(unknownWindow(scene, id));
-
-/** An argument that is undefined was not given. */
-const given = (args: object): object =>
-  Object.fromEntries(Object.entries(args ?? {}).filter(([, v]) => v !== undefined));
 
 /** Gives the log's length before the command. */
 const carryOut = (handle: Handle, command: Command | StateCommand): Effect.Effect<number, EngineError> =>

@@ -3,9 +3,10 @@ import * as Result from "effect/Result";
 import * as Schema from "effect/Schema";
 import { defaultBudget, type Settings } from "../core/scene.ts";
 import { defaultTexts, type Texts } from "../core/texts.ts";
-import { check, checkNames } from "../protocol/check.ts";
+import { check, checkNames, PositiveInt } from "../protocol/check.ts";
 import { ToolMode } from "../protocol/commands.ts";
 import { InvalidInput } from "../protocol/errors.ts";
+import { merged } from "../protocol/given.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import type { FormatName, StoredFormatName } from "../wire/format.ts";
 import { API_NAMES, formats } from "../wire/formats.ts";
@@ -53,11 +54,10 @@ export const DEFAULT_NAMESPACE = "default";
 export const Name = Schema.NonEmptyString.check(Schema.isMaxLength(LIMITS.name));
 export const FormatSchema = Schema.Literals(API_NAMES);
 export const StoredFormatSchema = Schema.Literals(Object.keys(formats) as StoredFormatName[]);
-const Tokens = Schema.Int.check(Schema.isGreaterThan(0));
 
 const TuningSchema = Schema.Struct({
-  contextLimit: Tokens,
-  budget: Schema.optional(Tokens),
+  contextLimit: PositiveInt,
+  budget: Schema.optional(PositiveInt),
   tools: Schema.optional(ToolMode),
   guardedTools: Schema.optional(Schema.Array(Schema.String)),
 });
@@ -68,21 +68,12 @@ export const TUNING_NAMES = [...Object.keys(TuningSchema.fields), "maintenance",
 export const allowOnly = (names: readonly string[], options: unknown): Effect.Effect<void, InvalidInput> =>
   Effect.fromResult(checkNames(names, options, "options"));
 
-export function settingsOf(tuning: Tuning): Result.Result<Settings, InvalidInput> {
-  const checked = Result.flatMap(check(TuningSchema, tuning, "options"), (given) =>
-    Result.map(checkNames(Object.keys(defaultTexts), tuning.texts, "options.texts"), () => given),
-  );
-  return Result.flatMap(checked, ({ contextLimit, tools = "all", ...given }) => {
-    const budget = given.budget ?? defaultBudget(contextLimit);
-    if (budget <= contextLimit) {
-      return Result.succeed({ contextLimit, budget, tools, texts: { ...defaultTexts, ...tuning.texts } });
-    }
+export const settingsOf = (tuning: Tuning): Result.Result<Settings, InvalidInput> =>
+  Result.gen(function* () {
+    const checked = yield* check(TuningSchema, tuning, "options");
+    const { contextLimit, budget = defaultBudget(contextLimit), tools = "all" } = checked;
+    yield* checkNames(Object.keys(defaultTexts), tuning.texts, "options.texts");
+    if (budget <= contextLimit) return { contextLimit, budget, tools, texts: merged(defaultTexts, tuning.texts) };
     const problem = `The budget (${budget}) is larger than the context limit (${contextLimit})`;
-    return Result.fail(new InvalidInput({ place: "options", problem }));
+    return yield* Result.fail(new InvalidInput({ place: "options", problem }));
   });
-}
-
-/** `override` on top of `base`, where undefined means "not given". */
-export const merged = <Base extends object, Override extends object>(base: Base, override: Override): Base & Override =>
-  ({ ...base, ...Object.fromEntries(Object.entries(override).filter(([, value]) => value !== undefined)) }) as Base &
-    Override;

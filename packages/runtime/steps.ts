@@ -8,6 +8,7 @@ import { defaultTexts, type Texts } from "../core/texts.ts";
 import type { Content } from "../protocol/content.ts";
 import type { StoreFailure } from "../protocol/errors.ts";
 import type { Entry, Event, EventOf } from "../protocol/events.ts";
+import { merged } from "../protocol/given.ts";
 import type { JsonObject } from "../protocol/json.ts";
 import type { View } from "../protocol/view.ts";
 import type { Log, Store } from "../store/store.ts";
@@ -57,7 +58,7 @@ function scenesOf({ format, entries }: Recording, { texts }: Rendering): (state:
     contextLimit: Infinity,
     budget: Infinity,
     tools: "all",
-    texts: { ...defaultTexts, ...texts },
+    texts: merged(defaultTexts, texts),
   } as const;
   return (state) => ({
     state,

@@ -4,6 +4,7 @@ import type * as Scope from "effect/Scope";
 import { check } from "../protocol/check.ts";
 import { InvalidInput, type StoreFailure } from "../protocol/errors.ts";
 import type { Entry } from "../protocol/events.ts";
+import { merged } from "../protocol/given.ts";
 import { openStore } from "../store/open.ts";
 import type { Address, Log, Store } from "../store/store.ts";
 import type { StoredFormatName } from "../wire/format.ts";
@@ -16,7 +17,6 @@ import {
   type ConversationOptions,
   DEFAULT_NAMESPACE,
   type EngineOptions,
-  merged,
   Name,
   type Place,
   settingsOf,

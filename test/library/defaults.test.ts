@@ -51,3 +51,8 @@ test.each([
   expect(code).toBe(memory ? undefined : "patch_failed");
   expect((await chat.state()).windows[0].memory).toEqual(memory ?? {});
 });
+
+test("a text that is undefined was not given, and keeps its default", async () => {
+  const { chat } = await startChat({ texts: { window: undefined } });
+  expect((await chat.request()).messages.at(-1).content).toContain("Window: main");
+});

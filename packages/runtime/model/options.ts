@@ -1,13 +1,13 @@
 import type * as Result from "effect/Result";
 import * as Schema from "effect/Schema";
 import * as Struct from "effect/Struct";
-import { checkOptions } from "../../protocol/check.ts";
+import { checkOptions, PositiveInt } from "../../protocol/check.ts";
 import type { InvalidInput } from "../../protocol/errors.ts";
 import { isObject } from "../../protocol/json.ts";
 import { apis } from "../../wire/stream/apis.ts";
 import type { HostModelOptions, ModelOptions } from "./model.ts";
 
-const Count = Schema.optional(Schema.Int.check(Schema.isGreaterThan(0)));
+const Count = Schema.optional(PositiveInt);
 const Duration = Schema.optional(Schema.Number.check(Schema.isGreaterThan(0)));
 
 const BaseUrl = Schema.String.check(

@@ -1,4 +1,5 @@
 import type * as Effect from "effect/Effect";
+import { merged } from "../../protocol/given.ts";
 import type { JsonObject } from "../../protocol/json.ts";
 import type { Fault } from "../../wire/stream/fault.ts";
 import type { Delta, SentRequest } from "./model.ts";
@@ -17,7 +18,4 @@ export type Transport = (request: JsonObject, maxOutputTokens: number | undefine
 
 /** Adds a model's extra fields to a request. The request's own fields win, and null removes a field. */
 export const withFields = (fields: JsonObject | undefined, request: JsonObject): JsonObject =>
-  Object.fromEntries(Object.entries({ ...fields, ...defined(request) }).filter(([, value]) => value !== null));
-
-const defined = (request: JsonObject): JsonObject =>
-  Object.fromEntries(Object.entries(request).filter(([, value]) => value !== undefined));
+  Object.fromEntries(Object.entries(merged(fields, request)).filter(([, value]) => value !== null));

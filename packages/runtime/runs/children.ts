@@ -5,9 +5,9 @@ import * as Result from "effect/Result";
 import { fenced } from "../../core/fence.ts";
 import { defaultBudget } from "../../core/scene.ts";
 import { InvalidInput } from "../../protocol/errors.ts";
+import { merged } from "../../protocol/given.ts";
 import type { RunRecord } from "../../protocol/runs.ts";
 import { makeModel } from "../model/make-model.ts";
-import { merged } from "../options.ts";
 import { openHandle } from "../workspace.ts";
 import { childLog } from "./child-logs.ts";
 import { Halted } from "./endings.ts";
@@ -55,7 +55,7 @@ const prepare = Effect.fnUntraced(function* (site: Site, parent: Run, child: Chi
   const defaults = parent.options.children ?? {};
   const { id = randomUUID(), dependsOn = [], budget, ...own } = merged(defaults, child);
   const model = own.model ?? { ...parent.options.model, api: parent.model.format };
-  const limits = merged(defaults.limits ?? {}, child.limits ?? {});
+  const limits = merged(defaults.limits, child.limits);
   const runId = `${parent.ledger.record.runId}/${id}`;
 
   const { settings, format: parentFormat } = site.handle;

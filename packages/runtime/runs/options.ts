@@ -1,6 +1,6 @@
 import * as Result from "effect/Result";
 import * as Schema from "effect/Schema";
-import { checkOptions } from "../../protocol/check.ts";
+import { checkOptions, PositiveInt } from "../../protocol/check.ts";
 import type { InvalidInput } from "../../protocol/errors.ts";
 import type { JsonObject } from "../../protocol/json.ts";
 import { RunLimits, type RunRecord } from "../../protocol/runs.ts";
@@ -79,7 +79,7 @@ export const DEFAULT_LIMITS = {
 } as const satisfies RunLimits;
 
 const { optional } = Schema;
-const Count = optional(Schema.Int.check(Schema.isGreaterThan(0)));
+const Count = optional(PositiveInt);
 const Duration = optional(Schema.Finite.check(Schema.isGreaterThan(0)));
 const Callable = Schema.declare((value): value is unknown => typeof value === "function", { expected: "a function" });
 const Task = Schema.String.check(Schema.makeFilter((text) => text.trim() !== "" || "Expected some text"));

@@ -6,6 +6,7 @@ import { fenced } from "../../core/fence.ts";
 import { liveRequest, windowOf } from "../../core/state.ts";
 import type { Texts } from "../../core/texts.ts";
 import { InvalidInput } from "../../protocol/errors.ts";
+import { merged } from "../../protocol/given.ts";
 import type { RunRecord } from "../../protocol/runs.ts";
 import { addMessages } from "../append.ts";
 import { closeRound } from "../calls.ts";
@@ -14,7 +15,6 @@ import { type Handle, transact } from "../handle.ts";
 import { hashOf } from "../hash.ts";
 import { receiveMessages } from "../intake.ts";
 import { modelFor } from "../managed-call.ts";
-import { merged } from "../options.ts";
 import { runChildren } from "./children.ts";
 import { claim, earlierRuns } from "./claim.ts";
 import { Ledger } from "./ledger.ts";
@@ -54,7 +54,7 @@ const begin = Effect.fnUntraced(function* (handle: Handle, draft: Draft, options
   const attempt = (earlier?.attempt ?? 0) + 1;
   const ledger = new Ledger(
     { runId, role: descent ? "child" : "agent", conversationId: handle.journal.log.id, attempt },
-    merged(DEFAULT_LIMITS, options.limits ?? {}),
+    merged(DEFAULT_LIMITS, options.limits),
     descent?.parent,
   );
   ledger.endBy(descent?.deadline);
