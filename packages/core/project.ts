@@ -88,3 +88,9 @@ function resultPart(scene: Scene, { id, cuts }: ShownResult): MessagePart {
   const shown = shownTexts(part.content, cuts);
   return shown.every((text, at) => text === part.content.results[at]?.text) ? part : { ...part, shown };
 }
+
+/** The view with a message of the engine's at its end, for one request that the log does not keep. */
+export const endingWith = (view: View, text: string): View => ({
+  ...view,
+  parts: [...view.parts, { kind: "context", id: 0, text }],
+});

@@ -25,7 +25,7 @@ export const knownWindow = (scene: Scene, id: string): Effect.Effect<unknown, Re
   findWindow(scene.state, id) ? Effect.void : orRefused(unknownWindow(scene, id));
 
 /** Gives the log's length before the command. */
-const carryOut = (handle: Handle, command: Command | StateCommand): Effect.Effect<number, EngineError> =>
+const commitCommand = (handle: Handle, command: Command | StateCommand): Effect.Effect<number, EngineError> =>
   transact(handle, (draft) =>
     execute(draft, command, {}).pipe(Effect.flatMap(orRefused), Effect.as(draft.base.state.seq)),
   );
@@ -33,14 +33,14 @@ const carryOut = (handle: Handle, command: Command | StateCommand): Effect.Effec
 /** Does for the host what the tool does for a model. */
 export const runTool = <Name extends ToolName>(handle: Handle, tool: Name, args: Arguments<Name>) =>
   Effect.fromResult(checkCommand(tool, given(args), tool)).pipe(
-    Effect.flatMap((command) => carryOut(handle, klona(command))),
+    Effect.flatMap((command) => commitCommand(handle, klona(command))),
     Effect.asVoid,
   );
 
 /** Gives the new fold's id. */
 export const fold = (handle: Handle, args: HostFold): Effect.Effect<string, EngineError> =>
   Effect.fromResult(check(HostFold, given(args), "fold")).pipe(
-    Effect.flatMap((checked) => carryOut(handle, { ...checked, tool: "fold" })),
+    Effect.flatMap((checked) => commitCommand(handle, { ...checked, tool: "fold" })),
     Effect.map((before) => foldId(before + 1)),
   );
 

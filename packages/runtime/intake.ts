@@ -38,13 +38,23 @@ function copyEach(
   );
 }
 
+/** The items of each message, with the index of the first in the list. */
+export function groupsOf(format: Format, list: readonly JsonObject[]): { items: JsonObject[]; index: number }[] {
+  let next = 0;
+  return format.group(list).map((items) => {
+    const index = next;
+    next += items.length;
+    return { items, index };
+  });
+}
+
 export function receiveMessages(format: Format, list: unknown, name: string): Result.Result<Received[], InvalidInput> {
   return Result.flatMap(copyEach(list, name, format.check), (items) => {
-    let next = 0;
-    const messages = format.group(items).map((raw) => {
-      next += raw.length;
-      return { raw, content: format.read(raw), index: next - raw.length };
-    });
+    const messages = groupsOf(format, items).map(({ items: raw, index }) => ({
+      raw,
+      content: format.read(raw),
+      index,
+    }));
     const crowded = messages.find(({ content }) => content.calls.length > LIMITS.calls);
     if (!crowded) return Result.succeed(messages);
     const problem = `${crowded.content.calls.length} calls in one reply, and the limit is ${LIMITS.calls}`;

@@ -45,7 +45,7 @@ function hostTools(draft: Draft, { tools }: Setup, guarded: readonly string[]) {
   );
 }
 
-function systemItems(format: Format, system: NonNullable<Setup["system"]>): unknown {
+export function systemItems(format: Format, system: NonNullable<Setup["system"]>): readonly object[] {
   if (typeof system !== "string") return system;
   return system === "" ? [] : [format.say("system", system)];
 }

@@ -4,7 +4,7 @@ import type { Call, Content, Role, ToolResult } from "../protocol/content.ts";
 import { type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../protocol/json.ts";
 import { optionsIn, withMovedMarkers, withoutOptions } from "./ai-sdk-options.ts";
 import { defineFormat } from "./define-format.ts";
-import { itemsOf, toolsField } from "./grammar.ts";
+import { itemsOf, oneItemEach, toolsField } from "./grammar.ts";
 import { fileTokens, IMAGE_TOKENS, mediaTokens, sealedTokens } from "./media.ts";
 import { isText, joinLines, nonTextOf, partsOf, suffixed, textOf, withText } from "./parts.ts";
 import { AnyObject, type Expectation, eachByType, roleIn, shapes, TextOrParts, TextPart } from "./shape.ts";
@@ -138,7 +138,7 @@ const inParts = (message: JsonObject): JsonObject =>
 export const aiSdk = defineFormat({
   name: "ai-sdk",
   expectations,
-  group: (items) => items.map((item) => [item]),
+  group: oneItemEach,
   read,
   usage: aiSdkUsage,
   result: (toolCallId, value, failed) => ({

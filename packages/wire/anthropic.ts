@@ -4,7 +4,7 @@ import type { Content, Role } from "../protocol/content.ts";
 import { isObject, type JsonObject, stringIn } from "../protocol/json.ts";
 import { withBreakpoints } from "./anthropic-cache.ts";
 import { defineFormat } from "./define-format.ts";
-import { type Draft, itemsOf, toolsField } from "./grammar.ts";
+import { type Draft, itemsOf, oneItemEach, toolsField } from "./grammar.ts";
 import { mediaTokens, sealedTokens } from "./media.ts";
 import { joinLines, nonTextOf, partsOf, suffixed, textOf, withText } from "./parts.ts";
 import { AnyObject, type Expectation, eachByType, maybe, roleIn, shapes, TextOrParts, TextPart } from "./shape.ts";
@@ -116,7 +116,7 @@ function fields({ system, turns, tools }: Draft): JsonObject {
 export const anthropic = defineFormat({
   name: "anthropic",
   expectations,
-  group: (items) => items.map((item) => [item]),
+  group: oneItemEach,
   read,
   usage: anthropicUsage,
   result: (callId, text, failed) => ({

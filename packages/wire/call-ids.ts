@@ -30,10 +30,8 @@ export function callIdRenamer(
   }
 
   return ({ id, content }, items) => {
-    if (content.role === "assistant") {
-      unanswered = content.calls.map((call, at) => ({ stored: call.id, sent: claim(call.id, id, at) }));
-    }
     const isReply = content.role === "assistant";
+    if (isReply) unanswered = content.calls.map((call, at) => ({ stored: call.id, sent: claim(call.id, id, at) }));
     const stored = isReply ? content.calls.map((call) => call.id) : content.results.map((result) => result.callId);
     const sent = isReply ? unanswered.map((call) => call.sent) : stored.map(answer);
     if (sent.every((callId, at) => callId === stored[at])) return items;

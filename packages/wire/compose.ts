@@ -3,7 +3,7 @@ import type { JsonObject } from "../protocol/json.ts";
 import type { MessagePart, TextPart, View, ViewPart } from "../protocol/view.ts";
 import { callIdRenamer } from "./call-ids.ts";
 import type { Dialect } from "./dialects.ts";
-import { type Draft, type Grammar, isUserSide, say, type Turn } from "./grammar.ts";
+import { type Draft, type Grammar, isUserSide, itemsOf, say, type Turn } from "./grammar.ts";
 import { partsOf, prefixed } from "./parts.ts";
 
 type Items = readonly JsonObject[];
@@ -32,12 +32,10 @@ export function compose(view: View, grammar: Grammar, dialect: Dialect): Draft {
     if (previous?.kind === "header" && next.role === "user" && (next.kind === "message" || next.kind === "quotes")) {
       return { ...next, items: withPrefix(next.items, previous.text, grammar) };
     }
-    if (part.kind !== "message") {
-      const attaches = part.attached && dialect.records === "suffix" && mediaOf(part, grammar).length === 0;
-      const items = attaches && isUserSide(last) && withSuffix(last.items, part.text, grammar);
-      return items ? { ...last, items } : undefined;
-    }
-    return undefined;
+    if (part.kind === "message") return undefined;
+    const attaches = part.attached && dialect.records === "suffix" && mediaOf(part, grammar).length === 0;
+    const items = attaches && isUserSide(last) ? withSuffix(last.items, part.text, grammar) : undefined;
+    return items && { ...last, items };
   }
 
   function needsSpacer(last: Turn, next: Turn): boolean {
@@ -50,10 +48,8 @@ export function compose(view: View, grammar: Grammar, dialect: Dialect): Draft {
     if (!view.engaged || !grammar.joinResults) return;
     const run = turns.splice(turns.findLastIndex(({ role }) => role !== "tool") + 1);
     const [first] = run;
-    if (first)
-      turns.push(
-        run.length > 1 ? { ...first, items: [grammar.joinResults(run.flatMap(({ items }) => items))] } : first,
-      );
+    if (!first) return;
+    turns.push(run.length > 1 ? { ...first, items: [grammar.joinResults(itemsOf(run))] } : first);
   }
 
   const parts = view.parts.filter((part) => !isBlank(part, grammar));

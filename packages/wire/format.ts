@@ -7,7 +7,7 @@ import type { View } from "../protocol/view.ts";
 /** A provider API. */
 export type FormatName = "openai-chat" | "openai-responses" | "anthropic";
 /** A framework's own form of messages, which only its adapter writes and sends. */
-export type FrameworkName = "ai-sdk" | "langchain" | "openai-agents";
+type FrameworkName = "ai-sdk" | "langchain" | "openai-agents";
 export type StoredFormatName = FormatName | FrameworkName;
 
 /** All that the engine knows about one form of messages. Every function is pure, and none changes its input. */

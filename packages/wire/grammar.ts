@@ -46,6 +46,9 @@ export interface Grammar extends Omit<Format, "check" | "say" | "dialects" | "re
 
 export const say: Format["say"] = (role, text) => ({ role, content: text });
 
+/** `group` for a format in which each item is a whole message. */
+export const oneItemEach: Format["group"] = (items) => items.map((item) => [item]);
+
 export const isUserSide = (turn: Turn): boolean => turn.role === "user" || turn.role === "tool";
 
 export function itemsOf(turns: readonly Turn[]): JsonObject[] {

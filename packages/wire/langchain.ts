@@ -3,7 +3,7 @@ import type { Call, Content, Role } from "../protocol/content.ts";
 import { type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../protocol/json.ts";
 import { withBreakpoints } from "./anthropic-cache.ts";
 import { defineFormat } from "./define-format.ts";
-import { type Draft, itemsOf, toolsField } from "./grammar.ts";
+import { type Draft, itemsOf, oneItemEach, toolsField } from "./grammar.ts";
 import { mediaTokens, sealedTokens } from "./media.ts";
 import { openaiChat } from "./openai-chat.ts";
 import { withoutReasoning as withoutReasoningItems } from "./openai-responses.ts";
@@ -102,7 +102,7 @@ const withMovedMarkers = (draft: Draft): Draft =>
 export const langchain = defineFormat({
   name: "langchain",
   expectations,
-  group: (items) => items.map((item) => [item]),
+  group: oneItemEach,
   read,
   usage: langchainUsage,
   result: (id, content, failed) => ({ role: "tool", tool_call_id: id, content, status: failed ? "error" : "success" }),

@@ -3,7 +3,7 @@ import { sum } from "../core/tokens.ts";
 import type { Call, Content, Role } from "../protocol/content.ts";
 import { isObject, type JsonObject, objectIn, objectsIn, stringIn } from "../protocol/json.ts";
 import { defineFormat } from "./define-format.ts";
-import { itemsOf, NO_PARAMETERS, toolsField } from "./grammar.ts";
+import { itemsOf, NO_PARAMETERS, oneItemEach, toolsField } from "./grammar.ts";
 import { AUDIO_TOKENS, mediaTokens, sealedTokens } from "./media.ts";
 import { joinLines, nonTextOf, suffixed, textOf, withText } from "./parts.ts";
 import { type Expectation, eachByType, maybe, RefusalPart, roleIn, shapes, TextOrParts, TextPart } from "./shape.ts";
@@ -72,7 +72,7 @@ function withCallIds(message: JsonObject, rename: (id: string) => string): JsonO
 export const openaiChat = defineFormat({
   name: "openai-chat",
   expectations,
-  group: (items) => items.map((item) => [item]),
+  group: oneItemEach,
   read,
   usage: chatUsage,
   result: (callId, text) => ({ role: "tool", tool_call_id: callId, content: text }),

@@ -4,7 +4,7 @@ import { klona } from "klona/json";
 import type { Arguments } from "../../protocol/commands.ts";
 import { isObject, type Json } from "../../protocol/json.ts";
 import { LIMITS } from "../../protocol/limits.ts";
-import { checkNesting } from "../../protocol/nesting.ts";
+import { nestsPast } from "../../protocol/nesting.ts";
 import { memoryLines, valueText } from "../notes.ts";
 import { advance, type Scene } from "../scene.ts";
 import { oneLine } from "../slice.ts";
@@ -81,7 +81,7 @@ function patched(
     if (Result.isFailure(applied)) return failure(firstLine(applied.failure));
     document = applied.success;
     // A few copies can double the document again and again.
-    if (Result.isFailure(checkNesting(document, ""))) return failure("the value is nested too deeply");
+    if (nestsPast(document)) return failure("the value is nested too deeply");
     if (operation.op === "copy" && JSON.stringify(document ?? null).length > longest) return failure("it is too large");
   }
   const plain: unknown = JSON.parse(JSON.stringify(document ?? null));

@@ -7,7 +7,7 @@ import { countTokens } from "../../core/tokens.ts";
 import type { Usage } from "../../protocol/content.ts";
 import type { JsonObject } from "../../protocol/json.ts";
 import { formats } from "../../wire/formats.ts";
-import { INLINE_REASONING } from "../../wire/stream/reply.ts";
+import { withoutInlineReasoning } from "../../wire/stream/reply.ts";
 import type { Handle } from "../handle.ts";
 import type { Delta, ModelFailure, Reply } from "../model/model.ts";
 import type { Ledger } from "../runs/ledger.ts";
@@ -55,7 +55,7 @@ export const wordsFor = (subRun: SubRun, tokens = Number.POSITIVE_INFINITY): num
 const gotNoAnswer = ({ code, retryable }: ModelFailure): boolean =>
   code === "total_timeout" || (retryable && code !== "empty_reply");
 
-const withoutReasoning = (text: string): string => text.replace(INLINE_REASONING, "").trim();
+const answerIn = (text: string): string => withoutInlineReasoning(text).trim();
 
 /** Calls the model, and hangs up once its text is past the cap: one that loops would run on to the output limit. */
 const callWithin = Effect.fnUntraced(function* (subRun: SubRun, body: JsonObject, maxOutputTokens: number) {
@@ -69,7 +69,7 @@ const callWithin = Effect.fnUntraced(function* (subRun: SubRun, body: JsonObject
     if (delta.type === "text") text += delta.text;
     if (text.length < countAt) return;
     countAt = text.length + COUNT_EVERY;
-    if (countTokens(withoutReasoning(text)) <= cap) return;
+    if (countTokens(answerIn(text)) <= cap) return;
     const message = `It ran past its cap of ${cap} tokens`;
     Deferred.doneUnsafe(overrun, Effect.fail(new BadNarrative({ code: "narrative_too_long", message })));
   };
@@ -123,7 +123,7 @@ export const askForNarrative = Effect.fnUntraced(function* (
   );
   const { text, calls } = formats[subRun.maintainer.model.format].read(reply.items);
   if (calls.length > 0) return yield* new BadNarrative({ code: "narrative_calls_tools", message: "It called a tool" });
-  const narrative = withoutReasoning(text);
+  const narrative = answerIn(text);
   const fault = narrativeFault(narrative, { ...terms, maxTokens: capOf(subRun, SHARE_OF_HISTORY.allowed) });
   return fault ? yield* new BadNarrative(fault) : narrative;
 });

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect";
 import { tagged } from "../../core/fence.ts";
 import { engineTextTokens } from "../../core/pressure.ts";
+import { endingWith } from "../../core/project.ts";
 import type { Json, JsonObject } from "../../protocol/json.ts";
 import type { FormatName } from "../../wire/format.ts";
 import { askForNarrative, type SubRun, wordsFor } from "./ask.ts";
@@ -23,8 +24,7 @@ export const extendedSize = (subRun: SubRun): number => subRun.source.viewTokens
  */
 export function narrateFromView(subRun: SubRun) {
   const { handle, maintainer, source } = subRun;
-  const parts = [...source.view.parts, { kind: "context", id: 0, text: taskOf(subRun) } as const];
-  const view = { ...source.view, parts };
+  const view = endingWith(source.view, taskOf(subRun));
   const body = handle.format.request(view, handle.dialect);
   const instruction = `${view.spacer}\n${taskOf(subRun)}`;
   const terms = { instruction, source: textOf(handle.settings, view), userText: source.userTexts.join("\n") };

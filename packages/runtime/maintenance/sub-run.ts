@@ -8,6 +8,7 @@ import type { Narration } from "../../protocol/events.ts";
 import { type Handle, transact } from "../handle.ts";
 import { Ledger } from "../runs/ledger.ts";
 import { recorded } from "../runs/records.ts";
+import { silenceOf } from "../silence.ts";
 import type { SubRun } from "./ask.ts";
 import { extendedSize, narrateFromView } from "./extend.ts";
 import type { Maintainer } from "./options.ts";
@@ -51,9 +52,7 @@ class Silent extends Data.TaggedError("Silent")<{ readonly message: string }> {
 const impatience = Effect.fnUntraced(function* ({ maintainer, ledger }: SubRun, awaited: Deferred.Deferred<void>) {
   const { patienceMs } = maintainer;
   yield* Deferred.await(awaited);
-  for (let left = patienceMs; left > 0; left = ledger.record.lastActivity + patienceMs - Date.now()) {
-    yield* Effect.sleep(left);
-  }
+  yield* silenceOf(patienceMs, () => Date.now() - ledger.record.lastActivity);
   maintainer.isDown = true;
   return yield* new Silent({ message: `No token came in ${patienceMs} ms, and the conversation was waiting` });
 });

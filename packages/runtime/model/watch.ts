@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect";
 import { countTokens } from "../../core/tokens.ts";
 import type { JsonObject } from "../../protocol/json.ts";
 import { type Fault, fault } from "../../wire/stream/fault.ts";
+import { silenceOf } from "../silence.ts";
 import type { Delta } from "./model.ts";
 import type { Exchange } from "./transport.ts";
 
@@ -52,9 +53,7 @@ export const watched = (exchange: Exchange, watch: Watch): Effect.Effect<JsonObj
         orElse: () =>
           Effect.fail(fault("first_token_timeout", `No token came in ${firstTokenTimeoutMs} ms (firstTokenTimeoutMs)`)),
       });
-      for (let left = idleTimeoutMs; left > 0; left = lastToken + idleTimeoutMs - clock.currentTimeMillisUnsafe()) {
-        yield* Effect.sleep(left);
-      }
+      yield* silenceOf(idleTimeoutMs, () => clock.currentTimeMillisUnsafe() - lastToken);
       return yield* Effect.fail(fault("idle_timeout", `The stream was silent for ${idleTimeoutMs} ms (idleTimeoutMs)`));
     });
 

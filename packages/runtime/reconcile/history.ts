@@ -5,11 +5,12 @@ import { klona } from "klona/json";
 import { sum } from "../../core/tokens.ts";
 import { InvalidInput } from "../../protocol/errors.ts";
 import { isObject, type JsonObject } from "../../protocol/json.ts";
-import { checkNesting } from "../../protocol/nesting.ts";
+import { checkNesting, nestsPast } from "../../protocol/nesting.ts";
 import { formats } from "../../wire/formats.ts";
 import { parseObject } from "../../wire/stream/parse.ts";
-import { INLINE_REASONING } from "../../wire/stream/reply.ts";
+import { withoutInlineReasoning } from "../../wire/stream/reply.ts";
 import { hashOf } from "../hash.ts";
+import { groupsOf } from "../intake.ts";
 import type { HostForm, Items } from "./host-form.ts";
 import { HASHED_SLICE, nextSlice } from "./slices.ts";
 
@@ -45,7 +46,7 @@ const unmarked = (key: string, value: unknown): unknown =>
 /** The same for every way to write the same arguments. */
 function canonicalArguments(text: string): string {
   const value = parseObject(text.trim() || "{}");
-  return value && Result.isSuccess(checkNesting(value, "")) ? JSON.stringify(value, sorted) : text;
+  return value ? JSON.stringify(value, sorted) : text;
 }
 
 /** Splits the host's list into the system messages that open it, and the messages after them. */
@@ -56,17 +57,13 @@ export function splitHistory(
   const stray = list.findIndex((item) => !isObject(item));
   if (stray >= 0) return Result.fail(new InvalidInput({ place: `messages[${stray}]`, problem: "Expected an object" }));
   const format = formats[form.format];
-  let next = 0;
-  const all = format.group(list as Items).map((items) => {
-    next += items.length;
-    return { items, index: next - items.length };
-  });
+  const all = groupsOf(format, list as Items);
   const first = all.findIndex(({ items }) => !isReadable(items) || format.read(items).role !== "system");
   const messages = all.splice(first < 0 ? all.length : first);
   return Result.succeed({ system: all.flatMap(({ items }) => items), messages });
 }
 
-export const isReadable = (items: Items): boolean => Result.isSuccess(checkNesting(items, ""));
+export const isReadable = (items: Items): boolean => !nestsPast(items);
 
 /** Checks a message, and gives what is remembered of it after the history that `before` stands for. */
 export function learn(form: HostForm, { items, index }: Sent, before: string): Result.Result<Known, InvalidInput> {
@@ -80,7 +77,7 @@ export function learn(form: HostForm, { items, index }: Sent, before: string): R
     const isReply = role === "assistant";
     const essence = JSON.stringify([
       role,
-      isReply ? text.replace(INLINE_REASONING, "").trim() : text,
+      isReply ? withoutInlineReasoning(text).trim() : text,
       calls.map((call) => [call.id, call.name, canonicalArguments(call.arguments)]),
       results.map((result) => [result.callId, result.text, result.failed]),
       JSON.stringify(form.unread(items), unmarked),

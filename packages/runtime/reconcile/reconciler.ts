@@ -12,6 +12,7 @@ import { type ManagedError, type ManagedReply, managedCall } from "../managed-ca
 import { ModelFailure, type Reply } from "../model/model.ts";
 import { type ConversationOptions, settingsOf } from "../options.ts";
 import type { BuiltRequest } from "../request.ts";
+import { systemItems } from "../setup.ts";
 import { addressOf, openHandle, type Workspace } from "../workspace.ts";
 import type { Home } from "./branch.ts";
 import { keepExcerpt } from "./excerpt.ts";
@@ -83,10 +84,10 @@ function keyOfSession(root: string, { history }: Session): string {
 const continues = (history: readonly Known[], { history: held }: Session): boolean =>
   history[held.length - 1]?.prefix === held.at(-1)?.prefix;
 
-function promptOf({ form, system = [] }: HostRequest, opening: Items): readonly object[] {
-  if (typeof system !== "string") return [...system, ...opening];
-  return system === "" ? opening : [formats[form.format].say("system", system), ...opening];
-}
+const promptOf = ({ form, system = [] }: HostRequest, opening: Items): readonly object[] => [
+  ...systemItems(formats[form.format], system),
+  ...opening,
+];
 
 /** A history that is sent as it came may hold reasoning that was signed under a managed view, as before a new key. */
 const refusesReasoning = (failure: unknown): boolean =>

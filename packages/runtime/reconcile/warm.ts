@@ -39,9 +39,12 @@ export class WarmSessions {
     this.#sessions.set(key, { session, size: sizeOfAll(session.history) });
     let [count, characters, unstored] = [0, 0, 0];
     for (const [older, kept] of [...this.#sessions].reverse()) {
-      const isSpare = !kept.session.branch.isStored && ++unstored > MOST_UNSTORED;
+      const isInMemory = !kept.session.branch.isStored;
+      if (isInMemory) unstored++;
+      const isSpare = isInMemory && unstored > MOST_UNSTORED;
+      if (!isSpare) count++;
       characters += kept.size;
-      if (isSpare || ++count > MOST_CONVERSATIONS || characters > MOST_CHARACTERS) dropped.push(this.take(older));
+      if (isSpare || count > MOST_CONVERSATIONS || characters > MOST_CHARACTERS) dropped.push(this.take(older));
     }
     return closeAll(dropped);
   }

@@ -27,6 +27,7 @@ function flawIn(children: readonly Child[]): string | undefined {
   const unknown = children.flatMap(({ dependsOn = [] }) => dependsOn).find((id) => !ids.includes(id));
   if (unknown) return `dependsOn names "${unknown}", which is not among them. The ids are: ${ids.join(", ")}`;
 
+  // Only a child that both waits and is awaited can be in a cycle. Others are struck off until none is left to strike.
   let blocked = children;
   for (let before = -1; before !== blocked.length; ) {
     before = blocked.length;

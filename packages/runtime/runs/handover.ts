@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect";
 import { fenced, neutralise, tagged } from "../../core/fence.ts";
 import { engineTextTokens } from "../../core/pressure.ts";
-import { project } from "../../core/project.ts";
+import { endingWith, project } from "../../core/project.ts";
 import { oneLine } from "../../core/slice.ts";
 import type { Content } from "../../protocol/content.ts";
 import type { StoreFailure } from "../../protocol/errors.ts";
@@ -26,8 +26,7 @@ export const modelHandover = Effect.fnUntraced(function* (run: Run, reason: stri
   const ask = tagged("task", handle.settings.texts.handOver(reason));
   const tokens = viewTokens + engineTextTokens(ask);
   if (tokens > handle.settings.contextLimit) return undefined;
-  const parts = [...view.parts, { kind: "context", id: 0, text: ask } as const];
-  const reply = yield* lastStep(run, { body: handle.format.request({ ...view, parts }, handle.dialect), tokens });
+  const reply = yield* lastStep(run, { body: handle.format.request(endingWith(view, ask), handle.dialect), tokens });
   const { text, calls } = handle.format.read(reply.items);
   return calls.length > 0 ? undefined : ({ by: "model", text: text.trim() } satisfies Handover);
 });

@@ -11,6 +11,7 @@ import { parseObject } from "../../wire/stream/parse.ts";
 import { append } from "../append.ts";
 import { openCalls } from "../calls.ts";
 import { transact } from "../handle.ts";
+import { silenceOf } from "../silence.ts";
 import { Halted, messageOf } from "./endings.ts";
 import { LimitReached } from "./ledger.ts";
 import type { ToolContext } from "./options.ts";
@@ -50,9 +51,7 @@ const supervised = Effect.fnUntraced(function* (run: Run, call: Call, execute: (
 
   // Children have idle limits of their own, so waiting for them is not silence.
   const silence = Effect.gen(function* () {
-    for (let left = idleMs; left > 0; left = state.batches > 0 ? idleMs : state.heardAt + idleMs - Date.now()) {
-      yield* Effect.sleep(left);
-    }
+    yield* silenceOf(idleMs, () => (state.batches > 0 ? 0 : Date.now() - state.heardAt));
     const message = `The tool ${call.name} was silent for ${idleMs} ms (idleTimeoutMs)`;
     return yield* new Halted({ code: "idle_timeout", message });
   });

@@ -37,11 +37,11 @@ export function readReply(format: Format<FormatName>, body: JsonObject): Result.
 }
 
 /** A server with no reasoning parser leaves the reasoning at the start of the text. */
-export const INLINE_REASONING = /^\s*<think>.*?(<\/think>|$)/s;
+export const withoutInlineReasoning = (text: string): string => text.replace(/^\s*<think>.*?(<\/think>|$)/s, "");
 
 /** Why a reply must not be used. Undefined when it ended normally, and has text or calls. */
 export function judgeReply({ stop, stopReason, content, usage }: Reading): Fault | undefined {
-  const answer = content.text.replace(INLINE_REASONING, "");
+  const answer = withoutInlineReasoning(content.text);
   const said = content.calls.reduce((sum, call) => sum + 1 + call.arguments.length, answer.trim().length);
   const thought = content.reasoning.length + content.text.length - answer.length;
   switch (stop) {

@@ -1,6 +1,7 @@
 import * as Result from "effect/Result";
 import { InvalidInput } from "../../protocol/errors.ts";
 import { isObject, type Json, type JsonObject, objectIn } from "../../protocol/json.ts";
+import { nestsPast } from "../../protocol/nesting.ts";
 import { syntaxFault } from "./syntax-fault.ts";
 
 /** Far above any real log, and far below what overflows the stack in `JSON.stringify`. */
@@ -98,11 +99,6 @@ function parseLines(text: string, name: string): Result.Result<Omit<ParsedLog, "
     return Result.fail(new InvalidInput({ place: `${name}:${fault.line}`, problem: fault.problem }));
   }
   return Result.succeed({ records, warnings: [] });
-}
-
-function nestsPast(value: Json, levels: number): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return levels === 0 || Object.values(value).some((inner) => nestsPast(inner, levels - 1));
 }
 
 function parseJson(text: string): Json | undefined {
