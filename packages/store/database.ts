@@ -32,7 +32,7 @@ export function* insert(into: string, rows: readonly (readonly Value[])[]): Quer
 }
 
 /** Thrown inside a query to roll it back. The database adds its own name to make a `StoreFailure`. */
-export class Fault extends Error {
+export class QueryFault extends Error {
   readonly code: StoreFailureCode;
 
   constructor(code: StoreFailureCode, problem: string) {

@@ -1,5 +1,5 @@
 import type { Entry, Event } from "../protocol/events.ts";
-import { Fault, insert, placeholders, type Query, sql, type Value } from "./database.ts";
+import { insert, placeholders, type Query, QueryFault, sql, type Value } from "./database.ts";
 import { deleted, type LogRow, toLog } from "./logs.ts";
 import type { Log, Mark, Snapshot, Span } from "./store.ts";
 import { digest, LAST, OWNER, ordinal, parseStored, position, range } from "./tables.ts";
@@ -19,7 +19,7 @@ const SEQS_PER_PICK = 64;
 function toEntry(log: Log, { seq, at, type, event: json }: EventRow): Entry {
   const place = `event ${seq} of conversation ${JSON.stringify(log.id)}`;
   const event = parseStored<Event | null>(json, place);
-  if (event?.type !== type) throw new Fault("store_corrupt", `${place} is corrupt: it is not a ${type} event`);
+  if (event?.type !== type) throw new QueryFault("store_corrupt", `${place} is corrupt: it is not a ${type} event`);
   return { seq, at, event };
 }
 
@@ -77,7 +77,7 @@ export function* appendEvents(log: Log, entries: readonly Entry[]): Query<boolea
   const rows = entries.map(({ seq, at, event }, index) => {
     if (seq !== head + index + 1) {
       const problem = `event ${seq} cannot follow event ${head + index} in conversation ${JSON.stringify(log.id)}`;
-      throw new Fault("store_corrupt", problem);
+      throw new QueryFault("store_corrupt", problem);
     }
     const mark = event.type === "marked" ? [digest(event.mark), digest(log.namespace)] : [null, null];
     return [position(log.key, seq), at, event.type, ...mark, JSON.stringify(event)];

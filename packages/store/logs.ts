@@ -1,5 +1,5 @@
 import type { StoredFormatName } from "../wire/format.ts";
-import { type Database, Fault, type Query, sql } from "./database.ts";
+import { type Database, type Query, QueryFault, sql } from "./database.ts";
 import type { Address, Log, LogSummary } from "./store.ts";
 import { digest, LAST, ordinal, origin, parseStored, range } from "./tables.ts";
 
@@ -15,8 +15,8 @@ export const toLog = ({ key, address, format }: LogRow): Log => ({
   format,
 });
 
-export const deleted = (log: Log): Fault =>
-  new Fault("conversation_deleted", `conversation ${JSON.stringify(log.id)} was deleted`);
+export const deleted = (log: Log): QueryFault =>
+  new QueryFault("conversation_deleted", `conversation ${JSON.stringify(log.id)} was deleted`);
 
 export function* findLog({ namespace, id }: Address): Query<Log | undefined> {
   const [row] = yield* sql<LogRow>(

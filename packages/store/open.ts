@@ -5,7 +5,7 @@ import type { Entry } from "../protocol/events.ts";
 import type { Database, Query } from "./database.ts";
 import { appendEvents, copyEvents, findMarks, pickEvents, readEvents, readSnapshot, saveSnapshot } from "./events.ts";
 import { addLog, findLog, listLogs, lockLog, removeLog } from "./logs.ts";
-import { catchUp, EVENTS_PER_BATCH } from "./search/indexing.ts";
+import { EVENTS_PER_BATCH, indexBacklog } from "./search/indexing.ts";
 import { search } from "./search/search.ts";
 import { openSqlite } from "./sqlite.ts";
 import type { Log, Store } from "./store.ts";
@@ -19,7 +19,8 @@ function storeOn(database: Database): Store {
     Effect.flatMap(Clock.currentTimeMillis, (now) => write(() => query(now)));
 
   /** Indexing never fails a call: the events are safe without it, and a search makes up in memory for what it lacks. */
-  const index = (log: Log, batches?: number): Effect.Effect<void> => Effect.ignore(catchUp(database, log, batches));
+  const index = (log: Log, batches?: number): Effect.Effect<void> =>
+    Effect.ignore(indexBacklog(database, log, batches));
 
   /** Only a write that fills a batch indexes. It does one batch more than it filled, to work off any backlog. */
   function indexAfter(log: Log, entries: readonly Entry[]): Effect.Effect<void> {

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect";
 import pg from "pg";
 import { StoreFailure, type StoreFailureCode } from "../protocol/errors.ts";
-import { type Database, Fault, insert, type Query, type Statement, sql, type TermIndex } from "./database.ts";
+import { type Database, insert, type Query, QueryFault, type Statement, sql, type TermIndex } from "./database.ts";
 import { checkVersion, FORMAT_VERSION, ordinal, position, range, tables } from "./tables.ts";
 
 const SCHEMA = `
@@ -59,7 +59,7 @@ function failure(url: string, cause: unknown): StoreFailure {
   const { code: reported = "", message } = cause as NodeJS.ErrnoException;
   const [, code = "store_unavailable"] = CAUSES.find(([pattern]) => pattern.test(reported)) ?? [];
   return new StoreFailure({
-    code: cause instanceof Fault ? cause.code : code,
+    code: cause instanceof QueryFault ? cause.code : code,
     message: `${nameOf(url)}: ${message || reported}`,
   });
 }
@@ -102,7 +102,7 @@ function* hasTables(): Query<boolean> {
 
 function* ensureTables(readOnly: boolean): Query<void> {
   if (yield* hasTables()) return;
-  if (readOnly) throw new Fault("store_unavailable", "the database holds no store");
+  if (readOnly) throw new QueryFault("store_unavailable", "the database holds no store");
   yield* sql(`${BEGIN}; SELECT pg_advisory_xact_lock(hashtext('casement'))`);
   if (!(yield* hasTables())) yield* sql(SCHEMA);
   yield* sql("COMMIT");
@@ -140,7 +140,7 @@ function database(url: string): Database {
   const perform = <A>(query: () => Query<A>): Effect.Effect<A, StoreFailure> =>
     Effect.tryPromise({
       try: async () => {
-        if (closed) throw new Fault("store_closed", "the store is closed");
+        if (closed) throw new QueryFault("store_closed", "the store is closed");
         const work = borrow(query());
         running.add(work);
         return work.finally(() => running.delete(work));

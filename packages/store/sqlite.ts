@@ -4,7 +4,7 @@ import Sqlite from "better-sqlite3";
 import * as Effect from "effect/Effect";
 import * as Schedule from "effect/Schedule";
 import { StoreFailure, type StoreFailureCode } from "../protocol/errors.ts";
-import { type Database, Fault, type Query, sql, type TermIndex } from "./database.ts";
+import { type Database, type Query, QueryFault, sql, type TermIndex } from "./database.ts";
 import { checkVersion, FORMAT_VERSION, ordinal, position, range, tables } from "./tables.ts";
 
 /** "Case" in ASCII. It tells our files from other programs'. */
@@ -70,7 +70,7 @@ const CAUSES: readonly (readonly [RegExp, StoreFailureCode, string])[] = [
 ];
 
 function failure(path: string, cause: unknown): StoreFailure {
-  if (cause instanceof Fault) return new StoreFailure({ code: cause.code, message: `${path}: ${cause.message}` });
+  if (cause instanceof QueryFault) return new StoreFailure({ code: cause.code, message: `${path}: ${cause.message}` });
   const { code: reported = "", message } = cause as NodeJS.ErrnoException;
   const [, code = "store_unavailable", problem = "the store cannot be used"] =
     CAUSES.find(([pattern]) => pattern.test(reported)) ?? [];
@@ -94,7 +94,8 @@ function isBlank(connection: Sqlite.Database): boolean {
     .raw()
     .get() as [number, number, number];
   if (application === 0 && version === 0 && objects === 0) return true;
-  if (application !== APPLICATION_ID) throw new Fault("store_corrupt", "this SQLite file belongs to another program");
+  if (application !== APPLICATION_ID)
+    throw new QueryFault("store_corrupt", "this SQLite file belongs to another program");
   checkVersion(version);
   return false;
 }
@@ -134,11 +135,11 @@ function isWritable(path: string): boolean {
 const copyWithoutWal = (path: string): Buffer => readFileSync(path).fill(1, 18, 20);
 
 function connectToRead(path: string): Sqlite.Database {
-  if (!existsSync(path)) throw new Fault("store_unavailable", "the file does not exist");
+  if (!existsSync(path)) throw new QueryFault("store_unavailable", "the file does not exist");
   const source = hasWal(path) || isWritable(path) ? path : copyWithoutWal(path);
   return connect(source, hasWal(path), (connection) => {
     connection.pragma("query_only = ON");
-    if (isBlank(connection)) throw new Fault("store_corrupt", "the file holds no store");
+    if (isBlank(connection)) throw new QueryFault("store_corrupt", "the file holds no store");
   });
 }
 
@@ -177,7 +178,7 @@ function database(path: string, connection: Sqlite.Database): Database {
 
   const whileOpen = <A>(work: () => A): Effect.Effect<A, StoreFailure> =>
     attempt(path, () => {
-      if (!connection.open) throw new Fault("store_closed", "the store is closed");
+      if (!connection.open) throw new QueryFault("store_closed", "the store is closed");
       return work();
     });
 
@@ -185,7 +186,7 @@ function database(path: string, connection: Sqlite.Database): Database {
   const rebuild = whileOpen(() => connection.exec("VACUUM"));
   const emptyWal = whileOpen(() => {
     if (connection.pragma("wal_checkpoint(TRUNCATE)", { simple: true }) !== 0) {
-      throw new Fault("store_busy", "a reader keeps deleted text in the write-ahead log");
+      throw new QueryFault("store_busy", "a reader keeps deleted text in the write-ahead log");
     }
   });
 

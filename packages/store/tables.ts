@@ -1,12 +1,12 @@
 import { createHash } from "node:crypto";
-import { Fault } from "./database.ts";
+import { QueryFault } from "./database.ts";
 
 export const FORMAT_VERSION = 1;
 
 export function checkVersion(version: number): void {
   if (version > FORMAT_VERSION) {
     const problem = `the store has format version ${version}, and this Casement reads version ${FORMAT_VERSION}`;
-    throw new Fault("store_too_new", `${problem}; upgrade Casement`);
+    throw new QueryFault("store_too_new", `${problem}; upgrade Casement`);
   }
 }
 
@@ -40,7 +40,7 @@ export function parseStored<A>(json: string, place: string): A {
   try {
     return JSON.parse(json);
   } catch {
-    throw new Fault("store_corrupt", `${place} is corrupt: it is not JSON`);
+    throw new QueryFault("store_corrupt", `${place} is corrupt: it is not JSON`);
   }
 }
 

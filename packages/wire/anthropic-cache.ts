@@ -1,5 +1,5 @@
 import { isObject, type JsonObject, objectIn, objectsIn } from "../protocol/json.ts";
-import { type Draft, isUserSide, type Turn } from "./grammar.ts";
+import { type Composed, isUserSide, type Turn } from "./grammar.ts";
 import { partsOf } from "./parts.ts";
 
 const DEFAULT_MARKER: JsonObject = { type: "ephemeral" };
@@ -8,12 +8,12 @@ const DEFAULT_MARKER: JsonObject = { type: "ephemeral" };
  * Replaces the host's cache markers, which stored messages keep long after the host has moved them, with three: after
  * the tools and system prompt, after the last stub, and after the newest user message.
  */
-export function withBreakpoints(draft: Draft): Draft {
+export function withBreakpoints(composed: Composed): Composed {
   const inSetup: JsonObject[] = [];
   const inMessages: JsonObject[] = [];
-  const tools = draft.tools.map((tool) => unmarked(tool, inSetup));
-  const system = draft.system.map((message) => inBlocks(unmarked(message, inSetup)));
-  const turns = draft.turns.map((turn): Turn => {
+  const tools = composed.tools.map((tool) => unmarked(tool, inSetup));
+  const system = composed.system.map((message) => inBlocks(unmarked(message, inSetup)));
+  const turns = composed.turns.map((turn): Turn => {
     const items = turn.items.map((message) => unmarked(message, inMessages));
     return { ...turn, items: isUserSide(turn) ? items.map(inBlocks) : items };
   });

@@ -4,7 +4,7 @@ import type { Content, Role } from "../protocol/content.ts";
 import { isObject, type JsonObject, stringIn } from "../protocol/json.ts";
 import { withBreakpoints } from "./anthropic-cache.ts";
 import { defineFormat } from "./define-format.ts";
-import { type Draft, itemsOf, oneItemEach, toolsField } from "./grammar.ts";
+import { type Composed, itemsOf, oneItemEach, toolsField } from "./grammar.ts";
 import { mediaTokens, sealedTokens } from "./media.ts";
 import { joinLines, nonTextOf, partsOf, suffixed, textOf, withText } from "./parts.ts";
 import { AnyObject, type Expectation, eachByType, maybe, roleIn, shapes, TextOrParts, TextPart } from "./shape.ts";
@@ -107,7 +107,7 @@ function joinResults(messages: readonly JsonObject[]): JsonObject {
   return Object.assign({}, ...messages, { content });
 }
 
-function fields({ system, turns, tools }: Draft): JsonObject {
+function fields({ system, turns, tools }: Composed): JsonObject {
   const prompt = system.length > 1 ? system.flatMap(blocksOf) : system[0]?.content;
   return { ...(prompt === undefined ? {} : { system: prompt }), messages: itemsOf(turns), ...toolsField(tools) };
 }
@@ -137,5 +137,6 @@ export const anthropic = defineFormat({
   withoutReasoning: (reply) => reply.flatMap(withoutThinking),
   joinResults,
   spacerAfterSystem: true,
-  fields: (draft, view, dialect) => fields(view.engaged && dialect.cache === "marked" ? withBreakpoints(draft) : draft),
+  fields: (composed, view, dialect) =>
+    fields(view.engaged && dialect.cache === "marked" ? withBreakpoints(composed) : composed),
 });

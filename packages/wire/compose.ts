@@ -3,7 +3,7 @@ import type { JsonObject } from "../protocol/json.ts";
 import type { MessagePart, TextPart, View, ViewPart } from "../protocol/view.ts";
 import { callIdRenamer } from "./call-ids.ts";
 import type { Dialect } from "./dialects.ts";
-import { type Draft, type Grammar, isUserSide, itemsOf, say, type Turn } from "./grammar.ts";
+import { type Composed, type Grammar, isUserSide, itemsOf, say, type Turn } from "./grammar.ts";
 import { partsOf, prefixed } from "./parts.ts";
 
 type Items = readonly JsonObject[];
@@ -12,7 +12,7 @@ type Items = readonly JsonObject[];
  * Gives a view a provider's form. Each part is placed knowing only what precedes it, so a longer view extends a
  * shorter one. Messages that need no change are shared with the view.
  */
-export function compose(view: View, grammar: Grammar, dialect: Dialect): Draft {
+export function compose(view: View, grammar: Grammar, dialect: Dialect): Composed {
   const spacer: Turn = {
     role: "assistant",
     kind: "spacer",

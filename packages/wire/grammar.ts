@@ -14,7 +14,7 @@ export interface Turn {
 }
 
 /** A view in a provider's items, before they are put in the fields of a request. */
-export interface Draft {
+export interface Composed {
   readonly system: readonly JsonObject[];
   readonly turns: readonly Turn[];
   readonly tools: readonly JsonObject[];
@@ -41,7 +41,7 @@ export interface Grammar extends Omit<Format, "check" | "say" | "dialects" | "re
   joinResults?(items: readonly JsonObject[]): JsonObject;
   /** For a format in which only an assistant turn may follow a system message. */
   readonly spacerAfterSystem?: boolean;
-  fields(draft: Draft, view: View, dialect: Dialect): JsonObject;
+  fields(composed: Composed, view: View, dialect: Dialect): JsonObject;
 }
 
 export const say: Format["say"] = (role, text) => ({ role, content: text });

@@ -3,7 +3,7 @@ import type { Call, Content, Role } from "../protocol/content.ts";
 import { type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../protocol/json.ts";
 import { withBreakpoints } from "./anthropic-cache.ts";
 import { defineFormat } from "./define-format.ts";
-import { type Draft, itemsOf, oneItemEach, toolsField } from "./grammar.ts";
+import { type Composed, itemsOf, oneItemEach, toolsField } from "./grammar.ts";
 import { mediaTokens, sealedTokens } from "./media.ts";
 import { openaiChat } from "./openai-chat.ts";
 import { withoutReasoning as withoutReasoningItems } from "./openai-responses.ts";
@@ -95,8 +95,8 @@ const partsIn = ({ content, tool_calls }: JsonObject): number =>
 const isMarked = ({ content }: JsonObject): boolean => objectsIn(content).some((block) => block.cache_control);
 
 /** A host that puts Anthropic's cache markers on its messages has them moved to where they serve the view. */
-const withMovedMarkers = (draft: Draft): Draft =>
-  itemsOf(draft.turns).some(isMarked) ? { ...withBreakpoints(draft), tools: draft.tools } : draft;
+const withMovedMarkers = (composed: Composed): Composed =>
+  itemsOf(composed.turns).some(isMarked) ? { ...withBreakpoints(composed), tools: composed.tools } : composed;
 
 /** LangChain's messages as their fields, with a `role` for their class. Tools have OpenAI's chat form, as it takes them. */
 export const langchain = defineFormat({
@@ -118,8 +118,8 @@ export const langchain = defineFormat({
     text === undefined ? message : { ...message, content: withText(message.content, text, TEXT) },
   withoutReasoning: (reply) => reply.flatMap(withoutReasoning),
   answering: (result, calls) => ({ name: calls.find(({ id }) => id === result.tool_call_id)?.name ?? "", ...result }),
-  fields(draft, { engaged }) {
-    const { system, turns, tools } = engaged ? withMovedMarkers(draft) : draft;
+  fields(composed, { engaged }) {
+    const { system, turns, tools } = engaged ? withMovedMarkers(composed) : composed;
     return { system, messages: itemsOf(turns), ...toolsField(tools) };
   },
 });

@@ -87,7 +87,7 @@ function* saveBatch(database: Database, log: Log, { from, to, chunks }: Batch): 
 }
 
 /** Indexes until the log's end, or for at most `batches` transactions. Text is split while no lock is held. */
-export const catchUp = Effect.fnUntraced(function* (
+export const indexBacklog = Effect.fnUntraced(function* (
   database: Database,
   log: Log,
   batches = Number.POSITIVE_INFINITY,

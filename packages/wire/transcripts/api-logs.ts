@@ -2,8 +2,8 @@ import * as Result from "effect/Result";
 import type { InvalidInput } from "../../protocol/errors.ts";
 import { isObject, type Json, type JsonObject, objectsIn, stringIn } from "../../protocol/json.ts";
 import { chatHistory, orphanProblem, pairResults } from "./chat-history.ts";
-import type { Draft, Reader, Records, Turn } from "./draft.ts";
 import { chatTools, checkItems, providerTurns } from "./provider-turns.ts";
+import type { Reader, Records, RunNotes, Turn } from "./reader.ts";
 import { faultAt, fieldOf, type Located, listAt } from "./records.ts";
 import { saidIn } from "./said.ts";
 
@@ -80,15 +80,15 @@ function refuseOrphans(turns: readonly Turn[]): Result.Result<unknown, InvalidIn
 
 const converting =
   (source: "openai-responses" | "anthropic", systemKey: string): Reader["read"] =>
-  (records: Records, draft: Draft) =>
+  (records: Records, notes: RunNotes) =>
     Result.gen(function* () {
       const { request, items } = yield* exchangeIn(records);
-      const turns = yield* providerTurns(source, items, draft);
+      const turns = yield* providerTurns(source, items, notes);
       yield* refuseOrphans(turns);
-      draft.tools = chatTools(request.value.tools, draft);
+      notes.tools = chatTools(request.value.tools, notes);
       const system = fieldOf(request, systemKey);
-      if (system.value) turns.unshift({ at: system, role: "system", ...saidIn(system.value, draft) });
-      return chatHistory(turns, draft);
+      if (system.value) turns.unshift({ at: system, role: "system", ...saidIn(system.value, notes) });
+      return chatHistory(turns, notes);
     });
 
 export const openaiResponses: Reader = {
@@ -116,7 +116,7 @@ export const anthropic: Reader = {
 export const openaiChat: Reader = {
   source: "openai-chat",
   recognises: shows((_, items) => items.some((item) => "role" in item && ("content" in item || isChatOnly(item)))),
-  read: (records, draft) =>
+  read: (records, notes) =>
     Result.gen(function* () {
       const { request, items } = yield* exchangeIn(records);
       yield* checkItems("openai-chat", items);
@@ -126,7 +126,7 @@ export const openaiChat: Reader = {
         if (item.value.role === "tool" && !called.has(item.value.tool_call_id))
           return yield* faultAt(item, orphanProblem(stringIn(item.value.tool_call_id)));
       }
-      draft.tools = (yield* listAt(fieldOf(request, "tools"))).map(({ value }) => value);
+      notes.tools = (yield* listAt(fieldOf(request, "tools"))).map(({ value }) => value);
       return items;
     }),
 };

@@ -2,8 +2,8 @@ import * as Result from "effect/Result";
 import { isObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import { joinLines } from "../parts.ts";
 import { chatHistory } from "./chat-history.ts";
-import type { Answer, Draft, Reader, Said, Turn } from "./draft.ts";
 import { chatTools } from "./provider-turns.ts";
+import type { Answer, Reader, RunNotes, Said, Turn } from "./reader.ts";
 import { faultAt, fieldOf, type Located, listAt } from "./records.ts";
 import { argumentsText, saidIn } from "./said.ts";
 
@@ -12,24 +12,24 @@ export const atif: Reader = {
   source: "atif",
   recognises: ([{ value }]) =>
     "steps" in value && ("schema_version" in value || objectsIn(value.steps).some((step) => "source" in step)),
-  read: ([trajectory], draft) =>
+  read: ([trajectory], notes) =>
     Result.gen(function* () {
       const steps = yield* listAt(fieldOf(trajectory, "steps"));
       const stray = steps.find(({ value }) => !["system", "user", "agent"].includes(stringIn(value.source)));
       if (stray) return yield* faultAt(fieldOf(stray, "source"), 'expected "system", "user" or "agent"');
-      draft.tools = chatTools(objectIn(trajectory.value.agent).tool_definitions, draft);
-      draft.continuedIn = stringIn(trajectory.value.continued_trajectory_ref) || undefined;
+      notes.tools = chatTools(objectIn(trajectory.value.agent).tool_definitions, notes);
+      notes.continuedIn = stringIn(trajectory.value.continued_trajectory_ref) || undefined;
       const turns = steps.flatMap((step, index): Turn[] => {
-        if (step.value.is_copied_context && draft.earlierMessages > 0) return draft.skip("copied context");
-        if (objectIn(step.value.extra).context_management) return draft.skip("compaction");
-        if (step.value.source === "agent") return agentTurns(step, `call_${draft.earlierMessages}_${index}`, draft);
-        return otherTurns(step, draft);
+        if (step.value.is_copied_context && notes.earlierMessages > 0) return notes.skip("copied context");
+        if (objectIn(step.value.extra).context_management) return notes.skip("compaction");
+        if (step.value.source === "agent") return agentTurns(step, `call_${notes.earlierMessages}_${index}`, notes);
+        return otherTurns(step, notes);
       });
-      return chatHistory(turns, draft);
+      return chatHistory(turns, notes);
     }),
 };
 
-function observationsIn(at: Located, draft: Draft): { named: Answer[]; unnamed: Said[] } {
+function observationsIn(at: Located, notes: RunNotes): { named: Answer[]; unnamed: Said[] } {
   const observation = objectIn(at.value.observation);
   const results = "content" in observation ? [observation] : objectsIn(observation.results);
   // Some exporters name the call only in the step's message.
@@ -38,16 +38,16 @@ function observationsIn(at: Located, draft: Draft): { named: Answer[]; unnamed: 
   const unnamed: Said[] = [];
   for (const { content, source_call_id, subagent_trajectory_ref } of results) {
     const callId = stringIn(source_call_id) || label;
-    const said = saidIn(isObject(content) ? JSON.stringify(content) : content, draft);
+    const said = saidIn(isObject(content) ? JSON.stringify(content) : content, notes);
     if (callId) named.push({ at, role: "tool", callId, ...said });
-    else if (subagent_trajectory_ref && !content) draft.skip("sub-agent reference");
+    else if (subagent_trajectory_ref && !content) notes.skip("sub-agent reference");
     else unnamed.push(said);
   }
   return { named, unnamed };
 }
 
-function agentTurns(at: Located, spareId: string, draft: Draft): Turn[] {
-  const { named, unnamed } = observationsIn(at, draft);
+function agentTurns(at: Located, spareId: string, notes: RunNotes): Turn[] {
+  const { named, unnamed } = observationsIn(at, notes);
   const calls = objectsIn(at.value.tool_calls).map((call, index) => ({
     id: stringIn(call.tool_call_id ?? call.id) || `${spareId}_${index}`,
     name: stringIn(call.function_name ?? call.name),
@@ -62,7 +62,7 @@ function agentTurns(at: Located, spareId: string, draft: Draft): Turn[] {
   }
   const reasoning = stringIn(at.value.reasoning_content);
   return [
-    { at, role: "assistant", ...saidIn(at.value.message, draft), reasoning, calls },
+    { at, role: "assistant", ...saidIn(at.value.message, notes), reasoning, calls },
     ...named,
     ...shareOut(unnamed, open, at),
   ];
@@ -78,11 +78,11 @@ function shareOut(results: readonly Said[], callIds: readonly string[], at: Loca
   });
 }
 
-function otherTurns(at: Located, draft: Draft): Turn[] {
-  const { named, unnamed } = observationsIn(at, draft);
+function otherTurns(at: Located, notes: RunNotes): Turn[] {
+  const { named, unnamed } = observationsIn(at, notes);
   const isSystem = at.value.source === "system";
   if (isSystem && named.length > 0 && unnamed.length === 0) return named;
-  const said = joined([saidIn(at.value.message, draft), ...unnamed]);
+  const said = joined([saidIn(at.value.message, notes), ...unnamed]);
   return [...named, { at, role: isSystem ? "system" : "user", ...said }];
 }
 

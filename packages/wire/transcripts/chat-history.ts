@@ -1,21 +1,21 @@
 import type { JsonObject } from "../../protocol/json.ts";
-import type { Answer, Draft, Reply, Said, Turn } from "./draft.ts";
+import type { Answer, Reply, RunNotes, Said, Turn } from "./reader.ts";
 import { type Located, placeOf } from "./records.ts";
 
 /**
  * Turns as a valid chat history: each result straight after the reply that called it, wherever the log put it.
  * Empty messages and results with no call are left out and counted. Unanswered calls stay.
  */
-export function chatHistory(turns: readonly Turn[], draft: Draft): Located[] {
+export function chatHistory(turns: readonly Turn[], notes: RunNotes): Located[] {
   const { answers, orphans } = pairResults(turns);
   for (const orphan of orphans) {
-    draft.skip("result with no call");
-    draft.warnings.push(`${placeOf(orphan.at)}: ${orphanProblem(orphan.callId)}, so it was left out`);
+    notes.skip("result with no call");
+    notes.warnings.push(`${placeOf(orphan.at)}: ${orphanProblem(orphan.callId)}, so it was left out`);
   }
   return turns.flatMap((turn) => {
     if (turn.role === "tool") return [];
-    if (turn.role === "assistant") return round(turn, answers.get(turn) ?? [], draft);
-    if (turn.text.trim() === "" && !turn.images?.length) return draft.skip(`empty ${turn.role} message`);
+    if (turn.role === "assistant") return round(turn, answers.get(turn) ?? [], notes);
+    if (turn.text.trim() === "" && !turn.images?.length) return notes.skip(`empty ${turn.role} message`);
     return [{ ...turn.at, value: { role: turn.role, content: contentOf(turn) } }];
   });
 }
@@ -51,8 +51,8 @@ export function pairResults(turns: readonly Turn[]): { answers: Map<Reply, Answe
   return { answers, orphans: [...early.values(), ...orphans] };
 }
 
-function round(reply: Reply, results: readonly Answer[], draft: Draft): Located[] {
-  if (reply.text.trim() === "" && reply.calls.length === 0) return draft.skip("empty assistant message");
+function round(reply: Reply, results: readonly Answer[], notes: RunNotes): Located[] {
+  if (reply.text.trim() === "" && reply.calls.length === 0) return notes.skip("empty assistant message");
   const toolCalls = reply.calls.map((call) => ({
     id: call.id,
     type: "function",

@@ -2,8 +2,8 @@ import * as Result from "effect/Result";
 import { isObject, type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import { liveBranch } from "./branch.ts";
 import { chatHistory } from "./chat-history.ts";
-import type { Draft, Reader } from "./draft.ts";
 import { providerTurns } from "./provider-turns.ts";
+import type { Reader, RunNotes } from "./reader.ts";
 import { type Located, within } from "./records.ts";
 
 const isMessage = ({ value }: Located): boolean =>
@@ -12,24 +12,24 @@ const isMessage = ({ value }: Located): boolean =>
 export const claudeCode: Reader = {
   source: "claude-code",
   recognises: (records) => records.some(isMessage),
-  read(records, draft) {
-    const messages = joinReplies(messagesIn(liveRecords(records, draft), draft));
+  read(records, notes) {
+    const messages = joinReplies(messagesIn(liveRecords(records, notes), notes));
     // Each goes alone, because replies that merely stand side by side are separate steps.
-    const turns = Result.all(messages.map((message) => providerTurns("anthropic", [message], draft)));
-    return Result.map(turns, (lists) => chatHistory(lists.flat(), draft));
+    const turns = Result.all(messages.map((message) => providerTurns("anthropic", [message], notes)));
+    return Result.map(turns, (lists) => chatHistory(lists.flat(), notes));
   },
 };
 
 /** Leaves out sub-agents, records that a resumed session wrote again, and branches that the user rewound. */
-function liveRecords(records: readonly Located[], draft: Draft): Located[] {
+function liveRecords(records: readonly Located[], notes: RunNotes): Located[] {
   const isAside = ({ value }: Located) => Boolean(value.isSidechain || value.parent_tool_use_id);
   const hasMainLine = records.some((record) => isMessage(record) && !isAside(record));
   const seen = new Set<Json>();
   const own = records.flatMap((record) => {
     const { uuid, type } = record.value;
-    if (!uuid && !isMessage(record)) return draft.skip(stringIn(type));
-    if (hasMainLine && isAside(record)) return draft.skip("sub-agent record");
-    if (uuid && seen.has(uuid)) return draft.skip("repeated record");
+    if (!uuid && !isMessage(record)) return notes.skip(stringIn(type));
+    if (hasMainLine && isAside(record)) return notes.skip("sub-agent record");
+    if (uuid && seen.has(uuid)) return notes.skip("repeated record");
     if (uuid) seen.add(uuid);
     return [record];
   });
@@ -46,13 +46,13 @@ function liveRecords(records: readonly Located[], draft: Draft): Located[] {
     const blocks = objectsIn(message.content);
     const beside = (message.id && replies.has(message.id)) || blocks.some((block) => calls.has(block.tool_use_id));
     if (!branch.has(record) && !beside)
-      return draft.skip(isMessage(record) ? "rewound message" : stringIn(record.value.type));
+      return notes.skip(isMessage(record) ? "rewound message" : stringIn(record.value.type));
     for (const block of blocks) if (block.type === "tool_use" && block.id) calls.add(block.id);
     return [record];
   });
 }
 
-function messagesIn(records: readonly Located[], draft: Draft): Located[] {
+function messagesIn(records: readonly Located[], notes: RunNotes): Located[] {
   const opening = records.find(isMessage);
   return records.flatMap((record) => {
     const { type, isCompactSummary, isApiErrorMessage, message } = record.value;
@@ -60,9 +60,9 @@ function messagesIn(records: readonly Located[], draft: Draft): Located[] {
     // What the user types while the agent works is logged as an attachment.
     if (attachment.type === "queued_command" && attachment.prompt)
       return [{ ...record, value: { role: "user", content: attachment.prompt } }];
-    if (!isMessage(record)) return draft.skip(stringIn(type));
-    if (isCompactSummary && record !== opening) return draft.skip("compaction");
-    if (isApiErrorMessage || objectIn(message).model === "<synthetic>") return draft.skip("synthetic reply");
+    if (!isMessage(record)) return notes.skip(stringIn(type));
+    if (isCompactSummary && record !== opening) return notes.skip("compaction");
+    if (isApiErrorMessage || objectIn(message).model === "<synthetic>") return notes.skip("synthetic reply");
     return [within(record, "message")];
   });
 }

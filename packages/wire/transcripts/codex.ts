@@ -1,8 +1,8 @@
 import * as Result from "effect/Result";
 import { isObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import { chatHistory } from "./chat-history.ts";
-import type { Draft, Reader } from "./draft.ts";
 import { providerTurns } from "./provider-turns.ts";
+import type { Reader, RunNotes } from "./reader.ts";
 import { type Located, within } from "./records.ts";
 
 export const codex: Reader = {
@@ -11,11 +11,11 @@ export const codex: Reader = {
     records.some(
       ({ value }) => (value.type === "response_item" || value.type === "compacted") && isObject(value.payload),
     ),
-  read: (records, draft) =>
-    Result.map(providerTurns("openai-responses", itemsIn(records, draft), draft), (turns) => chatHistory(turns, draft)),
+  read: (records, notes) =>
+    Result.map(providerTurns("openai-responses", itemsIn(records, notes), notes), (turns) => chatHistory(turns, notes)),
 };
 
-function itemsIn(records: readonly Located[], draft: Draft): Located[] {
+function itemsIn(records: readonly Located[], notes: RunNotes): Located[] {
   const opening = records.find(({ value }) => value.type === "response_item" || value.type === "compacted");
   const session = records.find(({ value }) => value.type === "session_meta");
   return records.flatMap((record) => {
@@ -23,9 +23,9 @@ function itemsIn(records: readonly Located[], draft: Draft): Located[] {
     if (record.value.type === "response_item") return [payload];
     const instructions = record === session && objectIn(payload.value.base_instructions).text;
     if (instructions) return [{ ...record, value: { role: "system", content: instructions } }];
-    if (record.value.type !== "compacted") return draft.skip(stringIn(record.value.type));
+    if (record.value.type !== "compacted") return notes.skip(stringIn(record.value.type));
     // A replacement history is wanted only when the log does not hold what it replaced.
     const replacement = record === opening ? objectsIn(payload.value.replacement_history) : [];
-    return replacement.length > 0 ? replacement.map((value) => ({ ...record, value })) : draft.skip("compaction");
+    return replacement.length > 0 ? replacement.map((value) => ({ ...record, value })) : notes.skip("compaction");
   });
 }

@@ -3,45 +3,45 @@ import { type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/j
 import { joinLines } from "../parts.ts";
 import { liveBranch } from "./branch.ts";
 import { chatHistory } from "./chat-history.ts";
-import type { Draft, Reader, Turn } from "./draft.ts";
+import type { Reader, RunNotes, Turn } from "./reader.ts";
 import type { Located } from "./records.ts";
 import { argumentsText, saidIn } from "./said.ts";
 
 export const pi: Reader = {
   source: "pi",
   recognises: (records) => records.some(({ value }) => value.type === "message" && "role" in objectIn(value.message)),
-  read(records, draft) {
+  read(records, notes) {
     const branch = liveBranch(records, ({ id, parentId }) => ({ id, parent: parentId }));
     const turns = records.flatMap((record) =>
-      branch.has(record) ? turnsOf(record, draft) : draft.skip("rewound entry"),
+      branch.has(record) ? turnsOf(record, notes) : notes.skip("rewound entry"),
     );
-    return Result.succeed(chatHistory(turns, draft));
+    return Result.succeed(chatHistory(turns, notes));
   },
 };
 
-function turnsOf(at: Located, draft: Draft): Turn[] {
+function turnsOf(at: Located, notes: RunNotes): Turn[] {
   const entry = at.value;
   const message = entry.type === "message" ? objectIn(entry.message) : entry;
   const kind = stringIn(entry.type === "message" ? message.role : entry.type);
   switch (kind) {
     case "system":
-      return [{ at, role: "system", ...saidIn(message.content, draft) }];
+      return [{ at, role: "system", ...saidIn(message.content, notes) }];
     case "user":
     case "custom_message":
-      return [{ at, role: "user", ...saidIn(message.content, draft) }];
+      return [{ at, role: "user", ...saidIn(message.content, notes) }];
     case "branch_summary":
       return [{ at, role: "user", text: stringIn(message.summary) }];
     case "bashExecution":
-      if (message.excludeFromContext) return draft.skip(kind);
+      if (message.excludeFromContext) return notes.skip(kind);
       return [{ at, role: "user", text: `$ ${stringIn(message.command)}\n${stringIn(message.output)}` }];
     case "toolResult":
-      return [{ at, role: "tool", callId: stringIn(message.toolCallId), ...saidIn(message.content, draft) }];
+      return [{ at, role: "tool", callId: stringIn(message.toolCallId), ...saidIn(message.content, notes) }];
     case "assistant": {
       const reasoning = joinLines(objectsIn(message.content).map((part) => stringIn(part.thinking)));
-      return [{ at, role: "assistant", ...saidIn(message.content, draft), reasoning, calls: callsIn(message) }];
+      return [{ at, role: "assistant", ...saidIn(message.content, notes), reasoning, calls: callsIn(message) }];
     }
     default:
-      return draft.skip(kind);
+      return notes.skip(kind);
   }
 }
 

@@ -5,7 +5,7 @@ import { type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/j
 import type { FormatName } from "../format.ts";
 import { formats } from "../formats.ts";
 import { joinLines } from "../parts.ts";
-import type { Draft, Turn } from "./draft.ts";
+import type { RunNotes, Turn } from "./reader.ts";
 import { type Located, placeOf } from "./records.ts";
 import { imagesIn } from "./said.ts";
 
@@ -17,24 +17,24 @@ export function checkItems(name: FormatName, items: readonly Located[]): Result.
 export function providerTurns(
   name: FormatName,
   items: readonly Located[],
-  draft: Draft,
+  notes: RunNotes,
 ): Result.Result<Turn[], InvalidInput> {
   return Result.map(checkItems(name, items), () => {
     const located = new Map(items.map((item) => [item.value, item]));
     return formats[name].group([...located.keys()]).flatMap((message) => {
       const at = message[0] && located.get(message[0]);
-      return at ? turnsOf(formats[name].read(message), message, at, draft) : [];
+      return at ? turnsOf(formats[name].read(message), message, at, notes) : [];
     });
   });
 }
 
-function turnsOf(content: Content, message: readonly JsonObject[], at: Located, draft: Draft): Turn[] {
+function turnsOf(content: Content, message: readonly JsonObject[], at: Located, notes: RunNotes): Turn[] {
   const parts = message.flatMap((item) => objectsIn(item.content));
-  const said = { at, text: content.text, images: imagesIn(parts, draft) };
+  const said = { at, text: content.text, images: imagesIn(parts, notes) };
   if (content.role === "assistant") {
     const carried = new Set(content.calls.map(({ raw }) => raw));
     for (const item of message)
-      if (!item.role && item.type !== "reasoning" && !carried.has(item)) draft.skip(stringIn(item.type));
+      if (!item.role && item.type !== "reasoning" && !carried.has(item)) notes.skip(stringIn(item.type));
     return [{ at, role: "assistant", ...splitThinking(content), calls: content.calls.map(withJsonArguments) }];
   }
   if (content.role !== "tool") return [{ ...said, role: content.role }];
@@ -46,7 +46,7 @@ function turnsOf(content: Content, message: readonly JsonObject[], at: Located, 
     const output = objectsIn([outputs.get(callId)].flat());
     // A search for tools answers with references, which have no text of their own.
     const references = output.filter(({ type }) => type === "tool_reference").map((part) => JSON.stringify(part));
-    return { at, role: "tool", callId, text: joinLines([text, ...references]), images: imagesIn(output, draft) };
+    return { at, role: "tool", callId, text: joinLines([text, ...references]), images: imagesIn(output, notes) };
   });
   return said.text !== "" || said.images.length > 0 ? [...results, { ...said, role: "user" }] : results;
 }
@@ -63,12 +63,12 @@ const withJsonArguments = (call: Call): Call =>
   call.raw.type === "custom_tool_call" ? { ...call, arguments: JSON.stringify({ input: call.arguments }) } : call;
 
 /** Tool definitions in chat form. Those that the provider runs itself have no schema, and are counted as skipped. */
-export function chatTools(tools: unknown, draft: Draft): JsonObject[] {
+export function chatTools(tools: unknown, notes: RunNotes): JsonObject[] {
   return objectsIn(tools).flatMap((tool) => {
     if (tool.function) return [tool];
     const parameters =
       tool.type === "custom" && !tool.input_schema ? FREE_TEXT : (tool.parameters ?? tool.input_schema);
-    if (!parameters && tool.type !== "function") return draft.skip("built-in tool definition");
+    if (!parameters && tool.type !== "function") return notes.skip("built-in tool definition");
     const spec = {
       name: stringIn(tool.name),
       description: stringIn(tool.description),

@@ -6,8 +6,8 @@ import { anthropic, isExchange, openaiChat, openaiResponses } from "./api-logs.t
 import { atif } from "./atif.ts";
 import { claudeCode } from "./claude-code.ts";
 import { codex } from "./codex.ts";
-import { Draft, type Reader, type Records } from "./draft.ts";
 import { pi } from "./pi.ts";
+import { type Reader, type Records, RunNotes } from "./reader.ts";
 import { type Located, parseLog, placeOf, requireObjects, spread } from "./records.ts";
 import { miniSweAgent, sweAgent } from "./swe-agents.ts";
 import { NotALog, type Transcript } from "./transcript.ts";
@@ -70,10 +70,10 @@ function readRuns(text: string, name: string, earlierMessages: number): Result.R
       ? records.map((record) => ({ own: spread(record), place: placeOf(record) }))
       : [{ own: records, place: name }];
     for (const { own, place } of groups) {
-      const draft = new Draft(earlierMessages);
-      if (runs.length === 0) draft.skip("comment", comments);
+      const notes = new RunNotes(earlierMessages);
+      if (runs.length === 0) notes.skip("comment", comments);
       // Once a file has shown a run, a record that is none is damage.
-      const run = yield* Result.mapError(readRun(own, place, draft), (fault) =>
+      const run = yield* Result.mapError(readRun(own, place, notes), (fault) =>
         runs.length > 0 ? new InvalidInput({ place: fault.place, problem: fault.problem }) : fault,
       );
       const previous = runs.at(-1);
@@ -100,7 +100,7 @@ function holdsRun(record: Located<Json>): boolean {
 function readRun(
   records: readonly Located<Json>[],
   name: string,
-  draft: Draft,
+  notes: RunNotes,
 ): Result.Result<Transcript, InvalidInput> {
   const notALog = (problem: string) => Result.fail(new NotALog({ place: name, problem }));
   return Result.gen(function* () {
@@ -114,18 +114,18 @@ function readRun(
           .join(", ")})`,
       );
     yield* requireObjects(records);
-    const messages = yield* reader.read(objects, draft);
-    if (messages.length === 0 && draft.earlierMessages === 0) return yield* notALog("holds no messages");
+    const messages = yield* reader.read(objects, notes);
+    if (messages.length === 0 && notes.earlierMessages === 0) return yield* notALog("holds no messages");
     const places = messages.map(placeOf);
     return {
       name,
       source: reader.source,
       messages: messages.map(({ value }) => value),
-      ...(draft.tools.length > 0 ? { tools: draft.tools } : {}),
+      ...(notes.tools.length > 0 ? { tools: notes.tools } : {}),
       placeOf: (index) => places[index] ?? name,
-      skipped: Object.fromEntries(draft.skipped),
-      warnings: draft.warnings,
-      ...(draft.continuedIn ? { continuedIn: draft.continuedIn } : {}),
+      skipped: Object.fromEntries(notes.skipped),
+      warnings: notes.warnings,
+      ...(notes.continuedIn ? { continuedIn: notes.continuedIn } : {}),
     };
   });
 }

@@ -1,17 +1,17 @@
 import { type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import { isText, textOf } from "../parts.ts";
-import type { Draft, Said } from "./draft.ts";
+import type { RunNotes, Said } from "./reader.ts";
 
 /** Parts other than text that reach the chat history, as reasoning, a call or a result. */
 const CARRIED = new Set(["thinking", "tool_use", "tool_result", "tool_reference", "toolCall"]);
 
 /** The images among content parts, as chat parts. Parts that chat has no form for are counted as skipped. */
-export function imagesIn(content: unknown, draft: Draft): JsonObject[] {
+export function imagesIn(content: unknown, notes: RunNotes): JsonObject[] {
   return objectsIn(content).flatMap((part) => {
     const type = stringIn(part.type);
     if (isText(part) || CARRIED.has(type)) return [];
     const url = /image|screenshot/.test(type) ? imageUrl(part) : "";
-    return url ? [{ type: "image_url", image_url: { url } }] : draft.skip(`${type || "untyped"} part`);
+    return url ? [{ type: "image_url", image_url: { url } }] : notes.skip(`${type || "untyped"} part`);
   });
 }
 
@@ -23,9 +23,9 @@ function imageUrl(part: JsonObject): string {
 }
 
 /** Content that is a string or a list of parts. */
-export const saidIn = (content: Json | undefined, draft: Draft): Said => ({
+export const saidIn = (content: Json | undefined, notes: RunNotes): Said => ({
   text: textOf(content),
-  images: imagesIn(content, draft),
+  images: imagesIn(content, notes),
 });
 
 /** A call's arguments as chat holds them: JSON in a string. */

@@ -2,19 +2,19 @@ import * as Result from "effect/Result";
 import { objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import { isResponsesItem } from "./api-logs.ts";
 import { chatHistory } from "./chat-history.ts";
-import type { Reader, Turn } from "./draft.ts";
 import { providerTurns } from "./provider-turns.ts";
+import type { Reader, Turn } from "./reader.ts";
 import { fieldOf, type Located, listAt } from "./records.ts";
 
 export const sweAgent: Reader = {
   source: "swe-agent",
   recognises: ([{ value }]) =>
     "history" in value && ("trajectory" in value || objectsIn(value.history).some((item) => "role" in item)),
-  read: ([run], draft) =>
+  read: ([run], notes) =>
     Result.gen(function* () {
       const history = (yield* listAt(fieldOf(run, "history"))).map(withCallId);
-      const turns = yield* providerTurns("openai-chat", history, draft);
-      return chatHistory(withActionsAsCalls(turns, recordedAction), draft);
+      const turns = yield* providerTurns("openai-chat", history, notes);
+      return chatHistory(withActionsAsCalls(turns, recordedAction), notes);
     }),
 };
 
@@ -28,15 +28,15 @@ function withCallId(message: Located): Located {
 export const miniSweAgent: Reader = {
   source: "mini-swe-agent",
   recognises: ([{ value }]) => stringIn(value.trajectory_format).startsWith("mini-swe-agent"),
-  read: ([run], draft) =>
+  read: ([run], notes) =>
     Result.gen(function* () {
       const items = (yield* listAt(fieldOf(run, "messages"))).flatMap((message) => {
-        if (message.value.role === "exit") return draft.skip("exit");
+        if (message.value.role === "exit") return notes.skip("exit");
         if (message.value.object !== "response") return [withReasoning(message)];
         return objectsIn(message.value.output).map((value) => ({ ...message, value }));
       });
       const format = items.some(({ value }) => isResponsesItem(value)) ? "openai-responses" : "openai-chat";
-      return chatHistory(withActionsAsCalls(yield* providerTurns(format, items, draft), fencedAction), draft);
+      return chatHistory(withActionsAsCalls(yield* providerTurns(format, items, notes), fencedAction), notes);
     }),
 };
 

@@ -30,7 +30,7 @@ export interface Answer extends Placed {
 export type Turn = Reply | Answer | (Placed & { readonly role: "system" | "user" });
 
 /** What a reader notes about a run beside its messages. */
-export class Draft {
+export class RunNotes {
   readonly skipped = new Map<string, number>();
   readonly warnings: string[] = [];
   tools: JsonObject[] = [];
@@ -54,7 +54,7 @@ export interface Reader {
   readonly source: TranscriptSource;
   recognises(records: Records): boolean;
   /** The chat messages of one run. There is at least one record. */
-  read(records: Records, draft: Draft): Result.Result<readonly Located[], InvalidInput>;
+  read(records: Records, notes: RunNotes): Result.Result<readonly Located[], InvalidInput>;
 }
 
 export type Records = readonly [Located, ...Located[]];
