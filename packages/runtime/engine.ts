@@ -42,7 +42,7 @@ export interface Engine {
   delete(id: string, place?: Place): Op<boolean>;
 }
 
-const isNew = (log: Log | undefined, { id }: Address): Effect.Effect<Log, InvalidInput> =>
+const unlessTaken = (log: Log | undefined, { id }: Address): Effect.Effect<Log, InvalidInput> =>
   log ? Effect.succeed(log) : Effect.fail(new InvalidInput({ place: "id", problem: `"${id}" exists already` }));
 
 export function engineOn(workspace: Workspace): Engine {
@@ -54,7 +54,7 @@ export function engineOn(workspace: Workspace): Engine {
         Effect.gen(function* () {
           const address = yield* addressOf(id, log);
           const copy = yield* forkLog(store, log, yield* forkPoint(handle, at), address);
-          return yield* attach<Format>(yield* isNew(copy, address), options);
+          return yield* attach<Format>(yield* unlessTaken(copy, address), options);
         }),
       ),
     );
@@ -76,7 +76,7 @@ export function engineOn(workspace: Workspace): Engine {
       yield* allowOnly(["id", "namespace"], options);
       const archive = yield* Effect.fromResult(checkArchive(input));
       const address = yield* addressOf(options.id ?? archive.id, options);
-      return yield* attach(yield* isNew(yield* importArchive(store, archive, address), address), {});
+      return yield* attach(yield* unlessTaken(yield* importArchive(store, archive, address), address), {});
     }),
     delete: Effect.fnUntraced(function* (id, place = {}) {
       yield* allowOnly(["namespace"], place);

@@ -42,7 +42,7 @@ function prepare(draft: Draft, handle: Handle, options: RequestOptions): Result.
   });
 }
 
-/** Gives no view if it may wait, and the rewrite that is due would write a checkpoint that a model should narrate. */
+/** With `mayWait`, it gives no view where the rewrite that is due is a checkpoint whose narrative is still unwritten. */
 const buildView = (handle: Handle, options: RequestOptions, mayWait: boolean) =>
   transact(handle, (draft) =>
     Effect.gen(function* () {

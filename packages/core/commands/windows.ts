@@ -18,7 +18,8 @@ export function unknownWindow({ state, settings }: Scene, id: string): Decision 
 }
 
 export function enterWindow(scene: Scene, args: Arguments<"window_enter">, { round }: Caller): Decision {
-  const { state, settings } = scene;
+  const { state } = scene;
+  const { texts } = scene.settings;
   const { windowId: window, goal } = args;
   const existing = findWindow(state, window);
   const exists = existing !== undefined;
@@ -26,14 +27,11 @@ export function enterWindow(scene: Scene, args: Arguments<"window_enter">, { rou
   const handoff = args.handoff ?? (exists && goal !== existing.goal ? goal : undefined);
   if (!exists && goal === undefined) return unknownWindow(scene, window);
   if (!exists && state.windows.length >= LIMITS.windows) {
-    return refuse("too_many_windows", settings.texts.tooManyWindows(LIMITS.windows));
+    return refuse("too_many_windows", texts.tooManyWindows(LIMITS.windows));
   }
   const entered = { type: "window_entered", window, goal: exists ? undefined : goal, handoff, round } as const;
-  const { texts } = settings;
-  return accept(
-    round && round.window !== window ? texts.leftAndReturned(window, round.window) : texts.entered(window),
-    entered,
-  );
+  const leaves = round !== undefined && round.window !== window;
+  return accept(leaves ? texts.leftAndReturned(window, round.window) : texts.entered(window), entered);
 }
 
 export function completeWindow({ state, settings }: Scene, result: string, { round }: Caller): Decision {

@@ -116,7 +116,8 @@ export function digest(scene: Scene, assignment: Assignment): Fact[] {
     if (room <= ID_TOKENS * 2) break;
     if ("name" in candidate) {
       if (!shown.lacks(candidate.name)) continue;
-      const [list = [], name] = [names.get(source.id), labelled(candidate.name, source)];
+      const list = names.get(source.id) ?? [];
+      const name = labelled(candidate.name, source);
       if (afford(` ${name}`, list.length === 0 ? ID_TOKENS : 0)) names.set(source.id, [...list, name]);
     } else {
       const isNew = candidate.lines.map((line) => shown.lacks(keyOf(line)));

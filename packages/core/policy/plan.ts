@@ -124,7 +124,8 @@ function withoutCovered(scene: Scene, item: Item): Item {
 
 /** The history that a checkpoint may cover: with a narrative waiting, only what its writer read. */
 function coverable(scene: Scene, narrative: Narrative | undefined, history: readonly Item[]): readonly Item[] {
-  const unread = history.findIndex((item) => narrative && (messagesIn(scene, [item]).at(-1) ?? 0) > narrative.through);
+  if (!narrative) return history;
+  const unread = history.findIndex((item) => (messagesIn(scene, [item]).at(-1) ?? 0) > narrative.through);
   return unread < 0 ? history : history.slice(0, unread);
 }
 

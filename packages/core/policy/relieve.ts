@@ -67,11 +67,12 @@ export function relieve(scene: Scene): Result.Result<Event[], ContextOverflow> {
   const size = sizeToSend(scene, window.id);
 
   let smallest = { events: [] as Event[], size };
+  /** Tries plans in order until one reaches the goal. `smallest` keeps the best, whether or not any does. */
   const attempt = (plans: readonly Plan[], goal: number): boolean =>
     plans.some((plan) => {
       const events = carryOut(scene, window, plan);
-      const size = sizeToSend(advance(scene, events), window.id);
-      if (size < smallest.size) smallest = { events, size };
+      const after = sizeToSend(advance(scene, events), window.id);
+      if (after < smallest.size) smallest = { events, size: after };
       return smallest.events.length > 0 && smallest.size <= goal;
     });
 

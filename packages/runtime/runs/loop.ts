@@ -73,7 +73,7 @@ export const supervise = Effect.fnUntraced(function* (run: Run, opening: Effect.
   handle.run = ledger;
   const exit = yield* watched(Effect.andThen(copyUpward(handle, ledger), steps));
 
-  const ending = yield* Effect.exit(
+  const outcome = yield* Effect.exit(
     Effect.gen(function* () {
       if (Exit.isSuccess(exit)) return { status: "completed", text: exit.value } as const;
       const ending = endingOf(exit.cause);
@@ -90,6 +90,6 @@ export const supervise = Effect.fnUntraced(function* (run: Run, opening: Effect.
   yield* endSubRuns(handle, ledger);
   if (handle.run === ledger) handle.run = undefined;
   ledger.keep(0);
-  ledger.update({ ...(yield* ending), waitingFor: undefined });
+  ledger.update({ ...(yield* outcome), waitingFor: undefined });
   yield* run.save();
 }, Effect.uninterruptible);
