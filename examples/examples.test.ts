@@ -6,7 +6,9 @@ import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { expect, it } from "vitest";
 import { inOrder } from "../test/mock-provider/index.ts";
-import { clientsOf, fileText, logsIn, mockFor, read, scratchDb } from "../test/proxy.ts";
+import { clientsOf, mockFor } from "../test/mocks.ts";
+import { fileText, logsIn, read } from "../test/proxy.ts";
+import { scratchDb } from "../test/scratch.ts";
 
 const TSX = pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href;
 const PATHS = Array.from({ length: 24 }, (_, n) => `f${n}.ts`);

@@ -1,4 +1,5 @@
 /** An agent with a `read` tool in each framework, on its real provider packages, wrapped as a user would wrap it. */
+
 import { createAnthropic } from "@ai-sdk/anthropic";
 import { createOpenAI } from "@ai-sdk/openai";
 import { ChatAnthropic } from "@langchain/anthropic";
@@ -15,9 +16,11 @@ import { withCasement as withAiSdk } from "../packages/adapters/ai-sdk/index.ts"
 import { casementMiddleware } from "../packages/adapters/langchain/index.ts";
 import { withCasement as withAgents } from "../packages/adapters/openai-agents/index.ts";
 import { open } from "../packages/runtime/index.ts";
-import { fileText, mockFor, scratchDb } from "./proxy.ts";
+import { mockFor } from "./mocks.ts";
+import { fileText } from "./proxy.ts";
+import { scratchDb } from "./scratch.ts";
 
-export const NO_TRACING = {
+const NO_TRACING = {
   LANGSMITH_TRACING: "false",
   LANGSMITH_TRACING_V2: "false",
   LANGCHAIN_TRACING: "false",

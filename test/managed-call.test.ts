@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { dialects } from "../packages/wire/dialects.ts";
-import { FORMATS, ledgerFile, NARRATIVE, scriptedAgent } from "./scripted-agent.ts";
+import { API_NAMES } from "../packages/wire/formats.ts";
+import { ledgerFile, NARRATIVE, scriptedAgent } from "./scripted-agent.ts";
 
 const BUDGET = 5000;
 const read = { name: "read", arguments: { path: "ledger/more.txt" } };
@@ -46,7 +47,7 @@ const BACKENDS = {
   },
 };
 
-describe.each(FORMATS)("%s", (format) => {
+describe.each(API_NAMES)("%s", (format) => {
   test.each(Object.keys(dialects[format]))(
     "%s: no request is refused through folds, checkpoints and windows",
     async (dialect) => {

@@ -1,9 +1,7 @@
 /** A proxy in front of the strict mock, and agents that use the official SDKs as an application would. */
+
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import Anthropic from "@anthropic-ai/sdk";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
@@ -12,32 +10,12 @@ import OpenAI from "openai";
 import { onTestFinished } from "vitest";
 import { startProxy } from "../packages/proxy/server.ts";
 import { openStore } from "../packages/store/open.ts";
-import { startMock } from "./mock-provider/index.ts";
+import { API_NAMES } from "../packages/wire/formats.ts";
+import { CASEMENT } from "./cli.ts";
+import { mockFor } from "./mocks.ts";
+import { scratchDb } from "./scratch.ts";
 
-export const FORMATS = ["openai-chat", "openai-responses", "anthropic"];
-export const WAYS = FORMATS.flatMap((format) => [false, true].map((stream) => ({ format, stream })));
-
-export function scratchDb() {
-  const folder = mkdtempSync(join(tmpdir(), "casement-proxy-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  return join(folder, "proxy.db");
-}
-
-export async function mockFor(options) {
-  const mock = await startMock(options);
-  onTestFinished(() => mock.close());
-  return mock;
-}
-
-/** Variables that point the providers' clients at a mock, with tracing off. */
-export const clientsOf = (mock) => ({
-  OPENAI_API_KEY: "sk-test",
-  OPENAI_BASE_URL: mock.url,
-  OPENAI_AGENTS_DISABLE_TRACING: "1",
-  ANTHROPIC_API_KEY: "sk-test",
-  ANTHROPIC_BASE_URL: mock.origin,
-  LANGSMITH_TRACING: "false",
-});
+export const WAYS = API_NAMES.flatMap((format) => [false, true].map((stream) => ({ format, stream })));
 
 export async function proxied(mockOptions = {}, options = {}) {
   const mock = await mockFor(mockOptions);
@@ -62,8 +40,7 @@ export async function proxied(mockOptions = {}, options = {}) {
 
 /** Runs `casement serve` as a process of its own. */
 export async function serve(...flags) {
-  const main = join(import.meta.dirname, "../packages/cli/main.ts");
-  const child = spawn(process.execPath, ["--import", "tsx", main, "serve", ...flags.map(String)]);
+  const child = spawn(process.execPath, [...CASEMENT, "serve", ...flags.map(String)]);
   const exited = once(child, "exit");
   onTestFinished(() => void child.kill("SIGKILL"));
   let log = "";

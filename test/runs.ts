@@ -1,5 +1,5 @@
 import { expect, onTestFinished } from "vitest";
-import { open } from "../packages/runtime/index.ts";
+import { startEngine } from "./chat.ts";
 import { startMock } from "./mock-provider/index.ts";
 
 /** A strict mock for one test, which fails if the mock refuses anything. */
@@ -14,8 +14,7 @@ export async function endpoint(reply, model = {}) {
 }
 
 export async function openChat(options = {}, own = {}) {
-  const engine = await open({ db: ":memory:", contextLimit: 32_000, ...options });
-  onTestFinished(() => engine.close());
+  const engine = await startEngine(options);
   return { engine, chat: await engine.conversation("job", own) };
 }
 

@@ -1,9 +1,9 @@
 /** A scripted agent at work through `chat.call` against the strict mock, in any format. */
+
 import { onTestFinished } from "vitest";
 import { open } from "../packages/runtime/index.ts";
-import { startMock } from "./mock-provider/index.ts";
+import { mockFor } from "./mocks.ts";
 
-export const FORMATS = ["openai-chat", "openai-responses", "anthropic"] as const;
 export const NARRATIVE = "I read the ledger files in order and found the totals consistent. The audit remains.";
 
 const read = { name: "read", description: "Read a ledger file." };
@@ -31,12 +31,6 @@ export const marksIn = (text) => text.match(/row_\d+_\d+/g) ?? [];
 
 export const extendsView = ({ turns }) => turns.at(-1).text.includes("<casement-task>");
 export const isPage = ({ turns }) => turns.at(-1).text.includes("Above is part of an agent's history");
-
-export async function mockFor(options) {
-  const mock = await startMock(options);
-  onTestFinished(() => mock.close());
-  return mock;
-}
 
 /** A promise with its own trigger, for holding a reply until the test lets it go. */
 export function gate() {

@@ -1,24 +1,15 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import * as Effect from "effect/Effect";
 import { describe, onTestFinished } from "vitest";
 import { openStore } from "../packages/store/open.ts";
 import { freshPostgres, hasPostgres } from "./postgres.ts";
+import { scratchDb } from "./scratch.ts";
 
 export const run = Effect.runPromise;
 export const failureOf = (effect) => run(Effect.flip(effect));
 
-/** The path of a SQLite file that does not exist yet, in a folder that is removed when the running test ends. */
-export function freshFile(): string {
-  const folder = mkdtempSync(join(tmpdir(), "casement-"));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
-  return join(folder, "store.db");
-}
-
 /** Declares the same tests for each kind of store. `fresh` gives the `db` of an empty one. */
 export function describeStores(tests: (fresh: () => Promise<string>) => void): void {
-  describe("SQLite", () => tests(async () => freshFile()));
+  describe("SQLite", () => tests(async () => scratchDb()));
   describe.skipIf(!hasPostgres)("PostgreSQL", () => tests(freshPostgres));
 }
 

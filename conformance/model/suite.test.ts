@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { checksThat, conform, scratchFolder, serveScripted } from "../../test/conform/harness.ts";
+import { checksThat, conform, serveScripted } from "../../test/conform/harness.ts";
 import { scriptedModels } from "../../test/conform/scripted-models.ts";
+import { scratchFolder } from "../../test/scratch.ts";
 
 const scenarios = ["resume", "no-redo"];
 const billed = ({ requests }) => requests.reduce((sum, each) => sum + each.inputTokens + each.outputTokens, 0);

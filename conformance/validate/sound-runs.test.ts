@@ -3,8 +3,9 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { open } from "../../packages/runtime/index.ts";
 import { filler } from "../../test/chat.ts";
+import { scratchFile } from "../../test/scratch.ts";
 import { scriptedAgent } from "../../test/scripted-agent.ts";
-import { actor, jsonLines, scratch } from "../../test/validate/story.ts";
+import { actor, jsonLines } from "../../test/validate/story.ts";
 import { validateArchive } from "./store.ts";
 import { validateTrace } from "./trace.ts";
 
@@ -67,7 +68,7 @@ it("finds nothing in the log or the trace of a random run", { timeout: 60_000 },
     async (format, actions) => {
       const { archive, requests } = await play(format, [...actions, ["work", 10]]);
       expect(Effect.runSync(validateArchive(archive)).findings).toEqual([]);
-      expect((await validateTrace(scratch("trace.jsonl", jsonLines(requests)))).findings).toEqual([]);
+      expect((await validateTrace(scratchFile("trace.jsonl", jsonLines(requests)))).findings).toEqual([]);
     },
   );
   await fc.assert(property, { seed: 1, numRuns: 15 });
@@ -83,6 +84,6 @@ it.each(["openai-responses", "anthropic"])("finds nothing in a narrated %s run w
   const { findings, checks } = Effect.runSync(validateArchive(await chat.export()));
   expect(findings).toEqual([]);
   expect(checks).toContainEqual(expect.objectContaining({ check: "unread-narrative", status: "held" }));
-  const trace = await validateTrace(scratch("trace.jsonl", jsonLines(steps().map(({ body }) => body))));
+  const trace = await validateTrace(scratchFile("trace.jsonl", jsonLines(steps().map(({ body }) => body))));
   expect(trace).toMatchObject({ findings: [], steps: 16 });
 });

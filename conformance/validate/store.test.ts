@@ -4,14 +4,15 @@ import * as Effect from "effect/Effect";
 import { describe, expect, it } from "vitest";
 import { startChat } from "../../test/chat.ts";
 import { freshPostgres, hasPostgres } from "../../test/postgres.ts";
-import { scratch, story } from "../../test/validate/story.ts";
+import { scratchFile } from "../../test/scratch.ts";
+import { story } from "../../test/validate/story.ts";
 import { validateArchive, validateStore } from "./store.ts";
 
 const { archive } = await story();
 const validate = (log) => Effect.runSync(validateArchive(log));
 
 it.each(["openai-chat", "openai-responses", "anthropic"])("finds nothing in a sound %s store", async (format) => {
-  const db = scratch("agent.db");
+  const db = scratchFile("agent.db");
   const { requests } = await story({ format, db });
   const before = readFileSync(db);
   const { findings, checks, steps } = await validateStore(db);
@@ -116,7 +117,7 @@ it.each([
   ["broken-log", "DELETE FROM casement_events WHERE position % 4294967296 = 7"],
   ["broken-log", "UPDATE casement_events SET event = '{' WHERE position % 4294967296 = 7"],
 ])("shows %s in a store after: %s", async (check, sql) => {
-  const db = scratch("agent.db");
+  const db = scratchFile("agent.db");
   await story({ db });
   new Database(db).exec(sql).close();
   expect(await validateStore(db)).toMatchObject({ ok: false, findings: [{ check, conversation: "story" }] });

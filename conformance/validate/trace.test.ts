@@ -1,9 +1,10 @@
 import { describe, expect, it } from "vitest";
 import { call, calling, filler, result, user } from "../../test/chat.ts";
-import { jsonLines, scratch, story } from "../../test/validate/story.ts";
+import { scratchFile } from "../../test/scratch.ts";
+import { jsonLines, story } from "../../test/validate/story.ts";
 import { validateTrace } from "./trace.ts";
 
-const validateFile = (content) => validateTrace(scratch("trace.jsonl", content));
+const validateFile = (content) => validateTrace(scratchFile("trace.jsonl", content));
 const validate = (requests) => validateFile(jsonLines(requests));
 const summary = ({ findings }) => findings.map(({ check, step }) => `${check} at ${step}`);
 const held = ({ checks }) => checks.filter(({ status }) => status === "held").map(({ check }) => check);

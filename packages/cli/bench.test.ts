@@ -1,10 +1,11 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, expect, it, onTestFinished, vi } from "vitest";
+import { afterAll, expect, it } from "vitest";
 import { priceOf, USUAL_PRICES } from "../../bench/meter.ts";
 import { syntheticTranscript } from "../../bench/synthetic.ts";
-import { startMock } from "../../test/mock-provider/index.ts";
+import { printed } from "../../test/cli.ts";
+import { mockFor } from "../../test/mocks.ts";
 import { sum } from "../core/tokens.ts";
 import { runBench } from "./bench.ts";
 import { runReplay } from "./replay.ts";
@@ -29,25 +30,15 @@ const withFact = (message, at) =>
 const factual = saved("facts.json", { messages: syntheticTranscript(150).messages.map(withFact) });
 const usual = { budget: 8000, contextLimit: 200_000, tools: "all", sweep: [8000], visit: 10, questions: 6, seed: 1 };
 
-async function printed(run, input, flags) {
-  const log = vi.spyOn(console, "log").mockImplementation(() => {});
-  await run(input, { ...usual, ...flags });
-  const [[text]] = log.mock.calls;
-  log.mockRestore();
-  return text;
-}
+const shown = async (run, input, flags) => (await printed(() => run(input, { ...usual, ...flags }))).out;
 
-const json = async (run, input, flags) => JSON.parse(await printed(run, input, { ...flags, json: true }));
+const json = async (run, input, flags) => JSON.parse(await shown(run, input, { ...flags, json: true }));
 
-async function mockThat(reply) {
-  const mock = await startMock({ reply });
-  onTestFinished(() => mock.close());
-  return mock;
-}
+const mockThat = (reply) => mockFor({ reply });
 
 it("prints every policy and draws those whose recall is known", async () => {
   const chart = join(folder, "chart.svg");
-  const text = await printed(runBench, files, { chart, sweep: [16_000] });
+  const text = await shown(runBench, files, { chart, sweep: [16_000] });
   expect(text).toMatch(/^full history +1\.000 +0\.0%/m);
   expect(text).toMatch(/^summary and tail +\d\.\d+ +- /m);
   const svg = readFileSync(chart, "utf8");

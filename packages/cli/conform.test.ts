@@ -1,28 +1,21 @@
-import { execFile } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { compare } from "../../conformance/model/report/compare.ts";
 import { SCENARIOS } from "../../conformance/model/scenarios/index.ts";
 import { VARIANTS } from "../../conformance/model/switches.ts";
-import { conform, scratchFolder, serveScripted } from "../../test/conform/harness.ts";
+import { casement } from "../../test/cli.ts";
+import { conform, serveScripted } from "../../test/conform/harness.ts";
 import { scriptedModels } from "../../test/conform/scripted-models.ts";
+import { scratchFolder } from "../../test/scratch.ts";
 import { SCENARIO_NAMES, VARIANT_NAMES } from "./commands/conform.ts";
 import { readResults, saveReport } from "./conform-files.ts";
 import { reportPage } from "./conform-page.ts";
 import { reportText } from "./conform-text.ts";
 
-const MAIN = fileURLToPath(new URL("main.ts", import.meta.url));
+const env = { CASEMENT_API_KEY: "key-for-the-mock" };
 
-const env = { ...process.env, CASEMENT_API_KEY: "key-for-the-mock" };
-
-const casement = (args, started = (_child) => {}) =>
-  new Promise((resolve) => {
-    const done = (_, stdout, stderr) => resolve({ status: child.exitCode, stdout, stderr });
-    const child = execFile(process.execPath, ["--import", "tsx", MAIN, "conform", ...args], { env }, done);
-    started(child);
-  });
+const conformCommand = (args, started?) => casement(["conform", ...args], { env, started });
 
 const scenarios = ["resume"];
 
@@ -40,10 +33,10 @@ test("a killed suite resumes, and its key goes to the endpoint and into no repor
     },
   });
   const args = ["--base-url", mock.url, "--model", "scripted-correct", "--scenarios", "resume", "--out", out, "--json"];
-  await casement(args, (started) => {
+  await conformCommand(args, (started) => {
     child = started;
   });
-  const { status, stdout, stderr } = await casement(args);
+  const { status, out: stdout, err: stderr } = await conformCommand(args);
   expect(stderr).toContain("with 1 of its trials");
   expect(status).toBe(0);
   expect(JSON.parse(stdout).checks.map(({ passed }) => passed)).toEqual([5, 5, 5]);
@@ -56,7 +49,7 @@ test("a killed suite resumes, and its key goes to the endpoint and into no repor
 test("the exit status tells the model's failure from the endpoint's", async () => {
   const statusWith = async ({ url }) => {
     const args = ["--base-url", url, "--model", "scripted-stale-to-do", "--scenarios", "resume", "--trials", "1"];
-    return (await casement([...args, "--out", scratchFolder()])).status;
+    return (await conformCommand([...args, "--out", scratchFolder()])).status;
   };
   const mocks = [await serveScripted(), await serveScripted({ reply: () => ({ status: 401 }) })];
   expect(await Promise.all(mocks.map(statusWith))).toEqual([2, 3]);
@@ -72,7 +65,7 @@ test("a comparison calls a check worse only when its trials show that", async ()
 
   const [reports, folders] = [await both(5), [scratchFolder(), scratchFolder()]];
   await Promise.all(folders.map((folder, at) => saveReport(folder, reports[at])));
-  const { status, stdout } = await casement(["--compare", ...folders]);
+  const { status, out: stdout } = await conformCommand(["--compare", ...folders]);
   expect(stdout).toMatch(/resume\.right-window \(standard\) +5\/5 +0\/5 +-100 .* worse/);
   expect(status).toBe(2);
 });

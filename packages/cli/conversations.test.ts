@@ -1,9 +1,10 @@
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { reply, startEngine, user } from "../../test/chat.ts";
+import { printed } from "../../test/cli.ts";
 import { writeStory } from "../../test/inspector/story.ts";
-import { printed } from "../../test/inspector/terminal.ts";
-import { describeStores, freshFile } from "../../test/stores.ts";
+import { scratchDb } from "../../test/scratch.ts";
+import { describeStores } from "../../test/stores.ts";
 import { runDelete, runExport, runImport, runList, runSearch } from "./conversations.ts";
 
 const CODES = "\u001b[2J\u009b1m\u202e";
@@ -47,7 +48,7 @@ describeStores((fresh) => {
   });
 
   it("moves a conversation unchanged through a private file, even one saved again with a byte-order mark", async () => {
-    const [{ db }, out, target] = [await filled(await fresh()), freshFile(), freshFile()];
+    const [{ db }, out, target] = [await filled(await fresh()), scratchDb(), scratchDb()];
     await printed(() => runExport(db, "refund", { out }));
     expect(statSync(out).mode & 0o777).toBe(0o600);
     const saved = readFileSync(out, "utf8");
@@ -59,14 +60,14 @@ describeStores((fresh) => {
 });
 
 it("exports the very request that a step was sent", async () => {
-  const { db, sent } = await filled(freshFile());
+  const { db, sent } = await filled(scratchDb());
   expect((await printed(() => runExport(db, "refund", { step: 1 }))).json()).toEqual([sent[0]]);
   await expect(runExport(db, "refund", { step: 2 })).rejects.toThrow("The last step is 1");
   await expect(runExport(db, "refund", { step: 1, dialect: "klingon" })).rejects.toThrow(/--dialect.*portable/);
 });
 
 it.each([{}, { json }])("sends no control codes to a terminal with %j", async (flags) => {
-  const { db } = await filled(freshFile());
+  const { db } = await filled(scratchDb());
   for (const command of [
     () => runList(db, flags),
     () => runSearch(db, "refused", { ...flags, limit: 5 }),
@@ -80,7 +81,7 @@ it.each([{}, { json }])("sends no control codes to a terminal with %j", async (f
 });
 
 it("makes no store that is not there", async () => {
-  const [{ db }, file, missing] = [await filled(freshFile()), freshFile(), freshFile()];
+  const [{ db }, file, missing] = [await filled(scratchDb()), scratchDb(), scratchDb()];
   await printed(() => runExport(db, "refund", { out: file }));
   for (const command of [
     () => runList(missing, {}),
@@ -96,13 +97,13 @@ it("makes no store that is not there", async () => {
 });
 
 it("deletes nothing if one id is wrong, and says what there is", async () => {
-  const { db } = await filled(freshFile());
+  const { db } = await filled(scratchDb());
   await expect(runDelete(db, ["refund", "typo"], {})).rejects.toThrow(/no conversation "typo".*"refund".*"acme"/);
   expect(await idsIn(db)).toHaveLength(2);
 });
 
 it("exports and deletes a conversation's child runs with it, and lists none of them", async () => {
-  const db = freshFile();
+  const db = scratchDb();
   await writeStory(db, { id: "lead", rounds: 1 });
   expect(await idsIn(db)).toEqual(["lead"]);
   const [{ children }] = (await printed(() => runExport(db, "lead", {}))).json();

@@ -5,9 +5,10 @@ import { gunzipSync } from "node:zlib";
 import { expect, it } from "vitest";
 import { syntheticTranscript } from "../../bench/synthetic.ts";
 import { startEngine } from "../../test/chat.ts";
+import { CASEMENT, printed } from "../../test/cli.ts";
 import { writeStory } from "../../test/inspector/story.ts";
-import { printed } from "../../test/inspector/terminal.ts";
-import { entries, freshFile, opened, run, said } from "../../test/stores.ts";
+import { scratchDb, scratchFile } from "../../test/scratch.ts";
+import { entries, opened, run, said } from "../../test/stores.ts";
 import { runExport } from "./conversations.ts";
 import { runInspect } from "./inspect.ts";
 
@@ -19,14 +20,14 @@ const conversationsIn = (page) =>
   );
 
 async function inspected(source, flags = {}) {
-  const { out = freshFile() } = flags;
+  const { out = scratchFile("page.html") } = flags;
   const { err } = await printed(() => runInspect(source, { ...USUAL, ...flags, out }, []));
   return { err, conversations: conversationsIn(out) };
 }
 
 it("takes a log on standard input to a page in one command", () => {
-  const out = freshFile();
-  const command = ["--import", "tsx", "packages/cli/main.ts", "inspect", "-", "--budget", "6000", "--out", out];
+  const out = scratchFile("page.html");
+  const command = [...CASEMENT, "inspect", "-", "--budget", "6000", "--out", out];
   const input = JSON.stringify(syntheticTranscript(100));
   expect(execFileSync(process.execPath, command, { input, encoding: "utf8" })).toContain("Open file://");
   const [{ budget, steps, rewrites }] = conversationsIn(out);
@@ -36,7 +37,7 @@ it("takes a log on standard input to a page in one command", () => {
 });
 
 it("leaves the store as it was, and makes the page private even if it was there", async () => {
-  const [db, out] = [freshFile(), freshFile()];
+  const [db, out] = [scratchDb(), scratchFile("page.html")];
   await writeStory(db, { rounds: 1 });
   const before = readFileSync(db);
   writeFileSync(out, "old", { mode: 0o644 });
@@ -48,7 +49,7 @@ it("leaves the store as it was, and makes the page private even if it was there"
 });
 
 it("shows a chosen conversation with its child runs and no other, and the same from its export", async () => {
-  const [db, out] = [freshFile(), freshFile()];
+  const [db, out] = [scratchDb(), scratchDb()];
   for (const id of ["chosen", "other"]) await writeStory(db, { id, rounds: 1 });
   const { conversations } = await inspected(db, { conversation: "chosen" });
   expect(conversations.map(({ id }) => id.split("-")[0])).toEqual(["chosen", "child", "child", "child"]);
@@ -59,7 +60,7 @@ it("shows a chosen conversation with its child runs and no other, and the same f
 });
 
 it("shows the most recent conversations of a large store, and says so", async () => {
-  const db = freshFile();
+  const db = scratchDb();
   const engine = await startEngine({ db });
   for (let number = 1; number <= 21; number++) await engine.conversation(`chat ${number}`);
   const { err, conversations } = await inspected(db);
@@ -68,7 +69,7 @@ it("shows the most recent conversations of a large store, and says so", async ()
 });
 
 it("names a missing file, a flag with no effect and a damaged log, and writes nothing", async () => {
-  const db = freshFile();
+  const db = scratchDb();
   const flags = { ...USUAL, out: join(dirname(db), "page.html") };
   await expect(runInspect(db, flags, [])).rejects.toThrow("no such file");
   expect(existsSync(db)).toBe(false);

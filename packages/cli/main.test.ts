@@ -1,26 +1,20 @@
-import { execFile } from "node:child_process";
 import { copyFileSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, it } from "vitest";
-import { scratchDb } from "../../test/proxy.ts";
+import { casement } from "../../test/cli.ts";
+import { scratchDb } from "../../test/scratch.ts";
 import { runImport } from "./conversations.ts";
 import { runReplay } from "./replay.ts";
 
 const LOG = join(import.meta.dirname, "../wire/transcripts/fixtures/openai-chat.json");
 const SETTINGS = { contextLimit: 200_000, tools: "all", json: true };
 
-const casement = (...args) =>
-  new Promise((resolve) => {
-    const program = ["--import", "tsx", join(import.meta.dirname, "main.ts"), ...args];
-    const child = execFile(process.execPath, program, (_, out, err) => resolve({ status: child.exitCode, out, err }));
-  });
-
 it.each([
   ["replay", /^casement: missing required argument 'files'\nSee casement replay --help\n$/],
   ["conform --base-url nowhere --model m", /^casement: option '--base-url <url>'.* Expected a URL/],
   ["replay missing.json", /^casement: missing.json: no such file or directory\n$/],
 ])("refuses `%s` in the one form, with status 1", async (line, err) => {
-  expect(await casement(...line.split(" "))).toEqual({ status: 1, out: "", err: expect.stringMatching(err) });
+  expect(await casement(line.split(" "))).toEqual({ status: 1, out: "", err: expect.stringMatching(err) });
 });
 
 it("never writes the requests over the log or the store", async () => {

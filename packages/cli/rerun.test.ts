@@ -1,9 +1,11 @@
 import { readFileSync } from "node:fs";
-import { expect, it, onTestFinished, vi } from "vitest";
+import { expect, it } from "vitest";
 import { reply, startChat, user } from "../../test/chat.ts";
+import { printed } from "../../test/cli.ts";
 import { inOrder } from "../../test/mock-provider/index.ts";
-import { mockFor } from "../../test/scripted-agent.ts";
-import { scratch, story } from "../../test/validate/story.ts";
+import { mockFor } from "../../test/mocks.ts";
+import { scratchFile } from "../../test/scratch.ts";
+import { story } from "../../test/validate/story.ts";
 import { open } from "../runtime/index.ts";
 import { runRerun } from "./rerun.ts";
 
@@ -16,26 +18,21 @@ const setting = (expectedWindowId, more = {}) => ({
 });
 
 async function rerun(db, mock, flags = {}) {
-  const log = vi.spyOn(console, "log").mockImplementation(() => {});
-  onTestFinished(() => {
-    log.mockRestore();
-    process.exitCode = undefined;
-  });
   const step = { by: "number", value: RETURN };
-  await runRerun(db, { step, baseUrl: mock.url, model: "scripted", maxOutput: 512, trials: 1, json: true, ...flags });
-  const printed = log.mock.lastCall[0];
-  return flags.json === false ? printed : JSON.parse(printed);
+  const all = { step, baseUrl: mock.url, model: "scripted", maxOutput: 512, trials: 1, json: true, ...flags };
+  const { out } = await printed(() => runRerun(db, all));
+  return all.json ? JSON.parse(out) : out;
 }
 
 const counts = ({ behaviours }) => behaviours.map(({ count, label }) => `${count} ${label}`);
 
 const { archive } = await story();
-const exported = (log = archive) => scratch("story.json", JSON.stringify(log));
+const exported = (log = archive) => scratchFile("story.json", JSON.stringify(log));
 
 it.each(["openai-chat", "openai-responses", "anthropic"])(
   "sends the exact %s request each time, and leaves the store as it was",
   async (format) => {
-    const db = scratch("agent.db");
+    const db = scratchFile("agent.db");
     const { requests } = await story({ format, db });
     const before = readFileSync(db);
     const mock = await mockFor({ reply: () => ({ calls: [setting("alpha", { replace: true })] }) });
@@ -104,7 +101,7 @@ it("exits with 3 when the endpoint fails every trial", async () => {
 
 it("sends nothing for a step that is not there, is ambiguous, or never had a request", async () => {
   const mock = await mockFor({});
-  const db = scratch("agent.db");
+  const db = scratchFile("agent.db");
   const engine = await open({ db, contextLimit: 8000 });
   for (const id of ["one", "two"]) await (await engine.conversation(id)).append([user("Hello."), reply("Hello.")]);
   await engine.close();

@@ -1,9 +1,10 @@
 import { describe, expect, it } from "vitest";
 import { call, calling, filler, reply, result, startChat, startEngine, user } from "../../test/chat.ts";
 import { writeStory } from "../../test/inspector/story.ts";
-import { FORMATS, scriptedAgent } from "../../test/scripted-agent.ts";
-import { freshFile } from "../../test/stores.ts";
+import { scratchDb } from "../../test/scratch.ts";
+import { scriptedAgent } from "../../test/scripted-agent.ts";
 import { stepsIn } from "../runtime/steps.ts";
+import { API_NAMES } from "../wire/formats.ts";
 import { inspect } from "./inspect.ts";
 import { modelOf, tokensIn, viewAt } from "./page/model.ts";
 import { queryOf, search } from "./page/search.ts";
@@ -15,7 +16,7 @@ const inspected = async (chat) => modelOf(JSON.parse(JSON.stringify(inspect(awai
 const seq = (id) => Number(id.slice(1));
 
 async function storyChat() {
-  const db = freshFile();
+  const db = scratchDb();
   await writeStory(db);
   return (await startEngine({ db })).conversation("release-2.4");
 }
@@ -38,7 +39,7 @@ describe("views", () => {
     expect(new Set(model.folds.map(({ by }) => by))).toEqual(new Set(["engine", "model"]));
   });
 
-  it.each(FORMATS)("are exact in %s, with the provider's own counts", async (format) => {
+  it.each(API_NAMES)("are exact in %s, with the provider's own counts", async (format) => {
     const agent = await scriptedAgent({ format, budget: 4000, maintenance: null });
     await agent.work(12);
     const { steps, rewrites } = await expectExactViews(agent.chat);

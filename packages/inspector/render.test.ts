@@ -6,7 +6,7 @@ import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vites
 import { call, calling, reply, result, startEngine, user } from "../../test/chat.ts";
 import { chromiumPath, launch } from "../../test/inspector/browser.ts";
 import { FORGOTTEN, writeStory } from "../../test/inspector/story.ts";
-import { mockFor } from "../../test/scripted-agent.ts";
+import { mockFor } from "../../test/mocks.ts";
 import { open } from "../runtime/index.ts";
 import { inspect } from "./inspect.ts";
 import { renderPage } from "./render.ts";

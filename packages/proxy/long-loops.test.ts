@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
 import { inOrder } from "../../test/mock-provider/index.ts";
-import { agent, logsIn, mockFor, proxied, read, WAYS } from "../../test/proxy.ts";
+import { mockFor } from "../../test/mocks.ts";
+import { agent, logsIn, proxied, read, WAYS } from "../../test/proxy.ts";
 
 const reads = (from, count) =>
   Array.from({ length: count }, (_, n) => ({ reasoning: `Step ${from + n}.`, calls: [read(`src/f${from + n}.ts`)] }));

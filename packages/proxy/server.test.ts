@@ -4,7 +4,9 @@ import { request } from "node:http";
 import { dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, it, vi } from "vitest";
-import { agent, logsIn, mockFor, proxied, scratchDb, serve } from "../../test/proxy.ts";
+import { mockFor } from "../../test/mocks.ts";
+import { agent, logsIn, proxied, serve } from "../../test/proxy.ts";
+import { scratchDb } from "../../test/scratch.ts";
 import { LARGEST_BODY } from "./body.ts";
 import { targetOf } from "./upstream.ts";
 

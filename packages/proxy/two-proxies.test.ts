@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
+import { mockFor } from "../../test/mocks.ts";
 import { freshPostgres, hasPostgres } from "../../test/postgres.ts";
-import { agent, logsIn, mockFor, read, serve, WAYS } from "../../test/proxy.ts";
+import { agent, logsIn, read, serve, WAYS } from "../../test/proxy.ts";
 
 const CONVERSATIONS = 200;
 const STEPS = 5;

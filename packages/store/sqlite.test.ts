@@ -3,7 +3,8 @@ import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Sqlite from "better-sqlite3";
 import { expect, test, vi } from "vitest";
-import { at, entries, failureOf, freshFile, holding, opened, run, said } from "../../test/stores.ts";
+import { scratchDb } from "../../test/scratch.ts";
+import { at, entries, failureOf, holding, opened, run, said } from "../../test/stores.ts";
 import { sql } from "./database.ts";
 import { openStore } from "./open.ts";
 import { openSqlite } from "./sqlite.ts";
@@ -14,7 +15,7 @@ const filesBeside = (db) =>
 const tamper = (db, statements) => new Sqlite(db).exec(statements).close();
 
 async function closedStore(events = [said("hello")]) {
-  const db = freshFile();
+  const db = scratchDb();
   const { store, log } = await holding(db, events);
   await run(store.close);
   return { db, log };
@@ -28,7 +29,7 @@ test(":memory: stores are separate", async () => {
 });
 
 test.for([false, true])("all three files are private to their owner (file made beforehand: %s)", async (made) => {
-  const db = freshFile();
+  const db = scratchDb();
   if (made) writeFileSync(db, "", { mode: 0o644 });
   await holding(db, [said("hello")]);
   expect(["", "-wal", "-shm"].map((suffix) => statSync(db + suffix).mode & 0o777)).toEqual([0o600, 0o600, 0o600]);
@@ -59,7 +60,7 @@ test.for([
 });
 
 test("the write-ahead log of another program that crashed is not merged", async () => {
-  const [live, db] = [freshFile(), freshFile()];
+  const [live, db] = [scratchDb(), scratchDb()];
   const program = new Sqlite(live).exec("PRAGMA journal_mode = WAL; CREATE TABLE notes (text)");
   for (const suffix of ["", "-wal"]) copyFileSync(live + suffix, db + suffix);
   program.close();
@@ -69,12 +70,12 @@ test("the write-ahead log of another program that crashed is not merged", async 
 });
 
 test("a missing folder is named", async () => {
-  const db = join(freshFile(), "deeper.db");
+  const db = join(scratchDb(), "deeper.db");
   expect((await failureOf(openStore(db))).message).toContain(`${db}: its folder does not exist`);
 });
 
 test("opening to read creates and changes nothing", async () => {
-  const missing = freshFile();
+  const missing = scratchDb();
   expect((await failureOf(openStore(missing, { readOnly: true }))).message).toContain("does not exist");
   expect(filesBeside(missing)).toEqual({});
 
@@ -106,7 +107,7 @@ test.for(["{", "null", "{}"])("a row that holds %s is reported with its place", 
 
 test("a full disk fails the commit whole, and the store works once there is room", async () => {
   const prepare = vi.spyOn(Sqlite.prototype, "prepare");
-  const { store, log } = await holding(freshFile(), []);
+  const { store, log } = await holding(scratchDb(), []);
   const connection = prepare.mock.contexts.at(-1);
   prepare.mockRestore();
   const large = entries([said("small"), said("x".repeat(1e6))]);
@@ -118,7 +119,7 @@ test("a full disk fails the commit whole, and the store works once there is room
 });
 
 test("a write waits out another connection's long transaction without blocking the thread", async () => {
-  const db = freshFile();
+  const db = scratchDb();
   const { store, log } = await holding(db, []);
   const other = new Sqlite(db).exec("BEGIN IMMEDIATE");
   const committed = run(store.commit(log, entries([said("patient")])));
@@ -146,7 +147,7 @@ test("no read scans a table", async () => {
 });
 
 test.for([0, 4])("deleted text is in no file, with another connection and %i other logs", async (others) => {
-  const db = freshFile();
+  const db = scratchDb();
   const [store, bystander] = [await opened(db), await opened(db)];
   const words = ["zqxsecret", ...Array(others).fill("public")];
   const logs = await Promise.all(words.map((word, n) => run(store.create(at(word + n, word), "openai-chat"))));

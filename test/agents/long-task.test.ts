@@ -1,7 +1,9 @@
 import { expect, it } from "vitest";
 import { sum } from "../../packages/core/tokens.ts";
 import { inOrder } from "../mock-provider/index.ts";
-import { logsIn, mockFor, scratchDb, serve } from "../proxy.ts";
+import { mockFor } from "../mocks.ts";
+import { logsIn, serve } from "../proxy.ts";
+import { scratchDb } from "../scratch.ts";
 import { codex, pi, runProgram } from "./programs.ts";
 
 const CONTEXT = 48_000;

@@ -1,24 +1,10 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { onTestFinished } from "vitest";
 import { summarise } from "../../conformance/model/report/summary.ts";
 import { SCENARIOS } from "../../conformance/model/scenarios/index.ts";
 import { runSuite } from "../../conformance/model/suite.ts";
-import { startMock } from "../mock-provider/index.ts";
+import { mockFor } from "../mocks.ts";
 import { scriptedModels } from "./scripted-models.ts";
 
-export async function serveScripted(options = {}) {
-  const mock = await startMock({ reply: scriptedModels, ...options });
-  onTestFinished(() => mock.close());
-  return mock;
-}
-
-export function scratchFolder() {
-  const folder = mkdtempSync(join(tmpdir(), "casement-conform-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  return folder;
-}
+export const serveScripted = (options = {}) => mockFor({ reply: scriptedModels, ...options });
 
 /** The report on a scripted model: by default one trial of every scenario. */
 export async function conform(mock, flaw, { api = "openai-chat", subject = {}, options = {}, ...plan } = {}) {

@@ -6,7 +6,7 @@ import { promisify } from "node:util";
 import { afterAll, expect, it } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { open } from "../../packages/runtime/index.ts";
-import { clientsOf, mockFor } from "../proxy.ts";
+import { clientsOf, mockFor } from "../mocks.ts";
 import { blocksIn, ROOT } from "./pages.ts";
 
 const BLOCKS = blocksIn("ts", "typescript", "js", "javascript");

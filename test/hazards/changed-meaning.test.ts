@@ -1,13 +1,14 @@
 import { describe, expect, test } from "vitest";
+import { API_NAMES } from "../../packages/wire/formats.ts";
 import { filler, reply, startChat, textOf, user } from "../chat.ts";
 import { accept } from "../mock-provider/index.ts";
 import { fileText, read } from "../proxy.ts";
-import { extendsView, FORMATS, NARRATIVE, resultOf, scriptedAgent } from "../scripted-agent.ts";
+import { extendsView, NARRATIVE, resultOf, scriptedAgent } from "../scripted-agent.ts";
 import { callsIn, loop, MAIN, OWN_WAYS, reading, resultsIn } from "./ways.ts";
 
 const turnsOf = async (agent, format) => accept(format, JSON.parse(await agent.view())).reading.turns;
 
-describe.each(FORMATS)("%s", (format) => {
+describe.each(API_NAMES)("%s", (format) => {
   test("a prohibition stays in the user's own words through three checkpoints that retell it", async () => {
     const narrate = () => "The user once talked about pushing, and I read the ledger files.";
     const agent = await scriptedAgent({ format, narrate, request: "Audit the ledger." });

@@ -1,11 +1,12 @@
 import { describe, expect, test } from "vitest";
+import { API_NAMES } from "../../packages/wire/formats.ts";
 import { filler, reply, startChat, user } from "../chat.ts";
 import { accept } from "../mock-provider/index.ts";
 import { proxied } from "../proxy.ts";
-import { extendsView, FORMATS, isPage, ledgerFile, NARRATIVE, scriptedAgent } from "../scripted-agent.ts";
+import { extendsView, isPage, ledgerFile, NARRATIVE, scriptedAgent } from "../scripted-agent.ts";
 import { loop, MAIN, OWN_WAYS, reading } from "./ways.ts";
 
-describe.each(FORMATS)("%s", (format) => {
+describe.each(API_NAMES)("%s", (format) => {
   test("a prompt that alone exceeds the budget does not set off a summary at every step", async () => {
     const agent = await scriptedAgent({ format, budget: 4000, file: (step) => ledgerFile(step, 8) });
     await agent.work(30, { system: filler("rule", 5000) });

@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import { describe, expect, test } from "vitest";
+import { API_NAMES } from "../../packages/wire/formats.ts";
 import { startEngine, user } from "../chat.ts";
 import { agent, proxied } from "../proxy.ts";
-import { FORMATS, scriptedAgent } from "../scripted-agent.ts";
+import { scriptedAgent } from "../scripted-agent.ts";
 import { ALL_WAYS, largest, loop, MAIN, OWN_WAYS, reading, resultsIn } from "./ways.ts";
 
 const noise = (seed, bytes) => createHash("shake256", { outputLength: bytes }).update(seed).digest();
@@ -41,7 +42,7 @@ describe.each(ALL_WAYS)("$via, $api", (way) => {
   });
 });
 
-describe.each(FORMATS)("%s", (format) => {
+describe.each(API_NAMES)("%s", (format) => {
   test("a large pasted image is priced as an image, and reaches the model", async () => {
     const data = noise("photo", 1_200_000).toString("base64");
     const image = {

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { mockFor } from "../proxy.ts";
-import { FORMATS, isPage, ledgerFile, marksIn, NARRATIVE, scriptedAgent } from "../scripted-agent.ts";
+import { API_NAMES } from "../../packages/wire/formats.ts";
+import { mockFor } from "../mocks.ts";
+import { isPage, ledgerFile, marksIn, NARRATIVE, scriptedAgent } from "../scripted-agent.ts";
 import { compressingAt, largest, loop, OWN_WAYS, reading } from "./ways.ts";
 
 test.each(OWN_WAYS)("a summariser's error never stands in for the history: $via, $api", async (way) => {
@@ -17,7 +18,7 @@ test.each(OWN_WAYS)("a summariser's error never stands in for the history: $via,
   expect(largest(requests)).toBeLessThanOrEqual(3000);
 });
 
-describe.each(FORMATS)("%s", (format) => {
+describe.each(API_NAMES)("%s", (format) => {
   test.each([false, true])(
     "a long tool loop with no user message in it is summarised by the model (paged: %s)",
     async (paged) => {

@@ -1,8 +1,9 @@
 import { describe, expect, test } from "vitest";
+import { API_NAMES } from "../../packages/wire/formats.ts";
 import { startEngine, user } from "../chat.ts";
 import { accept, respond } from "../mock-provider/index.ts";
 import { fileText, read } from "../proxy.ts";
-import { FORMATS, NARRATIVE, resultOf, scriptedAgent, TOOLS } from "../scripted-agent.ts";
+import { NARRATIVE, resultOf, scriptedAgent, TOOLS } from "../scripted-agent.ts";
 import { ALL_WAYS, callsIn, compressingAt, LIBRARY, loop, MAIN, OWN_WAYS, reading, resultsIn, TASK } from "./ways.ts";
 
 const count = (text, part) => text.split(part).length - 1;
@@ -44,7 +45,7 @@ describe.each(OWN_WAYS)("$via, $api", (way) => {
   });
 });
 
-describe.each(FORMATS)("%s", (format) => {
+describe.each(API_NAMES)("%s", (format) => {
   test("a checkpoint made while a tool runs does not part call from result, then or after the next", async () => {
     const agent = await scriptedAgent({ format });
     await agent.work(4);

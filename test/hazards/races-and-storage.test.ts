@@ -2,8 +2,9 @@ import Database from "better-sqlite3";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { call, calling, filler, reply, result, startChat, startEngine, textOf, user } from "../chat.ts";
 import { agent, fileText, logsIn, proxied, read } from "../proxy.ts";
+import { scratchDb } from "../scratch.ts";
 import { gate, NARRATIVE, scriptedAgent } from "../scripted-agent.ts";
-import { describeStores, freshFile } from "../stores.ts";
+import { describeStores } from "../stores.ts";
 import { compressingAt, loop, MAIN, OWN_WAYS, PROXY, reading, resultsIn } from "./ways.ts";
 
 describeStores((fresh) => {
@@ -23,7 +24,7 @@ describeStores((fresh) => {
 });
 
 test("a failure between two writes of one append leaves neither, nor the usage that came with them", async () => {
-  const db = freshFile();
+  const db = scratchDb();
   const { chat, work } = await startChat({ db, budget: 8000 });
   for (const step of [1, 2, 3]) await work(filler(`r${step}`, 600));
   const [before, archive] = [await chat.request(), await chat.export()];

@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { API_NAMES } from "../../packages/wire/formats.ts";
 import { user } from "../chat.ts";
 import { fileText, proxied, read } from "../proxy.ts";
-import { FORMATS, resultOf, scriptedAgent, TOOLS } from "../scripted-agent.ts";
+import { resultOf, scriptedAgent, TOOLS } from "../scripted-agent.ts";
 import { loop, MAIN, OWN_WAYS, reading } from "./ways.ts";
 
 const thinking = { max_tokens: 4096, thinking: { type: "enabled", budget_tokens: 2048 } };
@@ -43,7 +44,7 @@ test.each(["portable", "openai"])("a reasoning item goes when its call goes: %s"
   expect(agent.mock.refusals).toEqual([]);
 });
 
-test.each(FORMATS)("building a request again adds nothing, whatever the host did to the last: %s", async (format) => {
+test.each(API_NAMES)("building a request again adds nothing, whatever the host did to the last: %s", async (format) => {
   const agent = await scriptedAgent({ format, budget: 3000, maintenance: false });
   await agent.work(8);
   const first = await agent.view();

@@ -1,12 +1,15 @@
 /** One tool loop against the strict mock, through the library, the proxy or a framework. */
+
 import { expect } from "vitest";
+import { API_NAMES } from "../../packages/wire/formats.ts";
 import { startEngine, user } from "../chat.ts";
-import { agent, fileText, mockFor, proxied, read } from "../proxy.ts";
-import { FORMATS, resultOf, TOOLS } from "../scripted-agent.ts";
+import { mockFor } from "../mocks.ts";
+import { agent, fileText, proxied, read } from "../proxy.ts";
+import { resultOf, TOOLS } from "../scripted-agent.ts";
 
 export const TASK = "Read the files.";
 
-const through = (via, apis = FORMATS) => apis.map((api, at) => ({ via, api, stream: at % 2 === 0 }));
+const through = (via, apis = API_NAMES) => apis.map((api, at) => ({ via, api, stream: at % 2 === 0 }));
 export const LIBRARY = through("library");
 export const PROXY = through("proxy");
 export const ADAPTERS = [

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect";
 import { expect, test } from "vitest";
 import { Casement } from "../../packages/runtime/effect.ts";
 import { call, calling, filler, reply, startChat, startEngine, textOf, user } from "../chat.ts";
-import { freshFile } from "../stores.ts";
+import { scratchDb } from "../scratch.ts";
 
 const main = { expectedWindowId: "main" };
 
@@ -97,7 +97,7 @@ test("an export imports as the same conversation, and a damaged one is refused",
 });
 
 test("after a delete the text is nowhere in the files, and an old handle says so", async () => {
-  const db = freshFile();
+  const db = scratchDb();
   const { chat, work } = await startChat({ db, budget: 4000 });
   for (let step = 0; step < 100; step++) await work(`zebrafinch_${step}\n${filler("x", 200)}`);
   await chat.search("zebrafinch");

@@ -3,7 +3,8 @@ import { expect, test } from "vitest";
 import { open } from "../../packages/runtime/index.ts";
 import { call, calling, filler, reply, result, scripted, startChat, startEngine, textOf, user } from "../chat.ts";
 import { validate } from "../mock-provider/index.ts";
-import { at, freshFile, opened, run } from "../stores.ts";
+import { scratchDb } from "../scratch.ts";
+import { at, opened, run } from "../stores.ts";
 
 const circular = { role: "user", content: "x" };
 circular.self = circular;
@@ -32,7 +33,7 @@ test.each([
 });
 
 test("a file that is no store is refused by name", async () => {
-  const db = freshFile();
+  const db = scratchDb();
   writeFileSync(db, "These are my notes, and not a database.".repeat(50));
   await expect(open({ db, contextLimit: 8000 })).rejects.toMatchObject({
     code: "store_corrupt",
@@ -41,7 +42,7 @@ test("a file that is no store is refused by name", async () => {
 });
 
 test("every message reads back exactly, and no object is shared with the host", async () => {
-  const db = freshFile();
+  const db = scratchDb();
   const odd = [
     {
       role: "user",
@@ -70,7 +71,7 @@ test("every message reads back exactly, and no object is shared with the host", 
 });
 
 test("a round left unanswered by a crash is closed once, and its late result still arrives", async () => {
-  const db = freshFile();
+  const db = scratchDb();
   const [first, second] = [call("lookup"), call("lookup")];
   await (await startChat({ db })).chat.append([calling(first, second), result(first, "one")]);
 
@@ -127,7 +128,7 @@ test("a system message after the first stays in place and reaches every window; 
 });
 
 test("a long conversation reopens from its snapshot with the same view", async () => {
-  const db = freshFile();
+  const db = scratchDb();
   const { chat, work } = await startChat({ db, budget: 6000 });
   for (let step = 0; step < 150; step++) await work(filler(`r${step}`, 250));
   const reopened = await (await startEngine({ db, budget: 6000 })).conversation("test");
@@ -137,7 +138,7 @@ test("a long conversation reopens from its snapshot with the same view", async (
 });
 
 test("a long import gets a snapshot without being written to", async () => {
-  const db = freshFile();
+  const db = scratchDb();
   const { engine, chat } = await startChat({ db });
   await chat.append(Array.from({ length: 1000 }, (_, n) => reply(`Note ${n}`)));
   const archive = await chat.export();

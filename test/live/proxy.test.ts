@@ -1,7 +1,8 @@
 import OpenAI from "openai";
 import { expect, test } from "vitest";
 import { sum } from "../../packages/core/tokens.ts";
-import { fileText, logsIn, scratchDb, serve } from "../proxy.ts";
+import { fileText, logsIn, serve } from "../proxy.ts";
+import { scratchDb } from "../scratch.ts";
 
 const { CASEMENT_LIVE_URL: baseUrl, CASEMENT_LIVE_MODEL: model, CASEMENT_LIVE_KEY: apiKey } = process.env;
 if (!baseUrl || !model) throw new Error("Set CASEMENT_LIVE_URL and CASEMENT_LIVE_MODEL: see docs/local-model.md");

@@ -6,7 +6,8 @@ import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { scriptedModels } from "../conform/scripted-models.ts";
 import { inOrder } from "../mock-provider/index.ts";
-import { agent, clientsOf, mockFor, read } from "../proxy.ts";
+import { clientsOf, mockFor } from "../mocks.ts";
+import { agent, read } from "../proxy.ts";
 import { clone, folder, packClone, readJson, run, shellWithNode, userProject } from "./workshop.ts";
 
 const SQLITE_FOR_NODE = { 20: 12, 24: 13 };

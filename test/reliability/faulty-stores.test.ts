@@ -7,12 +7,12 @@ import { syntheticTranscript } from "../../bench/synthetic.ts";
 import { validateStore } from "../../conformance/validate/store.ts";
 import { StoreFailure } from "../../packages/runtime/index.ts";
 import { filler, reply, startEngine, user } from "../chat.ts";
-import { freshFile } from "../stores.ts";
+import { scratchDb } from "../scratch.ts";
 
 const MARKER = "The ledger closes on Friday.";
 const MESSAGES = [user(MARKER), reply(filler("ledger", 8000)), user("Thanks.")];
 
-async function filled(db = freshFile()) {
+async function filled(db = scratchDb()) {
   const engine = await startEngine({ db });
   await (await engine.conversation("chat")).append(MESSAGES);
   await engine.close();
@@ -29,7 +29,7 @@ async function expectFailure(promise, db, code, cause) {
 }
 
 function replayInto(db) {
-  const transcript = join(dirname(freshFile()), "recording.json");
+  const transcript = join(dirname(scratchDb()), "recording.json");
   writeFileSync(transcript, JSON.stringify(syntheticTranscript(300)));
   const main = join(import.meta.dirname, "../../packages/cli/main.ts");
   const args = ["--import", "tsx", main, "replay", transcript, "--db", db];
@@ -124,7 +124,7 @@ describe("on a disk of one megabyte", () => {
   const onDisk = test.runIf(process.env.CASEMENT_TEST_MOUNT);
 
   function smallDisk() {
-    const db = freshFile();
+    const db = scratchDb();
     execFileSync("mount", ["-t", "tmpfs", "-o", "size=1m", "tmpfs", dirname(db)]);
     onTestFinished(() => void spawnSync("umount", [dirname(db)]));
     return db;

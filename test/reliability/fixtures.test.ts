@@ -6,7 +6,7 @@ import { FORMAT_VERSION } from "../../packages/store/tables.ts";
 import { formats } from "../../packages/wire/formats.ts";
 import { startEngine } from "../chat.ts";
 import { accept } from "../mock-provider/index.ts";
-import { freshFile } from "../stores.ts";
+import { scratchDb } from "../scratch.ts";
 import { actor } from "../validate/story.ts";
 
 const FIXTURES = join(import.meta.dirname, "fixtures");
@@ -55,7 +55,7 @@ describe.each(readdirSync(FIXTURES))("%s", (name) => {
   }
 
   test.each(conversations)("$id opens whole, and goes on", async (contents) => {
-    const db = freshFile();
+    const db = scratchDb();
     copyFileSync(join(FIXTURES, name, "store.sqlite"), db);
     const engine = await startEngine({ db });
     const { id, namespace, format } = contents;

@@ -4,7 +4,7 @@ import { validateStore } from "../../conformance/validate/store.ts";
 import { RefusalCode } from "../../packages/protocol/refusals.ts";
 import { call, calling, filler, scripted, startEngine, user } from "../chat.ts";
 import { accept } from "../mock-provider/index.ts";
-import { freshFile } from "../stores.ts";
+import { scratchDb } from "../scratch.ts";
 import { junk, mutated, runs } from "./fuzz.ts";
 
 const main = { expectedWindowId: "main" };
@@ -65,7 +65,7 @@ const anyCall = fc.oneof(
 );
 
 test("any arguments get a result, and the conversation goes on", { timeout: runs(40).numRuns * 3000 }, async () => {
-  const db = freshFile();
+  const db = scratchDb();
   const engine = await startEngine({ db });
   const outcomes = new Set();
   let made = 0;

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { validateStore } from "../../conformance/validate/store.ts";
 import { open } from "../../packages/runtime/index.ts";
-import { freshFile } from "../stores.ts";
+import { scratchDb } from "../scratch.ts";
 import { bundled, started } from "./processes.ts";
 
 const KILLS = Number(process.env.CASEMENT_KILLS ?? 10);
@@ -45,7 +45,7 @@ async function survivors(db) {
 
 /** Kills one victim after another on one store, and checks it after each. */
 async function killEach(victim, lives, count) {
-  const db = freshFile();
+  const db = scratchDb();
   let before = [];
   for (const life of lives) {
     const reports = await killAt(await started(victim, { db, life }), moments[life]);

@@ -6,7 +6,8 @@ import { transact } from "../../packages/runtime/handle.ts";
 import { workspaceOf } from "../../packages/runtime/promises.ts";
 import { openHandle } from "../../packages/runtime/workspace.ts";
 import { startEngine, user } from "../chat.ts";
-import { at, describeStores, freshFile, opened, run } from "../stores.ts";
+import { scratchDb } from "../scratch.ts";
+import { at, describeStores, opened, run } from "../stores.ts";
 import { bundled, started } from "./processes.ts";
 
 const QUOTA = Number(process.env.CASEMENT_STEPS ?? 4);
@@ -22,7 +23,7 @@ const names = Object.keys(team);
 test("eight processes on one file lose no update, see no stale view, and none is starved", {
   timeout: QUOTA * 30_000,
 }, async () => {
-  const db = freshFile();
+  const db = scratchDb();
   const engine = await startEngine({ db });
   const chats = await Promise.all(["shared", "x", "y", "z"].map((id) => engine.conversation(id)));
   for (const chat of chats) {

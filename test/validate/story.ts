@@ -1,18 +1,6 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { onTestFinished } from "vitest";
 import { open } from "../../packages/runtime/index.ts";
 import { formats } from "../../packages/wire/formats.ts";
 import { filler } from "../chat.ts";
-
-/** A path in a folder that goes with the test. */
-export function scratch(name, content = undefined) {
-  const folder = mkdtempSync(join(tmpdir(), "casement-validate-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  if (content !== undefined) writeFileSync(join(folder, name), content);
-  return join(folder, name);
-}
 
 export const jsonLines = (records) => records.map((record) => `${JSON.stringify(record)}\n`).join("");
 

@@ -1,22 +1,17 @@
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { promisify } from "node:util";
-import { expect, onTestFinished, test } from "vitest";
+import { writeFile } from "node:fs/promises";
+import { expect, test } from "vitest";
 import { syntheticTranscript } from "../../../bench/synthetic.ts";
-import { FORMATS, gate, ledgerFile, marksIn, mockFor, NARRATIVE, scriptedAgent } from "../../../test/scripted-agent.ts";
+import { casement } from "../../../test/cli.ts";
+import { mockFor } from "../../../test/mocks.ts";
+import { scratchFile } from "../../../test/scratch.ts";
+import { gate, ledgerFile, marksIn, NARRATIVE, scriptedAgent } from "../../../test/scripted-agent.ts";
 import { countTokens, sum } from "../../core/tokens.ts";
+import { API_NAMES } from "../../wire/formats.ts";
 
 const pagesOf = (requests) => requests.filter(({ status }) => status === 200).map(({ reading }) => reading.text);
 const files = (count, lines = 30) => Array.from({ length: count }, (_, at) => ledgerFile(at + 1, lines)).join("\n");
-
-async function scratch(name) {
-  const folder = await mkdtemp(join(tmpdir(), "casement-"));
-  onTestFinished(() => rm(folder, { recursive: true }));
-  return join(folder, name);
-}
 
 /** As many words as were asked for, and no identifier. */
 function atLength({ text }) {
@@ -52,17 +47,20 @@ test.for([
   expect(narrative.through).toBe(coveredThrough);
 });
 
-test.each(FORMATS)("%s: a history and a result larger than the summariser's window are read whole", async (format) => {
-  const other = await mockFor({ contextLimit: 3000, tokenFactor: 1.45, reply: () => NARRATIVE });
-  const file = (step) => ledgerFile(step, step === 2 ? 700 : 30);
-  const agent = await scriptedAgent({ format, file, maintenance: { baseUrl: other.url } });
-  await agent.work(4);
-  await agent.compress();
-  expect(pagesOf(other.requests).flatMap(marksIn)).toEqual([1, 2, 3].map(file).flatMap(marksIn));
-  // The Responses API does not tell its limit, so the page is halved until it fits.
-  expect(other.refusals.length).toBeLessThanOrEqual(format === "openai-responses" ? 4 : 2);
-  expect(await agent.view()).toContain(NARRATIVE);
-});
+test.each(API_NAMES)(
+  "%s: a history and a result larger than the summariser's window are read whole",
+  async (format) => {
+    const other = await mockFor({ contextLimit: 3000, tokenFactor: 1.45, reply: () => NARRATIVE });
+    const file = (step) => ledgerFile(step, step === 2 ? 700 : 30);
+    const agent = await scriptedAgent({ format, file, maintenance: { baseUrl: other.url } });
+    await agent.work(4);
+    await agent.compress();
+    expect(pagesOf(other.requests).flatMap(marksIn)).toEqual([1, 2, 3].map(file).flatMap(marksIn));
+    // The Responses API does not tell its limit, so the page is halved until it fits.
+    expect(other.refusals.length).toBeLessThanOrEqual(format === "openai-responses" ? 4 : 2);
+    expect(await agent.view()).toContain(NARRATIVE);
+  },
+);
 
 test("one endless line is cut between characters, and every page shows the user's language", async () => {
   const line = Array.from({ length: 3000 }, (_, at) => String.fromCodePoint(0x20000 + at)).join("");
@@ -95,7 +93,7 @@ test("a later checkpoint starts from the last narrative, or from the digest wher
 });
 
 test("a process killed in mid-summary blocks no later checkpoint, which resumes at its cursor", async () => {
-  const db = await scratch("agent.db");
+  const db = scratchFile("agent.db");
   const fourthPage = gate();
   const other = await mockFor({
     reply: ({ index }) => (index === 3 ? (fourthPage.release() ?? { fault: "stall" }) : `Page ${index}. ${NARRATIVE}`),
@@ -120,12 +118,11 @@ test("a process killed in mid-summary blocks no later checkpoint, which resumes 
 });
 
 test("casement replay has its checkpoints narrated", async () => {
-  const file = await scratch("run.json");
+  const file = scratchFile("run.json");
   await writeFile(file, JSON.stringify(syntheticTranscript(300)));
   const mock = await mockFor({ reply: () => NARRATIVE });
   const flags = ["--budget=6000", "--json", `--maintenance-url=${mock.url}`, "--maintenance-model=small"];
-  const command = ["--import=tsx", "packages/cli/main.ts", "replay", file, ...flags];
-  const { checkpoints, maintenance } = JSON.parse((await promisify(execFile)(process.execPath, command)).stdout);
+  const { checkpoints, maintenance } = JSON.parse((await casement(["replay", file, ...flags])).out);
   expect(checkpoints).toBeGreaterThan(1);
   expect(maintenance.failures).toEqual([]);
   expect(maintenance.runs).toBeGreaterThanOrEqual(checkpoints);

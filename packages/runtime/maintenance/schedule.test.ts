@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { filler, startChat } from "../../../test/chat.ts";
-import { FORMATS, gate, ledgerFile, NARRATIVE, scriptedAgent } from "../../../test/scripted-agent.ts";
+import { gate, ledgerFile, NARRATIVE, scriptedAgent } from "../../../test/scripted-agent.ts";
+import { API_NAMES } from "../../wire/formats.ts";
 
 const compress = { name: "compress", arguments: { expectedWindowId: "main" } };
 const read = { name: "read", arguments: { path: "ledger/more.txt" } };
@@ -24,7 +25,7 @@ async function held(options = {}) {
   return { ...agent, compressing, answer: answer.release };
 }
 
-test.each(FORMATS)("%s: the model's compress is narrated, alone or beside the host's calls", async (format) => {
+test.each(API_NAMES)("%s: the model's compress is narrated, alone or beside the host's calls", async (format) => {
   const calls = { 5: [compress], 10: [read, compress, read] };
   const agent = await scriptedAgent({ format, act: (step) => calls[step] && { calls: calls[step] } });
   await agent.work(11);
@@ -41,7 +42,7 @@ test("one compress is one sub-run, though it fails while the host's tools run", 
   expect(await agent.events("checkpointed")).toHaveLength(1);
 });
 
-test.for(FORMATS)("%s: under pressure the narrative is ready before it is needed", async (format, { annotate }) => {
+test.for(API_NAMES)("%s: under pressure the narrative is ready before it is needed", async (format, { annotate }) => {
   // A reply comes while the host's tools run. If the agent is held up and never gets that far, a timer sends it.
   let waits = 0;
   let answer = () => {};

@@ -1,7 +1,8 @@
 import { describe, expect, test, vi } from "vitest";
 import { accept } from "../../../test/mock-provider/index.ts";
-import { extendsView, FORMATS, isPage, ledgerFile, NARRATIVE, scriptedAgent } from "../../../test/scripted-agent.ts";
+import { extendsView, isPage, ledgerFile, NARRATIVE, scriptedAgent } from "../../../test/scripted-agent.ts";
 import { countTokens } from "../../core/tokens.ts";
+import { API_NAMES } from "../../wire/formats.ts";
 
 const spent = (requests) => requests.reduce((total, r) => total + r.inputTokens + r.outputTokens, 0);
 /** As long as it was asked to be, and made of its source's own lines. */
@@ -11,7 +12,7 @@ const atLength = ({ text }) =>
     .slice(0, Number(/at most (\d+) words/.exec(text)[1]))
     .join("");
 
-describe.each(FORMATS)("%s", (format) => {
+describe.each(API_NAMES)("%s", (format) => {
   test("a checkpoint of a request of 8,400 tokens is one call on the agent's cache, and pays", async ({ annotate }) => {
     const agent = await scriptedAgent({ format, narrate: atLength });
     await agent.work(1);

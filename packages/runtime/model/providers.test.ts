@@ -1,17 +1,12 @@
 import Anthropic from "@anthropic-ai/sdk";
 import * as Effect from "effect/Effect";
 import OpenAI from "openai";
-import { describe, expect, it, onTestFinished } from "vitest";
-import { inOrder, startMock } from "../../../test/mock-provider/index.ts";
+import { describe, expect, it } from "vitest";
+import { inOrder } from "../../../test/mock-provider/index.ts";
+import { mockFor } from "../../../test/mocks.ts";
 import { API_NAMES, formats } from "../../wire/formats.ts";
 import { makeModel } from "./make-model.ts";
 import { probeContextLimit } from "./probe.ts";
-
-async function start(options) {
-  const mock = await startMock(options);
-  onTestFinished(() => mock.close());
-  return mock;
-}
 
 const call = (options, request, callOptions) =>
   Effect.runPromise(Effect.flatMap(makeModel(options), (model) => model.call(request, callOptions)));
@@ -33,7 +28,7 @@ describe.each(API_NAMES)("%s against the strict mock", (api) => {
 
   it("assembles the unstreamed body, and its signed reasoning is accepted back", async () => {
     const calls = [{ name: "read", arguments: { path: "窓😀/a long name.txt" } }, { name: "read" }];
-    const mock = await start({ reply: inOrder({ reasoning: long, text: "Reading 窓😀 now.", calls }, "Done.") });
+    const mock = await mockFor({ reply: inOrder({ reasoning: long, text: "Reading 窓😀 now.", calls }, "Done.") });
     const deltas = [];
     const reply = await call(at(mock), requestOf(question), { onDelta: (delta) => deltas.push(delta) });
     expect(reply.body).toEqual(mock.requests[0].response);
@@ -58,20 +53,20 @@ describe.each(API_NAMES)("%s against the strict mock", (api) => {
     ["stream-error", "server_error"],
     ["stall-in-stream", "idle_timeout"],
   ])("names the fault %s as %s, after one request", async (fault, code) => {
-    const mock = await start({ reply: () => ({ fault, text: fault === "empty" || fault === "length" ? "" : long }) });
+    const mock = await mockFor({ reply: () => ({ fault, text: fault === "empty" || fault === "length" ? "" : long }) });
     const options = { ...at(mock), maxOutputTokens: 500, ...(code === "idle_timeout" && { idleTimeoutMs: 50 }) };
     await expect(call(options, requestOf(question))).rejects.toMatchObject({ code });
     expect(mock.requests).toHaveLength(1);
   });
 
   it("reports what a cut-off reply spent", async () => {
-    const mock = await start({ reply: () => long });
+    const mock = await mockFor({ reply: () => long });
     const failure = { code: "reply_cut_off", usage: { output: 20 } };
     await expect(call(at(mock), requestOf(question), { maxOutputTokens: 20 })).rejects.toMatchObject(failure);
   });
 
   it("hangs up on reasoning past its cap", async () => {
-    const mock = await start({ reply: () => ({ reasoning: long.repeat(10), text: "Yes.", trickleMs: 5 }) });
+    const mock = await mockFor({ reply: () => ({ reasoning: long.repeat(10), text: "Yes.", trickleMs: 5 }) });
     const reply = call(at(mock), requestOf(question), { maxReasoningTokens: 10 });
     await expect(reply).rejects.toMatchObject({ code: "reasoning_limit" });
     await expect.poll(() => mock.requests[0].hungUp).toBe(true);
@@ -89,7 +84,7 @@ describe.each(API_NAMES)("%s against the strict mock", (api) => {
     ],
   ])("%s", (_, optionsFor) => {
     it("retries a throttle that speaks of too many tokens", async () => {
-      const mock = await start({ reply: inOrder({ fault: "throttle", retryAfter: 0 }, "Yes.") });
+      const mock = await mockFor({ reply: inOrder({ fault: "throttle", retryAfter: 0 }, "Yes.") });
       const waits = [];
       const reply = await call(optionsFor(mock), requestOf(question), { onWait: (wait) => waits.push(wait) });
       expect(format.read(reply.items).text).toBe("Yes.");
@@ -97,7 +92,7 @@ describe.each(API_NAMES)("%s against the strict mock", (api) => {
     });
 
     it("names an overflow", async () => {
-      const mock = await start({ contextLimit: 1000 });
+      const mock = await mockFor({ contextLimit: 1000 });
       const figures = api !== "openai-responses" && { contextLimit: 1000, inputTokens: expect.any(Number) };
       await expect(call(optionsFor(mock), requestOf(question))).rejects.toMatchObject({ code: "overflow", ...figures });
       expect(mock.requests).toHaveLength(1);
@@ -106,7 +101,7 @@ describe.each(API_NAMES)("%s against the strict mock", (api) => {
 });
 
 it.each(["llama.cpp", "vllm"])("learns the context limit of %s by probing, and from an overflow", async (server) => {
-  const options = { baseUrl: (await start({ server, contextLimit: 100 })).url, model: "mock" };
+  const options = { baseUrl: (await mockFor({ server, contextLimit: 100 })).url, model: "mock" };
   expect(await Effect.runPromise(probeContextLimit(options))).toBe(100);
   const request = { messages: [{ role: "user", content: "word ".repeat(500) }] };
   await expect(call(options, request)).rejects.toMatchObject({ code: "overflow", contextLimit: 100 });

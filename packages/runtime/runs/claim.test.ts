@@ -1,11 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { inOrder } from "../../../test/mock-provider/index.ts";
 import { calling, endpoint, openChat, resultsIn, tool } from "../../../test/runs.ts";
+import { scratchDb } from "../../../test/scratch.ts";
 
 const task = "Pay the invoice.";
 
@@ -48,9 +46,7 @@ test("a run that is not heard from is lost, and sends nothing more once another 
 });
 
 test("a killed run is lost at once, and resumes without running its open call again", async () => {
-  const folder = mkdtempSync(join(tmpdir(), "casement-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  const db = join(folder, "runs.db");
+  const db = scratchDb();
   const { chat } = await openChat({ db });
   const agent = await endpoint(inOrder(calling("pay"), "Paid."));
   const options = { model: agent.model, task, runId: "r" };

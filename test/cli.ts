@@ -1,0 +1,29 @@
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { onTestFinished, vi } from "vitest";
+
+/** Node's arguments for running the command from its source. */
+export const CASEMENT = ["--import", "tsx", join(import.meta.dirname, "../packages/cli/main.ts")];
+
+/** Runs the command in a process of its own, which `started` is given. */
+export const casement = (args, { env = {}, started = (_child) => {} } = {}) =>
+  new Promise((resolve) => {
+    const done = (_, out, err) => resolve({ status: child.exitCode, out, err });
+    const child = execFile(process.execPath, [...CASEMENT, ...args], { env: { ...process.env, ...env } }, done);
+    started(child);
+  });
+
+/** What a command's implementation prints in this process. Its exit status lasts until the running test ends. */
+export async function printed(command: () => Promise<void>) {
+  const spies = [vi.spyOn(console, "log"), vi.spyOn(console, "error")].map((spy) => spy.mockImplementation(() => {}));
+  onTestFinished(() => {
+    process.exitCode = undefined;
+  });
+  try {
+    await command();
+    const [out, err] = spies.map(({ mock }) => mock.calls.join("\n"));
+    return { out, err, json: () => out.split("\n").flatMap((line) => (line ? [JSON.parse(line)] : [])) };
+  } finally {
+    for (const spy of spies) spy.mockRestore();
+  }
+}
