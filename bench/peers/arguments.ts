@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import * as Effect from "effect/Effect";
-import { loadScorable } from "../../packages/cli/bench-job.ts";
+import { loadScorable } from "../../packages/cli/bench/job.ts";
 import { printable } from "../../packages/cli/terminal.ts";
 import type { Transcript } from "../../packages/wire/transcripts/transcript.ts";
 

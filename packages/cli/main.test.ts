@@ -3,8 +3,8 @@ import { dirname, join } from "node:path";
 import { expect, it } from "vitest";
 import { casement } from "../../test/cli.ts";
 import { scratchDb } from "../../test/scratch.ts";
-import { runImport } from "./conversations.ts";
-import { runReplay } from "./replay.ts";
+import { runImport } from "./conversations/run.ts";
+import { runReplay } from "./replay/run.ts";
 
 const LOG = join(import.meta.dirname, "../wire/transcripts/fixtures/openai-chat.json");
 const SETTINGS = { contextLimit: 200_000, tools: "all", json: true };

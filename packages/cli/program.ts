@@ -1,14 +1,14 @@
 import { createRequire } from "node:module";
 import { Command } from "commander";
-import { benchCommand } from "./commands/bench.ts";
-import { conformCommand } from "./commands/conform.ts";
-import { conversationCommands } from "./commands/conversations.ts";
-import { inspectCommand } from "./commands/inspect.ts";
-import { replayCommand } from "./commands/replay.ts";
-import { rerunCommand } from "./commands/rerun.ts";
-import { serveCommand } from "./commands/serve.ts";
-import { validateCommand } from "./commands/validate.ts";
+import { benchCommand } from "./bench/command.ts";
+import { conformCommand } from "./conform/command.ts";
+import { conversationCommands } from "./conversations/command.ts";
+import { inspectCommand } from "./inspect/command.ts";
+import { replayCommand } from "./replay/command.ts";
+import { rerunCommand } from "./rerun/command.ts";
+import { serveCommand } from "./serve/command.ts";
 import { warn } from "./terminal.ts";
+import { validateCommand } from "./validate/command.ts";
 
 const GROUPS = {
   "Try it on your agent's log:": [replayCommand, inspectCommand, benchCommand],
@@ -17,7 +17,7 @@ const GROUPS = {
   "Manage a store:": conversationCommands,
 };
 
-/** Each command loads its implementation only when it runs, so that `--help` answers at once. */
+/** A command's folder has its flags in `command.ts`, which loads `run.ts` only to run, so that `--help` answers at once. */
 export const program = new Command("casement")
   .description("The context layer of an LLM agent")
   .version(createRequire(import.meta.url)("casement/package.json").version)

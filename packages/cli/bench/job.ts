@@ -1,0 +1,37 @@
+import * as Effect from "effect/Effect";
+import type { RunSettings } from "../../../bench/casement.ts";
+import { sum } from "../../core/tokens.ts";
+import { InvalidInput } from "../../protocol/errors.ts";
+import { stepsOf } from "../../runtime/replay.ts";
+import { loadTranscripts } from "../../runtime/transcript-files.ts";
+import type { Transcript } from "../../wire/transcripts/transcript.ts";
+import { warn } from "../terminal.ts";
+import type { BenchFlags } from "./command.ts";
+
+/** What each of the command's measurements starts from. */
+export interface Job {
+  readonly transcripts: readonly Transcript[];
+  readonly settings: RunSettings;
+  readonly flags: BenchFlags;
+}
+
+/** The same findings, for programs and for people. */
+export interface Report {
+  readonly json: object;
+  readonly text: string;
+  readonly chart?: string;
+}
+
+export const stepsIn = ({ transcripts }: Job): number => sum(transcripts.map((one) => stepsOf(one).length));
+
+/** The transcripts that have a step to score. */
+export const loadScorable = Effect.fnUntraced(function* (files: readonly string[]) {
+  const loaded = yield* loadTranscripts(files);
+  const transcripts = loaded.filter((transcript) => stepsOf(transcript).some((index) => index > 0));
+  if (transcripts.length === 0) {
+    return yield* new InvalidInput({ place: files.join(", "), problem: "There is no request and reply to score" });
+  }
+  const left = loaded.filter((one) => !transcripts.includes(one)).map(({ name }) => `${name}: left out, with no reply`);
+  for (const warning of [...loaded.flatMap(({ warnings }) => warnings), ...left]) warn(warning);
+  return transcripts;
+});

@@ -1,0 +1,113 @@
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { expect, it } from "vitest";
+import { reply, startEngine, user } from "../../../test/chat.ts";
+import { printed } from "../../../test/cli.ts";
+import { writeStory } from "../../../test/inspector/story.ts";
+import { scratchDb } from "../../../test/scratch.ts";
+import { describeStores } from "../../../test/stores.ts";
+import { runDelete, runExport, runImport, runList, runSearch } from "./run.ts";
+
+const CODES = "\u001b[2J\u009b1m\u202e";
+const json = true;
+
+/** Two conversations in the default namespace, and a namesake of the first in another. */
+async function filled(db) {
+  const engine = await startEngine({ db });
+  const sent = [];
+  for (const [namespace, id, text] of [
+    ["default", "refund", `退款 was refused ${CODES}`],
+    ["default", `odd${CODES}`, "the parcel is late"],
+    ["acme", "refund", "a secret refused by Acme"],
+  ]) {
+    const chat = await engine.conversation(id, { namespace });
+    await chat.append([user(text)]);
+    sent.push(await chat.request());
+    await chat.append([reply("Noted.")]);
+  }
+  await engine.close();
+  return { db, sent };
+}
+
+const idsIn = async (db, flags = {}) =>
+  (await printed(() => runList(db, { json, ...flags }))).json().map(({ id }) => id);
+
+describeStores((fresh) => {
+  it("lists, searches and deletes within one namespace", async () => {
+    const { db } = await filled(await fresh());
+    const hits = async (query, flags) =>
+      (await printed(() => runSearch(db, query, { json, limit: 5, ...flags }))).json();
+    expect(await idsIn(db)).toEqual([`odd${CODES}`, "refund"]);
+    expect((await printed(() => runList(db, {}))).err).toContain('"acme"');
+    expect(await hits("退款")).toMatchObject([{ conversationId: "refund", id: "#1", windowId: "main" }]);
+    expect(await hits("secret")).toEqual([]);
+    expect(await hits("secret", { namespace: "acme" })).toHaveLength(1);
+
+    await printed(() => runDelete(db, ["refund"], { namespace: "acme" }));
+    expect(await idsIn(db, { namespace: "acme" })).toEqual([]);
+    expect(await idsIn(db)).toContain("refund");
+  });
+
+  it("moves a conversation unchanged through a private file, even one saved again with a byte-order mark", async () => {
+    const [{ db }, out, target] = [await filled(await fresh()), scratchDb(), scratchDb()];
+    await printed(() => runExport(db, "refund", { out }));
+    expect(statSync(out).mode & 0o777).toBe(0o600);
+    const saved = readFileSync(out, "utf8");
+    writeFileSync(out, `\ufeff${saved}`);
+    await printed(() => runImport(target, out, { create: true }));
+    expect(`${(await printed(() => runExport(target, "refund", {}))).out}\n`).toBe(saved);
+    await expect(runImport(target, out, {})).rejects.toThrow("exists already");
+  });
+});
+
+it("exports the very request that a step was sent", async () => {
+  const { db, sent } = await filled(scratchDb());
+  expect((await printed(() => runExport(db, "refund", { step: 1 }))).json()).toEqual([sent[0]]);
+  await expect(runExport(db, "refund", { step: 2 })).rejects.toThrow("The last step is 1");
+  await expect(runExport(db, "refund", { step: 1, dialect: "klingon" })).rejects.toThrow(/--dialect.*portable/);
+});
+
+it.each([{}, { json }])("sends no control codes to a terminal with %j", async (flags) => {
+  const { db } = await filled(scratchDb());
+  for (const command of [
+    () => runList(db, flags),
+    () => runSearch(db, "refused", { ...flags, limit: 5 }),
+    () => runExport(db, "refund", flags),
+    () => runDelete(db, [`odd${CODES}`], flags),
+  ]) {
+    const { out } = await printed(command);
+    expect(out).toContain("[2J");
+    expect(out).not.toMatch(/[^\P{Cc}\n]|\u202e/u);
+  }
+});
+
+it("makes no store that is not there", async () => {
+  const [{ db }, file, missing] = [await filled(scratchDb()), scratchDb(), scratchDb()];
+  await printed(() => runExport(db, "refund", { out: file }));
+  for (const command of [
+    () => runList(missing, {}),
+    () => runSearch(missing, "word", { limit: 5 }),
+    () => runExport(missing, "refund", {}),
+    () => runDelete(missing, ["refund"], {}),
+    () => runImport(missing, file, {}),
+  ]) {
+    await expect(command()).rejects.toThrow("does not exist");
+  }
+  await expect(runImport(missing, db, { create: true })).rejects.toThrow(db);
+  expect(existsSync(missing)).toBe(false);
+});
+
+it("deletes nothing if one id is wrong, and says what there is", async () => {
+  const { db } = await filled(scratchDb());
+  await expect(runDelete(db, ["refund", "typo"], {})).rejects.toThrow(/no conversation "typo".*"refund".*"acme"/);
+  expect(await idsIn(db)).toHaveLength(2);
+});
+
+it("exports and deletes a conversation's child runs with it, and lists none of them", async () => {
+  const db = scratchDb();
+  await writeStory(db, { id: "lead", rounds: 1 });
+  expect(await idsIn(db)).toEqual(["lead"]);
+  const [{ children }] = (await printed(() => runExport(db, "lead", {}))).json();
+  expect(children).toHaveLength(3);
+  await printed(() => runDelete(db, ["lead", children[0].id], {}));
+  for (const { id } of children) await expect(runExport(db, id, {})).rejects.toThrow(id);
+});

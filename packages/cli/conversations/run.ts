@@ -1,0 +1,106 @@
+import { existsSync } from "node:fs";
+import * as Effect from "effect/Effect";
+import * as Schema from "effect/Schema";
+import { check } from "../../protocol/check.ts";
+import { InvalidInput } from "../../protocol/errors.ts";
+import { messageId } from "../../protocol/ids.ts";
+import { exportArchive, importArchive } from "../../runtime/archives.ts";
+import { DEFAULT_NAMESPACE } from "../../runtime/options.ts";
+import { deleteWithChildren, listWithoutChildren } from "../../runtime/runs/child-logs.ts";
+import { type Recording, stepIn, stepsIn } from "../../runtime/steps.ts";
+import { addressOf } from "../../runtime/workspace.ts";
+import { formats } from "../../wire/formats.ts";
+import { readArchive, writePrivate } from "../files.ts";
+import { chooseLogs, findLog, onRecording, otherNamespaces, readStore, writeStore } from "../stores.ts";
+import { printable, table, tell, thousands } from "../terminal.ts";
+import type { ExportFlags, ImportFlags, SearchFlags, StoreFlags } from "./command.ts";
+
+/** JSON that reads back the same, with an escape for each character that a terminal would act on. */
+const printableJson = (value: unknown): string =>
+  JSON.stringify(value).replace(/[\p{Cc}\p{Bidi_Control}]/gu, (code) => {
+    return `\\u${code.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  });
+
+const singleSpaced = (text: string): string => text.replace(/\s+/g, " ").trim();
+
+const report = ({ json }: StoreFlags, result: object, inWords: string): void =>
+  console.log(json ? printableJson(result) : printable(inWords));
+
+export const runList = (db: string, flags: StoreFlags): Promise<void> =>
+  Effect.gen(function* () {
+    const store = yield* readStore(db);
+    const logs = yield* listWithoutChildren(store, flags.namespace ?? DEFAULT_NAMESPACE);
+    if (flags.json) {
+      for (const { key: _, ...summary } of logs) console.log(printableJson(summary));
+      return;
+    }
+    const rows = logs.map(({ id, format, events, updatedAt }) => {
+      return [singleSpaced(id), format, thousands(events), new Date(updatedAt).toLocaleString("sv-SE")];
+    });
+    console.log(rows.length > 0 ? table([["id", "format", "events", "last change"], ...rows]) : "No conversations.");
+    const others = yield* otherNamespaces(store, flags);
+    if (others) tell(others);
+  }).pipe(Effect.scoped, Effect.runPromise);
+
+export const runSearch = (db: string, query: string, flags: SearchFlags): Promise<void> =>
+  Effect.gen(function* () {
+    const store = yield* readStore(db);
+    let found = 0;
+    for (const log of yield* chooseLogs(store, flags)) {
+      for (const { seq, window, passage } of yield* store.search(log, query, flags)) {
+        const hit = { conversationId: log.id, id: messageId(seq), windowId: window, passage };
+        report(flags, hit, `${singleSpaced(log.id)} ${hit.id} (${window})\n  ${singleSpaced(passage)}`);
+        found++;
+      }
+    }
+    if (found === 0 && !flags.json) console.log("Nothing matches.");
+  }).pipe(Effect.scoped, Effect.runPromise);
+
+const requestAt = Effect.fnUntraced(function* (id: string, recording: Recording, number: number, dialect?: string) {
+  const { dialects } = formats[recording.format];
+  yield* Effect.fromResult(check(Schema.UndefinedOr(Schema.Literals(dialects)), dialect, "--dialect"));
+  const step = yield* onRecording(id, () => stepIn(recording, number, { dialect }));
+  if (step?.hasBasis) return yield* onRecording(id, step.request);
+  const problem = step
+    ? `Step ${number} is a reply that was appended with no request before it`
+    : `The last step is ${[...stepsIn(recording)].length}`;
+  return yield* new InvalidInput({ place: "--step", problem });
+});
+
+export const runExport = (db: string, id: string, flags: ExportFlags): Promise<void> =>
+  Effect.gen(function* () {
+    const { step, dialect, out } = flags;
+    if (dialect && !step) return yield* new InvalidInput({ place: "--dialect", problem: "It needs --step" });
+    const store = yield* readStore(db);
+    const archive = yield* exportArchive(store, yield* findLog(store, id, flags));
+    const json = printableJson(step ? yield* requestAt(id, archive, step, dialect) : archive);
+    if (out === undefined) return console.log(json);
+    yield* writePrivate(out, `${json}\n`, db);
+    report(flags, { id, step, file: out }, `Wrote ${out}`);
+  }).pipe(Effect.scoped, Effect.runPromise);
+
+export const runImport = (db: string, file: string, flags: ImportFlags): Promise<void> =>
+  Effect.gen(function* () {
+    const archive = yield* readArchive(file);
+    const { entries } = archive;
+    const address = yield* addressOf(flags.id ?? archive.id, flags);
+    if (!flags.create && !db.includes("://") && !existsSync(db)) {
+      return yield* new InvalidInput({ place: db, problem: "the file does not exist. Add --create to make it" });
+    }
+    const store = yield* writeStore(db, flags);
+    const name = JSON.stringify(address.id);
+    if (!(yield* importArchive(store, archive, address))) {
+      return yield* new InvalidInput({ place: file, problem: `${name} exists already. Give it another id with --id` });
+    }
+    report(flags, { ...address, events: entries.length }, `Imported ${name}: ${thousands(entries.length)} events`);
+  }).pipe(Effect.scoped, Effect.runPromise);
+
+/** One wrong id stops the command before anything is deleted. */
+export const runDelete = (db: string, ids: readonly string[], flags: StoreFlags): Promise<void> =>
+  Effect.gen(function* () {
+    const store = yield* writeStore(db);
+    for (const log of yield* Effect.forEach(new Set(ids), (id) => findLog(store, id, flags))) {
+      yield* deleteWithChildren(store, log);
+      report(flags, { namespace: log.namespace, id: log.id, deleted: true }, `Deleted ${JSON.stringify(log.id)}`);
+    }
+  }).pipe(Effect.scoped, Effect.runPromise);

@@ -1,0 +1,93 @@
+import { parse, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import * as Effect from "effect/Effect";
+import { inspect, type Subject } from "../../inspector/inspect.ts";
+import type { Inspection } from "../../inspector/inspection.ts";
+import { renderPage } from "../../inspector/render.ts";
+import { InvalidInput } from "../../protocol/errors.ts";
+import { replay, stepsOf } from "../../runtime/replay.ts";
+import { readRecording } from "../../runtime/steps.ts";
+import { loadTranscripts } from "../../runtime/transcript-files.ts";
+import { openWorkspace } from "../../runtime/workspace.ts";
+import type { Log } from "../../store/store.ts";
+import { kindOf, writePrivate } from "../files.ts";
+import { maintenanceOf } from "../flags.ts";
+import { withProgress } from "../progress.ts";
+import { chooseCopies, chooseLogs, onRecording, readStore } from "../stores.ts";
+import { table, thousands, warn } from "../terminal.ts";
+import type { InspectFlags } from "./command.ts";
+
+const CONVERSATIONS_PER_PAGE = 20;
+
+const describe = (subject: Subject) => onRecording(subject.id, () => inspect(subject, Date.now()));
+
+function firstFew<A>(all: readonly A[], which: string): A[] {
+  if (all.length > CONVERSATIONS_PER_PAGE) {
+    warn(`showing the ${CONVERSATIONS_PER_PAGE} ${which} of ${all.length} conversations; --conversation picks any`);
+  }
+  return all.slice(0, CONVERSATIONS_PER_PAGE);
+}
+
+const fromStore = Effect.fnUntraced(function* (db: string, flags: InspectFlags) {
+  const store = yield* readStore(db);
+  const logs: Log[] = firstFew(yield* chooseLogs(store, flags), "most recent");
+  const inspections: Inspection[] = [];
+  for (const log of logs) {
+    const inspection = yield* describe({ id: log.id, ...(yield* readRecording(store, log)) });
+    inspections.push(inspection);
+    // Child runs keep their messages in conversations of their own, which join the page while there is room.
+    for (const { role, conversationId: id = log.id } of inspection.runs) {
+      if (role !== "child" || logs.length >= CONVERSATIONS_PER_PAGE || logs.some((other) => other.id === id)) continue;
+      const child = yield* store.find({ namespace: log.namespace, id });
+      if (child) logs.push(child);
+    }
+  }
+  return inspections;
+});
+
+const fromArchive = (path: string, { conversation }: InspectFlags) =>
+  Effect.flatMap(chooseCopies(path, conversation), (copies) => Effect.forEach(firstFew(copies, "first"), describe));
+
+const fromLogs = Effect.fnUntraced(function* (path: string, flags: InspectFlags) {
+  const { budget, contextLimit, tools, conversation } = flags;
+  const transcripts = (yield* loadTranscripts([path])).filter(
+    ({ name }) => conversation === undefined || parse(name).name === conversation,
+  );
+  if (transcripts.length === 0) {
+    return yield* new InvalidInput({ place: path, problem: `holds no log named ${JSON.stringify(conversation)}` });
+  }
+  const maintenance = maintenanceOf(flags);
+  const workspace = yield* openWorkspace({ db: ":memory:", budget, contextLimit, tools, maintenance });
+  return yield* Effect.forEach(
+    firstFew(transcripts, "first"),
+    Effect.fnUntraced(function* (transcript) {
+      for (const warning of transcript.warnings) warn(warning);
+      const { journal } = yield* withProgress(stepsOf(transcript).length, "steps", (tick) =>
+        replay(workspace, transcript, () => Effect.sync(tick)),
+      );
+      const recording = yield* readRecording(workspace.store, journal.log);
+      return yield* describe({ id: journal.log.id, ...recording });
+    }),
+  );
+});
+
+/** A database's URL may hold a password, so it never names the page. */
+function nameOf(source: string): string {
+  if (source.includes("://")) return "store";
+  return source === "-" ? "stdin" : parse(resolve(source)).name;
+}
+
+/** `replayFlags` are the flags given that only a replay can use. */
+export const runInspect = (source: string, flags: InspectFlags, replayFlags: readonly string[]): Promise<void> =>
+  Effect.gen(function* () {
+    const kind = yield* Effect.promise(() => kindOf(source));
+    const [idle] = kind === "log" ? [] : replayFlags;
+    if (idle)
+      return yield* new InvalidInput({ place: idle, problem: "It is for replaying a log, not for what is stored" });
+    const inspections = yield* { store: fromStore, archive: fromArchive, log: fromLogs }[kind](source, flags);
+    const { out = `${nameOf(source)}.casement.html` } = flags;
+    yield* writePrivate(out, renderPage(nameOf(source), inspections), source);
+    const rows = inspections.map(({ id, steps, rewrites }) => [id, ...[steps.length, rewrites.length].map(thousands)]);
+    console.log(table([["conversation", "steps", "rewrites"], ...rows]));
+    console.log(`Open ${pathToFileURL(out)}`);
+  }).pipe(Effect.scoped, Effect.runPromise);

@@ -1,0 +1,46 @@
+import { Command, InvalidArgumentError, Option } from "commander";
+import type { ToolMode } from "../../protocol/commands.ts";
+import {
+  budgetOption,
+  contextLimitOption,
+  dialectOption,
+  httpUrl,
+  type MaintenanceFlags,
+  toolsOption,
+  withMaintenanceFlags,
+} from "../flags.ts";
+
+export interface ServeFlags extends MaintenanceFlags {
+  readonly upstream: string;
+  readonly port: number;
+  readonly host: string;
+  readonly allowHost?: readonly string[];
+  readonly db: string;
+  readonly contextLimit?: number;
+  readonly budget?: number;
+  readonly tools: ToolMode;
+  readonly dialect?: string;
+}
+
+function portNumber(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError("Expected 0 to 65535.");
+  return Number(text);
+}
+
+export const serveCommand = withMaintenanceFlags(
+  new Command("serve")
+    .description("manage the context of any agent that takes a base URL")
+    .requiredOption("--upstream <url>", "the base URL that the agent uses now", httpUrl)
+    .option("--port <number>", "the port to listen on, or 0 for any", portNumber, 8787)
+    .option("--host <address>", "the address to listen on", "127.0.0.1")
+    .option("--allow-host <names...>", "names that clients may call it by, beyond localhost and addresses")
+    .addOption(
+      new Option("--db <file>", "a SQLite file or a postgres:// URL").env("CASEMENT_DB").default("casement.db"),
+    )
+    .addOption(contextLimitOption())
+    .addOption(budgetOption())
+    .addOption(toolsOption("recall"))
+    .addOption(dialectOption("how the upstream wants the engine's text")),
+)
+  .addHelpText("after", "\nExample:\n  casement serve --upstream http://127.0.0.1:8080/v1")
+  .action(async (flags: ServeFlags) => (await import("./run.ts")).runServe(flags));

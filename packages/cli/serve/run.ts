@@ -1,0 +1,17 @@
+import { once } from "node:events";
+import * as Effect from "effect/Effect";
+import { startProxy } from "../../proxy/server.ts";
+import { maintenanceOf } from "../flags.ts";
+import { interruptible } from "../interruption.ts";
+import { tell } from "../terminal.ts";
+import type { ServeFlags } from "./command.ts";
+
+export const runServe = (flags: ServeFlags): Promise<void> =>
+  Effect.gen(function* () {
+    const maintenance = maintenanceOf(flags);
+    const origin = yield* startProxy({ ...flags, allowedHosts: flags.allowHost, maintenance, log: tell });
+    // Whoever reads the line below may send a signal at once.
+    const stopped = interruptible((signal) => once(signal, "abort"));
+    console.log(`Listening on ${origin}/v1 (for Anthropic's clients, leave off /v1)`);
+    yield* Effect.promise(() => stopped);
+  }).pipe(Effect.scoped, Effect.runPromise);

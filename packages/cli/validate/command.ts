@@ -1,0 +1,24 @@
+import { Command } from "commander";
+
+export interface ValidateFlags {
+  readonly conversation?: string;
+  readonly namespace?: string;
+  readonly json?: boolean;
+}
+
+export const validateCommand = new Command("validate")
+  .description("check a store or a trace of requests against the protocol's rules")
+  .argument("<file>", "a store, a postgres:// URL, an exported conversation, or JSON Lines of requests (- for stdin)")
+  .option("--conversation <id>", "only this conversation of a store")
+  .option("--namespace <name>", "only this namespace of a store (default: all, or with --conversation, default)")
+  .option("--json", "print the report as a line of JSON")
+  .addHelpText(
+    "after",
+    `
+Exit status: 0 no findings, 1 the input could not be read, 2 a rule was broken.
+
+Examples:
+  casement validate agent.db
+  casement validate requests.jsonl --json`,
+  )
+  .action(async (file: string, flags: ValidateFlags) => (await import("./run.ts")).runValidate(file, flags));
