@@ -4,6 +4,7 @@ import type { Prices } from "./meter.ts";
 import type { Policy } from "./policy.ts";
 import type { Recording } from "./recording.ts";
 import { type Score, score } from "./score.ts";
+import { mean } from "./statistics.ts";
 
 /** Forgetting is cheap, so past these shares of steps a low bill is no advantage. */
 const MOST_STARVED = 1 / 8;
@@ -38,7 +39,6 @@ export interface Point {
 }
 
 const share = (part: number, whole: number): number => (whole > 0 ? part / whole : 0);
-const mean = (values: readonly number[]): number => share(sum(values), values.length);
 
 /** Sums up `scores` against `full`, the scores of the full history on the same transcripts. */
 function pointOf(policy: Policy, budget: number | null, scores: Score[], full: readonly Score[]): Point {

@@ -1,3 +1,7 @@
+import { sum } from "../packages/core/tokens.ts";
+
+export const mean = (values: readonly number[]): number => sum(values) / Math.max(1, values.length);
+
 /** The value that this share of the values lie below. */
 export const quantile = (values: readonly number[], share: number): number =>
   values.toSorted((a, b) => a - b)[Math.floor(values.length * share)] ?? 0;

@@ -2,6 +2,7 @@ import type { JsonObject } from "../../packages/protocol/json.ts";
 import { stepsOf } from "../../packages/runtime/replay.ts";
 import { formats } from "../../packages/wire/formats.ts";
 import type { Transcript } from "../../packages/wire/transcripts/transcript.ts";
+import { isSystem } from "../messages.ts";
 
 /** A reply, and all that follows it before the next: its results, or the user's words. */
 export interface Turn {
@@ -19,7 +20,7 @@ export interface Corpus {
 export const messagesOf = ({ reply, rest }: Turn): JsonObject[] => [reply, ...rest];
 
 export function corpusOf(runs: readonly Pick<Transcript, "messages" | "tools">[]): Corpus {
-  const messages = runs.flatMap((run) => run.messages).filter(({ role }) => role !== "system" && role !== "developer");
+  const messages = runs.flatMap((run) => run.messages).filter((message) => !isSystem(message));
   const steps = stepsOf({ messages });
   const turns = steps.map((from, at) => {
     const [reply = {}, ...rest] = messages.slice(from, steps[at + 1]);

@@ -1,5 +1,6 @@
 import { messageId } from "../../packages/protocol/ids.ts";
 import { type Archive, type Conversation, open } from "../../packages/runtime/index.ts";
+import { calling, toolCall, toolResult } from "../messages.ts";
 import { type Corpus, endless, leadUp, messagesOf, queriesFrom, spread, type Turn } from "./corpus.ts";
 import { Samples } from "./samples.ts";
 
@@ -101,11 +102,8 @@ async function* exercise(corpus: Corpus, { db, samples, ids }: Subject): AsyncGe
 
 /** A round that is long enough for a fold to pay, whatever the corpus. */
 function longRound(n: number, messages: readonly object[]): object[] {
-  const call = { id: `aside_${n}`, type: "function", function: { name: "read", arguments: "{}" } };
-  return [
-    { role: "assistant", content: null, tool_calls: [call] },
-    { role: "tool", tool_call_id: call.id, content: JSON.stringify(messages.slice(n * 20)).slice(0, 16_000) },
-  ];
+  const file = JSON.stringify(messages.slice(n * 20)).slice(0, 16_000);
+  return [calling([toolCall(`aside_${n}`, "read", {})]), toolResult(`aside_${n}`, file)];
 }
 
 /** The subjects take turns, so that a busy moment on the machine slows them all alike. */

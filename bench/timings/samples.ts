@@ -1,5 +1,4 @@
-import { sum } from "../../packages/core/tokens.ts";
-import { median } from "../statistics.ts";
+import { mean, median } from "../statistics.ts";
 
 /** In milliseconds. Processor time is this process's, so it leaves out waits for the disk and for other programs. */
 export interface Timing {
@@ -34,8 +33,7 @@ export class Samples {
   }
 
   mean(name: string, clock: keyof Timing = "elapsed"): number {
-    const values = this.#values(name, clock);
-    return sum(values) / values.length;
+    return mean(this.#values(name, clock));
   }
 
   #values(name: string, clock: keyof Timing): number[] {

@@ -9,8 +9,7 @@ import { Command } from "commander";
 import { wholeNumber } from "../../../packages/cli/flags.ts";
 import { progressBar } from "../../../packages/cli/progress.ts";
 import { table, thousands } from "../../../packages/cli/terminal.ts";
-import { sum } from "../../../packages/core/tokens.ts";
-import { quantile } from "../../statistics.ts";
+import { mean, quantile } from "../../statistics.ts";
 import { transcriptsOf } from "../arguments.ts";
 import { ARMS } from "./arms.ts";
 import { split, taken } from "./rounds.ts";
@@ -55,8 +54,8 @@ async function load({ name, ask }: ReturnType<typeof start>, size: number): Prom
 
 function summaryOf(timings: readonly Timing[]): { median: number; mean: number; p99: number; messages: number } {
   const times = timings.map(({ milliseconds }) => milliseconds);
-  const messages = sum(timings.map(({ messages }) => messages)) / timings.length;
-  return { median: quantile(times, 0.5), mean: sum(times) / times.length, p99: quantile(times, 0.99), messages };
+  const messages = mean(timings.map(({ messages }) => messages));
+  return { median: quantile(times, 0.5), mean: mean(times), p99: quantile(times, 0.99), messages };
 }
 
 for (const size of SIZES) {

@@ -2,12 +2,12 @@
 import { execFile } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { type JsonObject, objectIn, objectsIn, stringIn } from "../packages/protocol/json.ts";
-import { CONVERSATION_HEADER } from "../packages/proxy/caller.ts";
-import { readEvents } from "../packages/wire/stream/sse.ts";
+import { type JsonObject, objectIn, objectsIn, stringIn } from "../../packages/protocol/json.ts";
+import { CONVERSATION_HEADER } from "../../packages/proxy/caller.ts";
+import { readEvents } from "../../packages/wire/stream/sse.ts";
+import { median, quantile } from "../statistics.ts";
+import { syntheticTurns, SYNTHETIC_TOOLS as tools } from "../synthetic.ts";
 import { post, startRig } from "./proxy-rig.ts";
-import { median, quantile } from "./statistics.ts";
-import { syntheticTurns, SYNTHETIC_TOOLS as tools } from "./synthetic.ts";
 
 const CONVERSATIONS = 100;
 const PERIODS = 10;

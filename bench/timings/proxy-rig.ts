@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Dispatcher } from "undici";
-import { httpRequest } from "../packages/runtime/model/http.ts";
+import { httpRequest } from "../../packages/runtime/model/http.ts";
 
 /** `casement serve` on a SQLite file, in a process of its own, in front of an upstream in this one. */
 export interface Rig {
@@ -27,7 +27,7 @@ export async function startRig(answer: RequestListener, ...overrides: string[]):
   const upstreamUrl = `http://127.0.0.1:${(upstream.address() as AddressInfo).port}/v1`;
 
   const folder = mkdtempSync(join(tmpdir(), "casement-proxy-"));
-  const main = fileURLToPath(new URL("../packages/cli/main.js", import.meta.url));
+  const main = fileURLToPath(new URL("../../packages/cli/main.js", import.meta.url));
   const flags = ["--upstream", upstreamUrl, "--port", "0", "--db", join(folder, "bench.db"), ...overrides];
   const proxy = spawn(process.execPath, [main, "serve", ...flags], { stdio: ["ignore", "pipe", "ignore"] });
   const exited = once(proxy, "exit");

@@ -1,10 +1,10 @@
 // What ten times the input costs. Each case runs in a process of its own, under a cap on memory and time.
 import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
-import { sum } from "../packages/core/tokens.ts";
-import { ContextOverflow, open } from "../packages/runtime/index.ts";
+import { sum } from "../../packages/core/tokens.ts";
+import { ContextOverflow, open } from "../../packages/runtime/index.ts";
+import { rounded } from "../statistics.ts";
 import { CASES, type Case, type Chat, calling, user } from "./scaling-cases.ts";
-import { rounded } from "./statistics.ts";
 
 const HEAP_MB = 1024;
 const TIME_LIMIT_MS = 900_000;

@@ -2,10 +2,9 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { sum } from "../packages/core/tokens.ts";
-import { type Conversation, open } from "../packages/runtime/index.ts";
-import { median } from "./statistics.ts";
-import { syntheticTurns, SYNTHETIC_TOOLS as tools } from "./synthetic.ts";
+import { type Conversation, open } from "../../packages/runtime/index.ts";
+import { mean, median, rounded } from "../statistics.ts";
+import { syntheticTurns, SYNTHETIC_TOOLS as tools } from "../synthetic.ts";
 
 const SIZES = [100, 1000, 10_000, 100_000];
 const TIMED_STEPS = 300;
@@ -57,9 +56,9 @@ const reference = median(subjects.find(({ size }) => size === 1000)?.times ?? []
 console.table(
   subjects.map(({ size, times }) => ({
     "messages at the start": size,
-    "median ms": Number(median(times).toFixed(2)),
-    "mean ms": Number((sum(times) / times.length).toFixed(2)),
-    "median against 1,000": Number((median(times) / reference).toFixed(2)),
+    "median ms": rounded(median(times)),
+    "mean ms": rounded(mean(times)),
+    "median against 1,000": rounded(median(times) / reference),
   })),
 );
 console.log(`Peak memory while one conversation grew to ${SIZES.at(-1)} messages: ${Math.round(peak / 1024)} MB`);

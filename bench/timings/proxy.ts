@@ -1,12 +1,13 @@
 // Times what the proxy adds to a request of a warm conversation, against the same request sent straight upstream.
+
 import type { RequestListener } from "node:http";
-import { sum } from "../packages/core/tokens.ts";
-import type { JsonObject } from "../packages/protocol/json.ts";
-import { CONVERSATION_HEADER } from "../packages/proxy/caller.ts";
+import type { JsonObject } from "../../packages/protocol/json.ts";
+import { CONVERSATION_HEADER } from "../../packages/proxy/caller.ts";
+import { calling, toolCall, toolResult } from "../messages.ts";
+import { mean, median, quantile, rounded } from "../statistics.ts";
+import { syntheticTurns, SYNTHETIC_TOOLS as tools } from "../synthetic.ts";
+import { printHostTimings, type ScriptedCall, TASK } from "./hosted.ts";
 import { post, startRig } from "./proxy-rig.ts";
-import { median, quantile, rounded } from "./statistics.ts";
-import { syntheticTurns, SYNTHETIC_TOOLS as tools } from "./synthetic.ts";
-import { printHostTimings, type ScriptedCall, TASK } from "./timings/hosted.ts";
 
 const SIZES = [10_000, 100_000, 1_000_000, 10_000_000];
 const TIMED_STEPS = 100;
@@ -88,7 +89,7 @@ for (const size of SIZES) {
     direct: rounded(usual("direct")),
     proxied: rounded(usual("proxied")),
     added: rounded(median(added)),
-    "added, mean": rounded(sum(added) / added.length),
+    "added, mean": rounded(mean(added)),
     "added, p95": rounded(quantile(added, 0.95)),
     parse: rounded(usual("parse")),
     target: rounded(target),
@@ -100,11 +101,7 @@ console.table(rows);
 
 await rig.close();
 
-const replyOf = ({ id, name, args }: ScriptedCall): JsonObject => ({
-  role: "assistant",
-  content: null,
-  tool_calls: [{ id, type: "function", function: { name, arguments: JSON.stringify(args) } }],
-});
+const replyOf = ({ id, name, args }: ScriptedCall): JsonObject => calling([toolCall(id, name, args)]);
 
 await printHostTimings("Proxy", async ({ db, tools: mode, contextLimit }, nextCall) => {
   const flags = ["--db", db, "--tools", mode, "--context-limit", `${contextLimit}`];
@@ -115,7 +112,7 @@ await printHostTimings("Proxy", async ({ db, tools: mode, contextLimit }, nextCa
   const messages: JsonObject[] = [{ role: "user", content: TASK }];
   return {
     process: "another",
-    add: (call, content) => messages.push(replyOf(call), { role: "tool", tool_call_id: call.id, content }),
+    add: (call, content) => messages.push(replyOf(call), toolResult(call.id, content)),
     ask: () => timePost(proxyUrl, Buffer.from(JSON.stringify({ model: "scripted", messages, tools }))),
     close,
   };

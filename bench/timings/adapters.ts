@@ -1,12 +1,12 @@
 // Times what each adapter adds to a step. The model answers at once, and the store is a file.
 import { AIMessage, type BaseMessage, HumanMessage, SystemMessage, ToolMessage } from "@langchain/core/messages";
 import { type AgentInputItem, type Model, type ModelRequest, Usage } from "@openai/agents";
-import type { CallOptions, Model as LanguageModel } from "../packages/adapters/ai-sdk/form.ts";
-import { withCasement as withAiSdk } from "../packages/adapters/ai-sdk/index.ts";
-import { casementMiddleware } from "../packages/adapters/langchain/index.ts";
-import { withCasement as withAgents } from "../packages/adapters/openai-agents/index.ts";
-import { type Engine, open } from "../packages/runtime/index.ts";
-import { type Host, printHostTimings, type ScriptedCall, TASK } from "./timings/hosted.ts";
+import type { CallOptions, Model as LanguageModel } from "../../packages/adapters/ai-sdk/form.ts";
+import { withCasement as withAiSdk } from "../../packages/adapters/ai-sdk/index.ts";
+import { casementMiddleware } from "../../packages/adapters/langchain/index.ts";
+import { withCasement as withAgents } from "../../packages/adapters/openai-agents/index.ts";
+import { type Engine, open } from "../../packages/runtime/index.ts";
+import { type Host, printHostTimings, type ScriptedCall, TASK } from "./hosted.ts";
 
 type Adapted = (engine: Engine, nextCall: () => ScriptedCall) => Omit<Host, "close">;
 
