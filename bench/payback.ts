@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect";
 import { sum } from "../packages/core/tokens.ts";
 import type { Entry, EventOf, RewriteReason } from "../packages/protocol/events.ts";
 import { foldId, messageId } from "../packages/protocol/ids.ts";
-import { entriesOf } from "../packages/runtime/queries.ts";
+import { entriesOf } from "../packages/runtime/library/queries.ts";
 import type { Transcript } from "../packages/wire/transcripts/transcript.ts";
 import { type RunSettings, scratchReplay, spendOf } from "./casement.ts";
 import { Meter, type Prices, priceOf, type Spend } from "./meter.ts";

@@ -1,9 +1,9 @@
 import * as Effect from "effect/Effect";
 import { sum } from "../packages/core/tokens.ts";
 import type { JsonObject } from "../packages/protocol/json.ts";
-import { append } from "../packages/runtime/append.ts";
 import { DEFAULT_NAMESPACE } from "../packages/runtime/options.ts";
-import { request } from "../packages/runtime/request.ts";
+import { append } from "../packages/runtime/step/append.ts";
+import { request } from "../packages/runtime/step/request.ts";
 import { findOrCreate, openHandle } from "../packages/runtime/workspace.ts";
 import type { Transcript } from "../packages/wire/transcripts/transcript.ts";
 import { type RunSettings, runsOf, scratchWorkspace, spendOf } from "./casement.ts";

@@ -1,9 +1,9 @@
 import * as Effect from "effect/Effect";
 import { windowOf } from "../../packages/core/state.ts";
-import { execute } from "../../packages/runtime/execute.ts";
 import { type Handle, transact } from "../../packages/runtime/handle.ts";
 import { stepsOf } from "../../packages/runtime/replay.ts";
-import { request } from "../../packages/runtime/request.ts";
+import { execute } from "../../packages/runtime/step/execute.ts";
+import { request } from "../../packages/runtime/step/request.ts";
 import type { Transcript } from "../../packages/wire/transcripts/transcript.ts";
 import { batchedTrimming } from "../baselines.ts";
 import { type RunSettings, scratchReplay } from "../casement.ts";

@@ -1,5 +1,5 @@
 import * as Schema from "effect/Schema";
-import type { LimitCode } from "../../packages/runtime/runs/ledger.ts";
+import type { LimitCode } from "../../packages/runtime/ledger/ledger.ts";
 import type { FaultCode } from "../../packages/wire/stream/fault.ts";
 
 export const Blame = Schema.Literals(["model", "endpoint", "budget", "interrupted"]);

@@ -1,7 +1,7 @@
 import * as Struct from "effect/Struct";
 import { countTokens } from "../../packages/core/tokens.ts";
+import type { Engine } from "../../packages/runtime/library/promises.ts";
 import type { MaintenanceOptions } from "../../packages/runtime/maintenance/options.ts";
-import type { Engine } from "../../packages/runtime/promises.ts";
 import { isExcused } from "./blame.ts";
 import { Dice } from "./dice.ts";
 import { conversationIdOf, RUN_FIELDS, type Slot, type Trial } from "./results.ts";

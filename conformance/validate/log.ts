@@ -7,7 +7,7 @@ import { check } from "../../packages/protocol/check.ts";
 import { Entry, type Event } from "../../packages/protocol/events.ts";
 import { messageId } from "../../packages/protocol/ids.ts";
 import { objectIn } from "../../packages/protocol/json.ts";
-import { type Recording, stepsIn } from "../../packages/runtime/steps.ts";
+import { type Recording, stepsIn } from "../../packages/runtime/log/recording.ts";
 import type { Snapshot } from "../../packages/store/store.ts";
 import type { Format } from "../../packages/wire/format.ts";
 import { formats } from "../../packages/wire/formats.ts";

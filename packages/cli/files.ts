@@ -4,7 +4,7 @@ import { text } from "node:stream/consumers";
 import * as Effect from "effect/Effect";
 import { InvalidInput } from "../protocol/errors.ts";
 import { objectIn } from "../protocol/json.ts";
-import { checkArchive } from "../runtime/archives.ts";
+import { checkArchive } from "../runtime/library/archives.ts";
 import { attempt, isSqlite, readText } from "../runtime/transcript-files.ts";
 
 const OWNER_ONLY = 0o600;

@@ -1,8 +1,8 @@
 import * as Effect from "effect/Effect";
 import { InvalidInput, type StoreFailure } from "../protocol/errors.ts";
-import type { Copy } from "../runtime/archives.ts";
+import type { Copy } from "../runtime/library/archives.ts";
+import { namingDamage } from "../runtime/log/reading.ts";
 import { DEFAULT_NAMESPACE, type Place } from "../runtime/options.ts";
-import { namingDamage } from "../runtime/reading.ts";
 import { addressOf } from "../runtime/workspace.ts";
 import { openStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";

@@ -3,7 +3,7 @@ import { call, calling, filler, reply, result, startChat, startEngine, user } fr
 import { writeStory } from "../../test/inspector/story.ts";
 import { scratchDb } from "../../test/scratch.ts";
 import { scriptedAgent } from "../../test/scripted-agent.ts";
-import { stepsIn } from "../runtime/steps.ts";
+import { stepsIn } from "../runtime/log/recording.ts";
 import { API_NAMES } from "../wire/formats.ts";
 import { inspect } from "./inspect.ts";
 import { modelOf, tokensIn, viewAt } from "./page/model.ts";

@@ -3,7 +3,7 @@ import { windowOf } from "../core/state.ts";
 import { countTokens } from "../core/tokens.ts";
 import type { Item } from "../protocol/items.ts";
 import type { View, ViewPart } from "../protocol/view.ts";
-import type { Step } from "../runtime/steps.ts";
+import type { Step } from "../runtime/log/recording.ts";
 import type { Format } from "../wire/format.ts";
 import type { Part } from "./inspection.ts";
 

@@ -3,10 +3,10 @@ import type { Settings } from "../core/scene.ts";
 import { findWindow, type State } from "../core/state.ts";
 import type { StoreFailure } from "../protocol/errors.ts";
 import type { Format } from "../wire/format.ts";
-import type { Draft } from "./draft.ts";
-import type { Journal } from "./journal.ts";
+import type { Ledger } from "./ledger/ledger.ts";
+import type { Draft } from "./log/draft.ts";
+import type { Journal } from "./log/journal.ts";
 import type { Maintainer } from "./maintenance/options.ts";
-import type { Ledger } from "./runs/ledger.ts";
 
 /** The last request that a handle built: what the model knew when it replied. */
 export interface Basis {

@@ -1,2 +1,2 @@
-export { type Conversation, type Engine, open } from "./promises.ts";
+export { type Conversation, type Engine, open } from "./library/promises.ts";
 export * from "./public.ts";

@@ -10,8 +10,8 @@ import { merged } from "../protocol/given.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import type { FormatName, StoredFormatName } from "../wire/format.ts";
 import { API_NAMES, formats } from "../wire/formats.ts";
+import type { Rewrite } from "./log/rewrites.ts";
 import type { MaintenanceOptions } from "./maintenance/options.ts";
-import type { Rewrite } from "./rewrites.ts";
 
 /** Given to `open`, they hold for every conversation; given to `conversation`, for that handle. */
 export interface Tuning {

@@ -3,10 +3,10 @@ import * as Effect from "effect/Effect";
 import { type EngineError, InvalidInput, StoreFailure } from "../protocol/errors.ts";
 import type { Log } from "../store/store.ts";
 import type { Transcript } from "../wire/transcripts/transcript.ts";
-import { append } from "./append.ts";
 import type { Handle } from "./handle.ts";
 import { DEFAULT_NAMESPACE } from "./options.ts";
-import { type BuiltRequest, request } from "./request.ts";
+import { append } from "./step/append.ts";
+import { type BuiltRequest, request } from "./step/request.ts";
 import { openHandle, type Workspace } from "./workspace.ts";
 
 export interface ReplayStep extends BuiltRequest {

@@ -10,7 +10,8 @@ import type { Address, Log, Store } from "../store/store.ts";
 import type { StoredFormatName } from "../wire/format.ts";
 import { formats } from "../wire/formats.ts";
 import type { Handle } from "./handle.ts";
-import { Journal } from "./journal.ts";
+import { Journal } from "./log/journal.ts";
+import { rewritesIn } from "./log/rewrites.ts";
 import { type Maintainer, makeMaintainer } from "./maintenance/options.ts";
 import {
   allowOnly,
@@ -22,7 +23,6 @@ import {
   settingsOf,
   TUNING_NAMES,
 } from "./options.ts";
-import { rewritesIn } from "./rewrites.ts";
 
 /** An open store with its defaults: what the library, the proxy and the adapters open their handles on. */
 export interface Workspace {

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect";
 import { expect, test } from "vitest";
 import { validateStore } from "../../conformance/validate/store.ts";
 import { transact } from "../../packages/runtime/handle.ts";
-import { workspaceOf } from "../../packages/runtime/promises.ts";
+import { workspaceOf } from "../../packages/runtime/library/promises.ts";
 import { openHandle } from "../../packages/runtime/workspace.ts";
 import { startEngine, user } from "../chat.ts";
 import { scratchDb } from "../scratch.ts";

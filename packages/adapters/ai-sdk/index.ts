@@ -1,6 +1,6 @@
 import type { LanguageModel } from "ai";
 import { InvalidInput } from "../../protocol/errors.ts";
-import type { Engine } from "../../runtime/promises.ts";
+import type { Engine } from "../../runtime/library/promises.ts";
 import { manager } from "../manage.ts";
 import type { AdapterOptions } from "../options.ts";
 import { aiSdkForm, type Model } from "./form.ts";

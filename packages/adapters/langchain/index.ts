@@ -4,7 +4,7 @@ import type { LLMResult } from "@langchain/core/outputs";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
 import { type AgentMiddleware, createMiddleware, type ModelRequest } from "langchain";
 import { type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
-import type { Engine } from "../../runtime/promises.ts";
+import type { Engine } from "../../runtime/library/promises.ts";
 import { partsOf } from "../../wire/parts.ts";
 import { fromJson, toJson } from "../json.ts";
 import { type Answer, manager } from "../manage.ts";

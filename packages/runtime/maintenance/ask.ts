@@ -9,9 +9,9 @@ import type { JsonObject } from "../../protocol/json.ts";
 import { formats } from "../../wire/formats.ts";
 import { withoutInlineReasoning } from "../../wire/stream/reply.ts";
 import type { Handle } from "../handle.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import { keepFailure } from "../ledger/records.ts";
 import type { Delta, ModelFailure, Reply } from "../model/model.ts";
-import type { Ledger } from "../runs/ledger.ts";
-import { keepFailure } from "../runs/records.ts";
 import type { Maintainer } from "./options.ts";
 import type { Source } from "./source.ts";
 

@@ -7,9 +7,9 @@ import { check, checkOptions } from "../../protocol/check.ts";
 import type { InvalidInput, StoreFailure } from "../../protocol/errors.ts";
 import { numberIn, objectIn } from "../../protocol/json.ts";
 import { RunLimits } from "../../protocol/runs.ts";
+import type { Ledger } from "../ledger/ledger.ts";
 import { makeModel } from "../model/make-model.ts";
 import type { Model, ModelOptions } from "../model/model.ts";
-import type { Ledger } from "../runs/ledger.ts";
 
 export type MaintenanceOptions = ModelOptions & {
   /** The most tokens in a narrative. Default: 600. */

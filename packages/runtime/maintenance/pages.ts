@@ -7,8 +7,8 @@ import { countTokens, lengthWithin, textTokens } from "../../core/tokens.ts";
 import type { StoreFailure } from "../../protocol/errors.ts";
 import type { Narration } from "../../protocol/events.ts";
 import { formats } from "../../wire/formats.ts";
-import type { Draft } from "../draft.ts";
 import { transact } from "../handle.ts";
+import type { Draft } from "../log/draft.ts";
 import { askForNarrative, type SubRun, wordsFor } from "./ask.ts";
 import type { Source } from "./source.ts";
 

@@ -7,7 +7,7 @@ import { checkpointIsNear } from "../../core/policy/timing.ts";
 import { readyNarrative, unansweredCalls, type Window, windowOf } from "../../core/state.ts";
 import { StoreFailure } from "../../protocol/errors.ts";
 import { type Handle, transact } from "../handle.ts";
-import type { Ledger } from "../runs/ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
 import type { Maintainer, Running } from "./options.ts";
 import { sourceOf } from "./source.ts";
 import { runMaintenance } from "./sub-run.ts";

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect";
-import { append } from "../append.ts";
+import { append } from "../step/append.ts";
 import { findOrCreate, openHandle, type Workspace } from "../workspace.ts";
 import type { Session } from "./warm.ts";
 

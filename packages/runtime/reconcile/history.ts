@@ -10,7 +10,7 @@ import { formats } from "../../wire/formats.ts";
 import { parseObject } from "../../wire/stream/parse.ts";
 import { withoutInlineReasoning } from "../../wire/stream/reply.ts";
 import { hashOf } from "../hash.ts";
-import { groupsOf } from "../intake.ts";
+import { groupsOf } from "../step/intake.ts";
 import type { HostForm, Items } from "./host-form.ts";
 import { HASHED_SLICE, nextSlice } from "./slices.ts";
 

@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect";
 import { describe, expect, test, vi } from "vitest";
 import { inOrder } from "../../../test/mock-provider/index.ts";
 import { calling, endpoint, HANDOVER, handingOver, openChat, resultsIn, tool } from "../../../test/runs.ts";
-import { workspaceOf } from "../promises.ts";
+import { workspaceOf } from "../library/promises.ts";
 
 const stored = (engine) => Effect.runPromise(workspaceOf(engine).store.list());
 const task = "Lead the audit.";

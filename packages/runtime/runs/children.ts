@@ -7,13 +7,13 @@ import { defaultBudget } from "../../core/scene.ts";
 import { InvalidInput } from "../../protocol/errors.ts";
 import { merged } from "../../protocol/given.ts";
 import type { RunRecord } from "../../protocol/runs.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import { reportTo } from "../ledger/records.ts";
 import { makeModel } from "../model/make-model.ts";
 import { openHandle } from "../workspace.ts";
 import { childLog } from "./child-logs.ts";
 import { Halted } from "./endings.ts";
-import type { Ledger } from "./ledger.ts";
 import { type Child, checkRunOptions } from "./options.ts";
-import { reportTo } from "./records.ts";
 import type { RunError, Site, Start } from "./run.ts";
 import { aheadOf, type Run } from "./run.ts";
 

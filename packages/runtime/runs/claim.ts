@@ -2,10 +2,10 @@ import { randomUUID } from "node:crypto";
 import * as Data from "effect/Data";
 import * as Effect from "effect/Effect";
 import type { StoreFailure } from "../../protocol/errors.ts";
-import type { Draft } from "../draft.ts";
 import { type Handle, transact } from "../handle.ts";
-import type { Ledger } from "./ledger.ts";
-import { copyUpward, runEvent, runsIn } from "./records.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import { copyUpward, runEvent, runsIn } from "../ledger/records.ts";
+import type { Draft } from "../log/draft.ts";
 
 /** Another run has the conversation. */
 export class RunInProgress extends Data.TaggedError("RunInProgress")<{ readonly message: string }> {

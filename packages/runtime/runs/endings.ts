@@ -2,8 +2,8 @@ import * as Cause from "effect/Cause";
 import * as Data from "effect/Data";
 import { objectIn, stringIn } from "../../protocol/json.ts";
 import type { RunRecord } from "../../protocol/runs.ts";
+import { LimitReached } from "../ledger/ledger.ts";
 import { ModelFailure } from "../model/model.ts";
-import { LimitReached } from "./ledger.ts";
 
 /** The run was ended from outside its steps. */
 export class Halted extends Data.TaggedError("Halted")<{

@@ -8,7 +8,7 @@ import type { StoreFailure } from "../../protocol/errors.ts";
 import { messageId } from "../../protocol/ids.ts";
 import type { Handover } from "../../protocol/runs.ts";
 import { type Handle, transact } from "../handle.ts";
-import { request } from "../request.ts";
+import { request } from "../step/request.ts";
 import type { Run } from "./run.ts";
 import { lastStep } from "./step.ts";
 

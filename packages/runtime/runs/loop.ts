@@ -1,13 +1,13 @@
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import type { Call } from "../../protocol/content.ts";
-import { closeRound } from "../calls.ts";
+import { copyUpward, keepFresh } from "../ledger/records.ts";
 import { endSubRuns } from "../maintenance/schedule.ts";
-import { managedCall } from "../managed-call.ts";
 import { ModelFailure } from "../model/model.ts";
+import { closeRound } from "../step/calls.ts";
+import { managedCall } from "../step/managed-call.ts";
 import { cancelled, endingOf, Halted, mayHandOver } from "./endings.ts";
 import { engineHandover, modelHandover } from "./handover.ts";
-import { copyUpward, keepFresh } from "./records.ts";
 import { aheadOf, type Run } from "./run.ts";
 import { workStep } from "./step.ts";
 import { runTools } from "./tools.ts";

@@ -2,11 +2,11 @@ import type * as Effect from "effect/Effect";
 import type { InvalidInput, StoreFailure } from "../../protocol/errors.ts";
 import type { RunRecord } from "../../protocol/runs.ts";
 import type { Handle } from "../handle.ts";
+import type { Ledger } from "../ledger/ledger.ts";
 import type { Model } from "../model/model.ts";
 import type { ConversationOptions } from "../options.ts";
 import type { Workspace } from "../workspace.ts";
 import type { Claim, RunInProgress } from "./claim.ts";
-import type { Ledger } from "./ledger.ts";
 import type { Child, RunOptions } from "./options.ts";
 
 /** Why a run could not start, or its end could not be stored. */

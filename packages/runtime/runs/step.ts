@@ -3,10 +3,10 @@ import type { Usage } from "../../protocol/content.ts";
 import type { StoreFailure } from "../../protocol/errors.ts";
 import { numberIn } from "../../protocol/json.ts";
 import { apis } from "../../wire/stream/apis.ts";
-import { type Send, sendTo } from "../managed-call.ts";
+import { LimitReached } from "../ledger/ledger.ts";
 import { type Delta, ModelFailure, type Reply } from "../model/model.ts";
-import type { BuiltRequest } from "../request.ts";
-import { LimitReached } from "./ledger.ts";
+import { type Send, sendTo } from "../step/managed-call.ts";
+import type { BuiltRequest } from "../step/request.ts";
 import type { Run } from "./run.ts";
 
 type StepError = ModelFailure | StoreFailure | LimitReached;

@@ -8,12 +8,12 @@ import { withGuard } from "../../core/tools.ts";
 import type { Call } from "../../protocol/content.ts";
 import type { JsonObject } from "../../protocol/json.ts";
 import { parseObject } from "../../wire/stream/parse.ts";
-import { append } from "../append.ts";
-import { openCalls } from "../calls.ts";
 import { transact } from "../handle.ts";
+import { LimitReached } from "../ledger/ledger.ts";
 import { silenceOf } from "../silence.ts";
+import { append } from "../step/append.ts";
+import { openCalls } from "../step/calls.ts";
 import { Halted, messageOf } from "./endings.ts";
-import { LimitReached } from "./ledger.ts";
 import type { ToolContext } from "./options.ts";
 import type { Run } from "./run.ts";
 

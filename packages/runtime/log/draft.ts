@@ -1,17 +1,17 @@
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
-import { apply } from "../core/apply.ts";
-import { eventsOfItem, isRound } from "../core/items.ts";
-import { memoised } from "../core/memoised.ts";
-import { foldsInHindsight } from "../core/policy/sources.ts";
-import { eventAt, eventsInReach, type Scene, type Settings } from "../core/scene.ts";
-import { BrokenLog, type State, windowOf } from "../core/state.ts";
-import type { Content } from "../protocol/content.ts";
-import type { StoreFailure } from "../protocol/errors.ts";
-import { type Entry, Event } from "../protocol/events.ts";
-import type { Log, Store } from "../store/store.ts";
-import type { Format } from "../wire/format.ts";
-import { formats } from "../wire/formats.ts";
+import { apply } from "../../core/apply.ts";
+import { eventsOfItem, isRound } from "../../core/items.ts";
+import { memoised } from "../../core/memoised.ts";
+import { foldsInHindsight } from "../../core/policy/sources.ts";
+import { eventAt, eventsInReach, type Scene, type Settings } from "../../core/scene.ts";
+import { BrokenLog, type State, windowOf } from "../../core/state.ts";
+import type { Content } from "../../protocol/content.ts";
+import type { StoreFailure } from "../../protocol/errors.ts";
+import { type Entry, Event } from "../../protocol/events.ts";
+import type { Log, Store } from "../../store/store.ts";
+import type { Format } from "../../wire/format.ts";
+import { formats } from "../../wire/formats.ts";
 
 /** The committed part of a log that a draft continues. `loaded` is a cache, which the draft adds to. */
 export interface Base {

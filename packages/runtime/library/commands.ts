@@ -1,21 +1,21 @@
 import * as Effect from "effect/Effect";
 import { klona } from "klona/json";
-import type { StateCommand } from "../core/commands/decide.ts";
-import { type Decision, refuse } from "../core/commands/decision.ts";
-import { unfold as decideUnfold } from "../core/commands/fold.ts";
-import { checkCommand } from "../core/commands/parse.ts";
-import { unknownWindow } from "../core/commands/windows.ts";
-import { eventsOfItem } from "../core/items.ts";
-import { eventAt, type Scene } from "../core/scene.ts";
-import { findWindow } from "../core/state.ts";
-import { check } from "../protocol/check.ts";
-import { type Arguments, COMMANDS, type Command, HostFold, type ToolName } from "../protocol/commands.ts";
-import { type EngineError, Refused } from "../protocol/errors.ts";
-import { given } from "../protocol/given.ts";
-import { foldId, messageId, seqOf } from "../protocol/ids.ts";
-import { execute, loadOriginals, SEARCH_HITS } from "./execute.ts";
-import { type Handle, transact } from "./handle.ts";
-import { writeRequestedCheckpoints } from "./maintenance/schedule.ts";
+import type { StateCommand } from "../../core/commands/decide.ts";
+import { type Decision, refuse } from "../../core/commands/decision.ts";
+import { unfold as decideUnfold } from "../../core/commands/fold.ts";
+import { checkCommand } from "../../core/commands/parse.ts";
+import { unknownWindow } from "../../core/commands/windows.ts";
+import { eventsOfItem } from "../../core/items.ts";
+import { eventAt, type Scene } from "../../core/scene.ts";
+import { findWindow } from "../../core/state.ts";
+import { check } from "../../protocol/check.ts";
+import { type Arguments, COMMANDS, type Command, HostFold, type ToolName } from "../../protocol/commands.ts";
+import { type EngineError, Refused } from "../../protocol/errors.ts";
+import { given } from "../../protocol/given.ts";
+import { foldId, messageId, seqOf } from "../../protocol/ids.ts";
+import { type Handle, transact } from "../handle.ts";
+import { writeRequestedCheckpoints } from "../maintenance/schedule.ts";
+import { execute, loadOriginals, SEARCH_HITS } from "../step/execute.ts";
 
 /** The host gets as an error what a model gets as a result. */
 export const orRefused = ({ code, text }: Decision): Effect.Effect<string, Refused> =>

@@ -1,14 +1,14 @@
 import * as Effect from "effect/Effect";
-import { decide, type StateCommand } from "../core/commands/decide.ts";
-import { type Caller, type Decision, refuse } from "../core/commands/decision.ts";
-import { listFolds, listHits, originalText, readPage, transcriptOf } from "../core/commands/reads.ts";
-import { unknownWindow } from "../core/commands/windows.ts";
-import { findWindow } from "../core/state.ts";
-import type { Command } from "../protocol/commands.ts";
-import type { StoreFailure } from "../protocol/errors.ts";
-import { seqOf } from "../protocol/ids.ts";
-import type { Draft } from "./draft.ts";
-import { standingFolds } from "./folds.ts";
+import { decide, type StateCommand } from "../../core/commands/decide.ts";
+import { type Caller, type Decision, refuse } from "../../core/commands/decision.ts";
+import { listFolds, listHits, originalText, readPage, transcriptOf } from "../../core/commands/reads.ts";
+import { unknownWindow } from "../../core/commands/windows.ts";
+import { findWindow } from "../../core/state.ts";
+import type { Command } from "../../protocol/commands.ts";
+import type { StoreFailure } from "../../protocol/errors.ts";
+import { seqOf } from "../../protocol/ids.ts";
+import type { Draft } from "../log/draft.ts";
+import { standingFolds } from "../log/folds.ts";
 
 export const SEARCH_HITS = 8;
 

@@ -1,11 +1,11 @@
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as Scope from "effect/Scope";
-import type { FormatName } from "../wire/format.ts";
+import type { FormatName } from "../../wire/format.ts";
+import type { ConversationOptions, EngineOptions } from "../options.ts";
+import { openWorkspace, type Workspace } from "../workspace.ts";
 import type { Conversation as EffectConversation, ForkOptions } from "./conversation.ts";
 import { type Engine as EffectEngine, engineOn } from "./engine.ts";
-import type { ConversationOptions, EngineOptions } from "./options.ts";
-import { openWorkspace, type Workspace } from "./workspace.ts";
 
 /** The same members, with promises in place of effects. */
 type Promised<Api> = {

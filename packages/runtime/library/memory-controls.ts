@@ -1,15 +1,15 @@
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
-import { refuse } from "../core/commands/decision.ts";
-import { writeMemory } from "../core/commands/memory.ts";
-import { check } from "../protocol/check.ts";
-import { MemoryKey, MemoryScope } from "../protocol/commands.ts";
-import type { EngineError } from "../protocol/errors.ts";
-import { messageId } from "../protocol/ids.ts";
-import type { Json } from "../protocol/json.ts";
+import { refuse } from "../../core/commands/decision.ts";
+import { writeMemory } from "../../core/commands/memory.ts";
+import { check } from "../../protocol/check.ts";
+import { MemoryKey, MemoryScope } from "../../protocol/commands.ts";
+import type { EngineError } from "../../protocol/errors.ts";
+import { messageId } from "../../protocol/ids.ts";
+import type { Json } from "../../protocol/json.ts";
+import { type Handle, transact } from "../handle.ts";
+import type { Draft } from "../log/draft.ts";
 import { knownWindow, orRefused } from "./commands.ts";
-import type { Draft } from "./draft.ts";
-import { type Handle, transact } from "./handle.ts";
 
 const Target = Schema.Struct({
   key: MemoryKey,

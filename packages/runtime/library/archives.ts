@@ -1,22 +1,22 @@
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
-import { apply } from "../core/apply.ts";
-import { eventsInReach } from "../core/scene.ts";
-import { BrokenLog, initialState } from "../core/state.ts";
-import { Archive, PROTOCOL_VERSION } from "../protocol/archive.ts";
-import { check } from "../protocol/check.ts";
-import { InvalidInput, type StoreFailure } from "../protocol/errors.ts";
-import type { Entry } from "../protocol/events.ts";
-import { seqOf } from "../protocol/ids.ts";
-import { objectIn } from "../protocol/json.ts";
-import type { Address, Log, Store } from "../store/store.ts";
-import type { Format } from "../wire/format.ts";
-import { formats } from "../wire/formats.ts";
+import { apply } from "../../core/apply.ts";
+import { eventsInReach } from "../../core/scene.ts";
+import { BrokenLog, initialState } from "../../core/state.ts";
+import { Archive, PROTOCOL_VERSION } from "../../protocol/archive.ts";
+import { check } from "../../protocol/check.ts";
+import { InvalidInput, type StoreFailure } from "../../protocol/errors.ts";
+import type { Entry } from "../../protocol/events.ts";
+import { seqOf } from "../../protocol/ids.ts";
+import { objectIn } from "../../protocol/json.ts";
+import type { Address, Log, Store } from "../../store/store.ts";
+import type { Format } from "../../wire/format.ts";
+import { formats } from "../../wire/formats.ts";
+import type { Handle } from "../handle.ts";
+import { type Recording, readRecording } from "../log/recording.ts";
+import { StoredFormatSchema } from "../options.ts";
+import { childId, childRunsIn, descendantsOf } from "../runs/child-logs.ts";
 import { unknownId } from "./commands.ts";
-import type { Handle } from "./handle.ts";
-import { StoredFormatSchema } from "./options.ts";
-import { childId, childRunsIn, descendantsOf } from "./runs/child-logs.ts";
-import { type Recording, readRecording } from "./steps.ts";
 
 /** A reply's calls to the engine, with their effects, span no more events than this. */
 const LONGEST_ROUND = 1000;

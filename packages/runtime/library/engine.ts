@@ -1,11 +1,9 @@
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
-import { check } from "../protocol/check.ts";
-import { type EngineError, InvalidInput } from "../protocol/errors.ts";
-import type { Address, Log } from "../store/store.ts";
-import type { FormatName, StoredFormatName } from "../wire/format.ts";
-import { checkArchive, forkLog, forkPoint, importArchive } from "./archives.ts";
-import { type Conversation, conversationOn } from "./conversation.ts";
+import { check } from "../../protocol/check.ts";
+import { type EngineError, InvalidInput } from "../../protocol/errors.ts";
+import type { Address, Log } from "../../store/store.ts";
+import type { FormatName, StoredFormatName } from "../../wire/format.ts";
 import {
   allowOnly,
   type ConversationOptions,
@@ -13,9 +11,11 @@ import {
   FormatSchema,
   type Place,
   TUNING_NAMES,
-} from "./options.ts";
-import { deleteWithChildren, listWithoutChildren } from "./runs/child-logs.ts";
-import { addressOf, findOrCreate, openHandle, type Workspace } from "./workspace.ts";
+} from "../options.ts";
+import { deleteWithChildren, listWithoutChildren } from "../runs/child-logs.ts";
+import { addressOf, findOrCreate, openHandle, type Workspace } from "../workspace.ts";
+import { checkArchive, forkLog, forkPoint, importArchive } from "./archives.ts";
+import { type Conversation, conversationOn } from "./conversation.ts";
 
 type Op<A> = Effect.Effect<A, EngineError>;
 

@@ -1,14 +1,14 @@
 import * as Data from "effect/Data";
 import * as Effect from "effect/Effect";
-import { serves } from "../core/scene.ts";
-import { sum } from "../core/tokens.ts";
-import type { Usage } from "../protocol/content.ts";
-import { type ContextOverflow, InvalidInput, type StoreFailure } from "../protocol/errors.ts";
-import type { JsonObject } from "../protocol/json.ts";
-import { API_NAMES } from "../wire/formats.ts";
-import { type Appended, append } from "./append.ts";
-import type { Handle } from "./handle.ts";
-import { makeModel } from "./model/make-model.ts";
+import { serves } from "../../core/scene.ts";
+import { sum } from "../../core/tokens.ts";
+import type { Usage } from "../../protocol/content.ts";
+import { type ContextOverflow, InvalidInput, type StoreFailure } from "../../protocol/errors.ts";
+import type { JsonObject } from "../../protocol/json.ts";
+import { API_NAMES } from "../../wire/formats.ts";
+import type { Handle } from "../handle.ts";
+import { keepFailure } from "../ledger/records.ts";
+import { makeModel } from "../model/make-model.ts";
 import {
   type CallOptions,
   type Delta,
@@ -16,9 +16,9 @@ import {
   ModelFailure,
   type ModelOptions,
   type Reply,
-} from "./model/model.ts";
+} from "../model/model.ts";
+import { type Appended, append } from "./append.ts";
 import { type BuiltRequest, type RequestOptions, request } from "./request.ts";
-import { keepFailure } from "./runs/records.ts";
 
 /** After this many rounds in a row with only the engine's tools the model is told to move on, and soon stopped. */
 const ENGINE_ROUNDS = 12;

@@ -1,14 +1,14 @@
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
 import * as Semaphore from "effect/Semaphore";
-import { apply } from "../core/apply.ts";
-import { eventsOfItem } from "../core/items.ts";
-import { foldsInHindsight } from "../core/policy/sources.ts";
-import { eventsInReach, type Settings } from "../core/scene.ts";
-import { BrokenLog, initialState, STATE_VERSION, type State, windowOf } from "../core/state.ts";
-import type { StoreFailure } from "../protocol/errors.ts";
-import type { Entry, Event } from "../protocol/events.ts";
-import type { Log, Snapshot, Store } from "../store/store.ts";
+import { apply } from "../../core/apply.ts";
+import { eventsOfItem } from "../../core/items.ts";
+import { foldsInHindsight } from "../../core/policy/sources.ts";
+import { eventsInReach, type Settings } from "../../core/scene.ts";
+import { BrokenLog, initialState, STATE_VERSION, type State, windowOf } from "../../core/state.ts";
+import type { StoreFailure } from "../../protocol/errors.ts";
+import type { Entry, Event } from "../../protocol/events.ts";
+import type { Log, Snapshot, Store } from "../../store/store.ts";
 import { Draft, soundEvent } from "./draft.ts";
 import { eachPage, namingDamage } from "./reading.ts";
 

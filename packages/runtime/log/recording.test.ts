@@ -1,8 +1,8 @@
 import { describe, expect, it, onTestFinished } from "vitest";
-import { syntheticTranscript } from "../../bench/synthetic.ts";
-import { BrokenLog } from "../core/state.ts";
-import { open } from "./index.ts";
-import { stepIn, stepsIn } from "./steps.ts";
+import { syntheticTranscript } from "../../../bench/synthetic.ts";
+import { BrokenLog } from "../../core/state.ts";
+import { open } from "../index.ts";
+import { stepIn, stepsIn } from "./recording.ts";
 
 async function opened() {
   const engine = await open({ db: ":memory:", contextLimit: 100_000, budget: 6000 });

@@ -1,8 +1,8 @@
 import * as Effect from "effect/Effect";
-import { type FoldSummary, foldsOf } from "../core/commands/reads.ts";
-import type { StoreFailure } from "../protocol/errors.ts";
-import type { Entry } from "../protocol/events.ts";
-import type { Log } from "../store/store.ts";
+import { type FoldSummary, foldsOf } from "../../core/commands/reads.ts";
+import type { StoreFailure } from "../../protocol/errors.ts";
+import type { Entry } from "../../protocol/events.ts";
+import type { Log } from "../../store/store.ts";
 import type { Draft } from "./draft.ts";
 
 /** The folds and unfolds that have been read from each open log, so that none is read twice. */

@@ -1,12 +1,12 @@
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
-import { relieve, rewriteIsDue, sizeToSend } from "../core/policy/relieve.ts";
-import { sizeOf } from "../core/pressure.ts";
-import { advance, currentTools } from "../core/scene.ts";
-import { windowOf } from "../core/state.ts";
-import type { ContextOverflow, StoreFailure } from "../protocol/errors.ts";
-import type { Event } from "../protocol/events.ts";
-import type { Draft } from "./draft.ts";
+import { relieve, rewriteIsDue, sizeToSend } from "../../core/policy/relieve.ts";
+import { sizeOf } from "../../core/pressure.ts";
+import { advance, currentTools } from "../../core/scene.ts";
+import { windowOf } from "../../core/state.ts";
+import type { ContextOverflow, StoreFailure } from "../../protocol/errors.ts";
+import type { Event } from "../../protocol/events.ts";
+import type { Draft } from "../log/draft.ts";
 import { toolsEvents } from "./setup.ts";
 
 /** How many budgets of history may pile up within one append. Past that, work would grow with the batch. */

@@ -1,8 +1,8 @@
 import * as Effect from "effect/Effect";
-import { BrokenLog } from "../core/state.ts";
-import { StoreFailure } from "../protocol/errors.ts";
-import type { Entry } from "../protocol/events.ts";
-import type { Log, Span, Store } from "../store/store.ts";
+import { BrokenLog } from "../../core/state.ts";
+import { StoreFailure } from "../../protocol/errors.ts";
+import type { Entry } from "../../protocol/events.ts";
+import type { Log, Span, Store } from "../../store/store.ts";
 
 const PAGE = 1000;
 

@@ -1,23 +1,23 @@
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import { klona } from "klona/json";
-import { replyEvent, resultEvent, systemEvent, userEvent } from "../core/ingest.ts";
-import { lateNotes } from "../core/notes.ts";
-import { catchUp } from "../core/quotes.ts";
-import { unansweredCalls } from "../core/state.ts";
-import { check, checkOptions } from "../protocol/check.ts";
-import type { Call, Usage } from "../protocol/content.ts";
-import { InvalidInput, type StoreFailure } from "../protocol/errors.ts";
-import { messageId } from "../protocol/ids.ts";
-import type { JsonObject } from "../protocol/json.ts";
-import { CallResult } from "../protocol/refusals.ts";
+import { replyEvent, resultEvent, systemEvent, userEvent } from "../../core/ingest.ts";
+import { lateNotes } from "../../core/notes.ts";
+import { catchUp } from "../../core/quotes.ts";
+import { unansweredCalls } from "../../core/state.ts";
+import { check, checkOptions } from "../../protocol/check.ts";
+import type { Call, Usage } from "../../protocol/content.ts";
+import { InvalidInput, type StoreFailure } from "../../protocol/errors.ts";
+import { messageId } from "../../protocol/ids.ts";
+import type { JsonObject } from "../../protocol/json.ts";
+import { CallResult } from "../../protocol/refusals.ts";
+import { type Basis, type Handle, transact } from "../handle.ts";
+import { hashOf } from "../hash.ts";
+import type { Draft } from "../log/draft.ts";
+import { afterAppend } from "../maintenance/schedule.ts";
+import { Name } from "../options.ts";
 import { closeRound, openCalls, serveCalls } from "./calls.ts";
-import type { Draft } from "./draft.ts";
-import { type Basis, type Handle, transact } from "./handle.ts";
-import { hashOf } from "./hash.ts";
 import { type Received, receiveMessages } from "./intake.ts";
-import { afterAppend } from "./maintenance/schedule.ts";
-import { Name } from "./options.ts";
 import { relieveBacklog } from "./relief.ts";
 
 export interface AppendOptions {

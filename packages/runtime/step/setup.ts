@@ -1,16 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
 import * as Result from "effect/Result";
-import { sizeOf } from "../core/pressure.ts";
-import { setupRewrite } from "../core/rewrite.ts";
-import { currentSystem, currentTools, toolsToOffer } from "../core/scene.ts";
-import { windowOf } from "../core/state.ts";
-import { messageTokens, sum, textTokens } from "../core/tokens.ts";
-import { promptFor, toolSpecs, withGuard } from "../core/tools.ts";
-import { InvalidInput } from "../protocol/errors.ts";
-import type { Event } from "../protocol/events.ts";
-import type { JsonObject } from "../protocol/json.ts";
-import type { Format } from "../wire/format.ts";
-import type { Draft } from "./draft.ts";
+import { sizeOf } from "../../core/pressure.ts";
+import { setupRewrite } from "../../core/rewrite.ts";
+import { currentSystem, currentTools, toolsToOffer } from "../../core/scene.ts";
+import { windowOf } from "../../core/state.ts";
+import { messageTokens, sum, textTokens } from "../../core/tokens.ts";
+import { promptFor, toolSpecs, withGuard } from "../../core/tools.ts";
+import { InvalidInput } from "../../protocol/errors.ts";
+import type { Event } from "../../protocol/events.ts";
+import type { JsonObject } from "../../protocol/json.ts";
+import type { Format } from "../../wire/format.ts";
+import type { Draft } from "../log/draft.ts";
 import { receiveMessages, receiveTools } from "./intake.ts";
 
 export interface Setup {

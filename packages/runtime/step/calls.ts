@@ -1,16 +1,16 @@
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
-import { type Decision, refuse } from "../core/commands/decision.ts";
-import { windowMismatch } from "../core/commands/guards.ts";
-import { parseCall, parseGuard } from "../core/commands/parse.ts";
-import { answerEvent } from "../core/ingest.ts";
-import { serves } from "../core/scene.ts";
-import type { RoundRef } from "../core/state.ts";
-import type { Call } from "../protocol/content.ts";
-import type { CallResult } from "../protocol/refusals.ts";
-import type { Draft } from "./draft.ts";
+import { type Decision, refuse } from "../../core/commands/decision.ts";
+import { windowMismatch } from "../../core/commands/guards.ts";
+import { parseCall, parseGuard } from "../../core/commands/parse.ts";
+import { answerEvent } from "../../core/ingest.ts";
+import { serves } from "../../core/scene.ts";
+import type { RoundRef } from "../../core/state.ts";
+import type { Call } from "../../protocol/content.ts";
+import type { CallResult } from "../../protocol/refusals.ts";
+import { type Basis, expectedRevision, revisionIn } from "../handle.ts";
+import type { Draft } from "../log/draft.ts";
 import { execute } from "./execute.ts";
-import { type Basis, expectedRevision, revisionIn } from "./handle.ts";
 
 /** The calls of the newest round that have no result yet. */
 export function openCalls(draft: Draft): Call[] {

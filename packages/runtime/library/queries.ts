@@ -1,18 +1,18 @@
 import * as Effect from "effect/Effect";
 import { klona } from "klona/json";
-import type { FoldSummary } from "../core/commands/reads.ts";
-import { statusOf } from "../core/commands/windows.ts";
-import { valuesOf, type Window } from "../core/state.ts";
-import type { StoreFailure } from "../protocol/errors.ts";
-import type { Entry, Event } from "../protocol/events.ts";
-import { messageId } from "../protocol/ids.ts";
-import type { Json, JsonObject } from "../protocol/json.ts";
-import type { RunRecord } from "../protocol/runs.ts";
-import { standingFolds } from "./folds.ts";
-import { type Handle, transact } from "./handle.ts";
-import { collect } from "./reading.ts";
-import { REWRITE_EVENTS, type Rewrite, rewritesIn } from "./rewrites.ts";
-import { runsIn } from "./runs/records.ts";
+import type { FoldSummary } from "../../core/commands/reads.ts";
+import { statusOf } from "../../core/commands/windows.ts";
+import { valuesOf, type Window } from "../../core/state.ts";
+import type { StoreFailure } from "../../protocol/errors.ts";
+import type { Entry, Event } from "../../protocol/events.ts";
+import { messageId } from "../../protocol/ids.ts";
+import type { Json, JsonObject } from "../../protocol/json.ts";
+import type { RunRecord } from "../../protocol/runs.ts";
+import { type Handle, transact } from "../handle.ts";
+import { runsIn } from "../ledger/records.ts";
+import { standingFolds } from "../log/folds.ts";
+import { collect } from "../log/reading.ts";
+import { REWRITE_EVENTS, type Rewrite, rewritesIn } from "../log/rewrites.ts";
 
 export interface WindowState {
   readonly id: string;

@@ -1,10 +1,10 @@
 import * as Result from "effect/Result";
-import type { Message } from "../core/ingest.ts";
-import { InvalidInput } from "../protocol/errors.ts";
-import { isObject, type JsonObject } from "../protocol/json.ts";
-import { LIMITS } from "../protocol/limits.ts";
-import { checkNesting } from "../protocol/nesting.ts";
-import type { Format } from "../wire/format.ts";
+import type { Message } from "../../core/ingest.ts";
+import { InvalidInput } from "../../protocol/errors.ts";
+import { isObject, type JsonObject } from "../../protocol/json.ts";
+import { LIMITS } from "../../protocol/limits.ts";
+import { checkNesting } from "../../protocol/nesting.ts";
+import type { Format } from "../../wire/format.ts";
 
 /** A checked message, with the index of its first item in the host's list. */
 export interface Received extends Message {

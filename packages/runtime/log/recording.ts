@@ -1,19 +1,19 @@
 import * as Effect from "effect/Effect";
-import { apply } from "../core/apply.ts";
-import { memoised } from "../core/memoised.ts";
-import { project } from "../core/project.ts";
-import { eventAt, type Scene } from "../core/scene.ts";
-import { BrokenLog, initialState, type State } from "../core/state.ts";
-import { defaultTexts, type Texts } from "../core/texts.ts";
-import type { Content } from "../protocol/content.ts";
-import type { StoreFailure } from "../protocol/errors.ts";
-import type { Entry, Event, EventOf } from "../protocol/events.ts";
-import { merged } from "../protocol/given.ts";
-import type { JsonObject } from "../protocol/json.ts";
-import type { View } from "../protocol/view.ts";
-import type { Log, Store } from "../store/store.ts";
-import type { StoredFormatName } from "../wire/format.ts";
-import { formats } from "../wire/formats.ts";
+import { apply } from "../../core/apply.ts";
+import { memoised } from "../../core/memoised.ts";
+import { project } from "../../core/project.ts";
+import { eventAt, type Scene } from "../../core/scene.ts";
+import { BrokenLog, initialState, type State } from "../../core/state.ts";
+import { defaultTexts, type Texts } from "../../core/texts.ts";
+import type { Content } from "../../protocol/content.ts";
+import type { StoreFailure } from "../../protocol/errors.ts";
+import type { Entry, Event, EventOf } from "../../protocol/events.ts";
+import { merged } from "../../protocol/given.ts";
+import type { JsonObject } from "../../protocol/json.ts";
+import type { View } from "../../protocol/view.ts";
+import type { Log, Store } from "../../store/store.ts";
+import type { StoredFormatName } from "../../wire/format.ts";
+import { formats } from "../../wire/formats.ts";
 import { collect } from "./reading.ts";
 
 /** A whole log in memory. An archive is one too. */

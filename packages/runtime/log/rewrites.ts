@@ -1,6 +1,6 @@
-import type { Entry, RewriteReason } from "../protocol/events.ts";
-import { foldId, messageId } from "../protocol/ids.ts";
-import type { Address } from "../store/store.ts";
+import type { Entry, RewriteReason } from "../../protocol/events.ts";
+import { foldId, messageId } from "../../protocol/ids.ts";
+import type { Address } from "../../store/store.ts";
 
 /** A change to a view other than appending. */
 export interface Rewrite {
