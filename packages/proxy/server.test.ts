@@ -134,7 +134,8 @@ it.each(["/chat/completions", "/v1/v1/chat/completions", "/v1//chat/completions"
 );
 
 it("asks again for the context size after the upstream was still loading", async () => {
-  const { mock, post } = await proxied({ reply: ({ index }) => (index === 0 ? { status: 503 } : "OK") });
+  const reply = ({ index }) => (index === 0 ? { status: 503 } : "OK");
+  const { mock, post } = await proxied({ server: "llama.cpp", contextLimit: 8000, reply });
   const body = { model: "mock", messages: [{ role: "user", content: "Hi" }] };
   for (const status of [503, 200, 200]) expect((await post("/v1/chat/completions", body)).status).toBe(status);
   expect(mock.others.filter(({ path }) => path === "/props")).toHaveLength(2);
