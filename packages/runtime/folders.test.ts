@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 
 const here = import.meta.dirname;
 const manual = readFileSync(join(here, "../../docs/architecture.md"), "utf8");
-const listed = Array.from(manual.matchAll(/^\| `(\w+)\/` \|/gm), ([, folder]) => folder);
+const listed = Array.from(manual.matchAll(/^\| `(\w+)\/` +\|/gm), ([, folder]) => folder);
 
 test("the architecture page lists every folder", () => {
   const folders = readdirSync(here, { withFileTypes: true }).filter((entry) => entry.isDirectory());
