@@ -15,7 +15,10 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the page, in Chromium", () =>
   let [folder, browser, story] = [];
 
   async function inspectAll(engine) {
-    const chats = await Promise.all((await engine.list()).map(({ id }) => engine.conversation(id)));
+    const roots = await Promise.all((await engine.list()).map(({ id }) => engine.conversation(id)));
+    const runs = (await Promise.all(roots.map((chat) => chat.runs()))).flat();
+    const children = runs.flatMap(({ role, conversationId }) => (role === "child" && conversationId) || []);
+    const chats = [...roots, ...(await Promise.all(children.map((id) => engine.conversation(id))))];
     return Promise.all(chats.map(async (chat) => inspect(await chat.export(), Date.now())));
   }
 
@@ -73,7 +76,7 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the page, in Chromium", () =>
     await text(".story").toContain(`Hidden at step ${hiddenAt} by fold f${fold}. The engine folded old rounds`);
     await page.getByRole("link", { name: `step ${hiddenAt}` }).click();
     await text("main h2").toBe(`Step ${hiddenAt}`);
-    await text(".focused pre").toContain(`Fold f${fold}`);
+    await text(".focused pre").toContain(`fold_read f${fold}`);
 
     await page.locator(".focused").getByText("Originals of").click();
     await page.locator(".focused").getByText(`#${id}`, { exact: true }).click();
