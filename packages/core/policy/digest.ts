@@ -1,3 +1,4 @@
+import { MAIN } from "../../protocol/ids.ts";
 import type { Fact, Item } from "../../protocol/items.ts";
 import { namesIn } from "../identifiers.ts";
 import { isRound } from "../items.ts";
@@ -29,6 +30,8 @@ export interface Assignment {
 
 /** Worth is priced at this budget. A larger one asks for more to be kept. */
 const USUAL_BUDGET = 32_000;
+/** A task's own window carries no other task's history, and spends part of that saving on keeping more. */
+const TASK_THRIFT = 0.5;
 const LONGEST_LINE = 400;
 const LABEL = /([\p{L}_][\p{L}\d_-]{1,23})["' ]{0,2}[:=：]["' ]{0,3}$/u;
 
@@ -95,7 +98,7 @@ const clipped = (line: string): string => (line.length > LONGEST_LINE ? oneLine(
 /** What to keep of hidden history within `tokens`: its outline, then the names and passages most likely to be needed. */
 export function digest(scene: Scene, assignment: Assignment): Fact[] {
   if (assignment.tokens <= 0) return [];
-  const thrift = Math.min(1, USUAL_BUDGET / scene.settings.budget);
+  const thrift = Math.min(1, USUAL_BUDGET / scene.settings.budget) * (assignment.window.id === MAIN ? 1 : TASK_THRIFT);
   const candidates = worthKeeping(historyOf(scene, assignment), thrift);
   const story = outline(scene, assignment.hidden, assignment.tokens);
   const shown = new Shown();
