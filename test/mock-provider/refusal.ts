@@ -1,13 +1,11 @@
-import type { Json } from "./types.ts";
-
 /** A provider's error. `rule` is a stable name for tests to match; the message is the provider's wording. */
 export class Refusal extends Error {
   readonly rule: string;
   readonly status: number;
   /** Further fields of the error object, such as `code`. */
-  readonly fields: Json;
+  readonly fields: object;
 
-  constructor(rule: string, message: string, status = 400, fields: Json = {}) {
+  constructor(rule: string, message: string, status = 400, fields: object = {}) {
     super(message);
     this.rule = rule;
     this.status = status;
@@ -15,11 +13,11 @@ export class Refusal extends Error {
   }
 }
 
-export function refuse(rule: string, message: string, status?: number, fields?: Json): never {
+export function refuse(rule: string, message: string, status?: number, fields?: object): never {
   throw new Refusal(rule, message, status, fields);
 }
 
-export function openAiErrorBody({ message, status, fields }: Refusal): Json {
+export function openAiErrorBody({ message, status, fields }: Refusal) {
   const type = status === 429 ? "rate_limit_error" : status >= 500 ? "server_error" : "invalid_request_error";
   return { error: { message, type, param: null, code: status === 429 ? "rate_limit_exceeded" : null, ...fields } };
 }

@@ -1,22 +1,6 @@
 import { Command, InvalidArgumentError, Option } from "commander";
-import { httpUrl, type ReplayingFlags, wholeNumber, withMaintenanceFlags, withReplayingFlags } from "../flags.ts";
-
-export interface BenchFlags extends ReplayingFlags {
-  readonly json?: boolean;
-  readonly readPrice?: number;
-  readonly writePrice?: number;
-  readonly outputPrice?: number;
-  readonly sweep?: number[];
-  readonly chart?: string;
-  readonly rewrites?: boolean;
-  readonly windows?: boolean;
-  readonly visit: number;
-  readonly exam?: boolean;
-  readonly questions: number;
-  readonly seed: number;
-  readonly examUrl?: string;
-  readonly examModel?: string;
-}
+import { httpUrl, wholeNumber, withMaintenanceFlags, withReplayingFlags } from "../flags.ts";
+import type { BenchFlags } from "./job.ts";
 
 function price(text: string): number {
   if (!/^\d*\.?\d+$/.test(text)) throw new InvalidArgumentError("Expected a number such as 0.1.");

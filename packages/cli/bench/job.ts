@@ -5,8 +5,25 @@ import { InvalidInput } from "../../protocol/errors.ts";
 import { stepsOf } from "../../runtime/replay.ts";
 import { loadTranscripts } from "../../runtime/transcript-files.ts";
 import type { Transcript } from "../../wire/transcripts/transcript.ts";
+import type { ReplayingFlags } from "../flags.ts";
 import { warn } from "../terminal.ts";
-import type { BenchFlags } from "./command.ts";
+
+export interface BenchFlags extends ReplayingFlags {
+  readonly json?: boolean;
+  readonly readPrice?: number;
+  readonly writePrice?: number;
+  readonly outputPrice?: number;
+  readonly sweep?: number[];
+  readonly chart?: string;
+  readonly rewrites?: boolean;
+  readonly windows?: boolean;
+  readonly visit: number;
+  readonly exam?: boolean;
+  readonly questions: number;
+  readonly seed: number;
+  readonly examUrl?: string;
+  readonly examModel?: string;
+}
 
 /** What each of the command's measurements starts from. */
 export interface Job {

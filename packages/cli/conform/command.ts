@@ -1,21 +1,6 @@
 import { Command, InvalidArgumentError, Option } from "commander";
-import type { Plan, Setup } from "../../../conformance/model/results.ts";
-import {
-  API_NAMES,
-  type MaintenanceFlags,
-  type ModelFlags,
-  wholeNumberIn,
-  withMaintenanceFlags,
-  withModelFlags,
-} from "../flags.ts";
-
-export interface ConformFlags extends MaintenanceFlags, ModelFlags, Plan, Pick<Setup, "api" | "lang" | "seed"> {
-  readonly maxSteps: number;
-  readonly system?: string;
-  readonly out?: string;
-  readonly compare?: readonly string[];
-  readonly json?: boolean;
-}
+import { API_NAMES, wholeNumberIn, withMaintenanceFlags, withModelFlags } from "../flags.ts";
+import type { ConformFlags } from "./run.ts";
 
 // Named here so that `--help` need not load the suite. A test holds them to the suite's own.
 export const SCENARIO_NAMES =

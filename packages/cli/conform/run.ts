@@ -3,17 +3,31 @@ import * as Effect from "effect/Effect";
 import * as Struct from "effect/Struct";
 import { compare } from "../../../conformance/model/report/compare.ts";
 import { type Report, summarise } from "../../../conformance/model/report/summary.ts";
-import { conversationIdOf, type Results, slotsLeft, tokensSpent } from "../../../conformance/model/results.ts";
+import {
+  conversationIdOf,
+  type Plan,
+  type Results,
+  type Setup,
+  slotsLeft,
+  tokensSpent,
+} from "../../../conformance/model/results.ts";
 import { runSuite } from "../../../conformance/model/suite.ts";
 import type { Subject } from "../../../conformance/model/trial.ts";
 import { InvalidInput } from "../../protocol/errors.ts";
 import { readText } from "../../runtime/transcript-files.ts";
-import { endpointOf, maintenanceOf } from "../flags.ts";
+import { endpointOf, type MaintenanceFlags, type ModelFlags, maintenanceOf } from "../flags.ts";
 import { interruptible } from "../interruption.ts";
 import { tell, thousands } from "../terminal.ts";
-import type { ConformFlags } from "./command.ts";
 import { earlierResults, filesIn, readResults, saveReport } from "./files.ts";
 import { comparisonText, reportText } from "./text.ts";
+
+export interface ConformFlags extends MaintenanceFlags, ModelFlags, Plan, Pick<Setup, "api" | "lang" | "seed"> {
+  readonly maxSteps: number;
+  readonly system?: string;
+  readonly out?: string;
+  readonly compare?: readonly string[];
+  readonly json?: boolean;
+}
 
 const EXIT_CODES: Record<Report["outcome"], number> = { passed: 0, model: 2, endpoint: 3, budget: 4, interrupted: 130 };
 

@@ -1,27 +1,6 @@
 import { Command } from "commander";
 import { dialectOption, namespaceOption, wholeNumber } from "../flags.ts";
-
-export interface StoreFlags {
-  readonly namespace?: string;
-  readonly json?: boolean;
-}
-
-export interface SearchFlags extends StoreFlags {
-  readonly conversation?: string;
-  readonly window?: string;
-  readonly limit: number;
-}
-
-export interface ExportFlags extends StoreFlags {
-  readonly out?: string;
-  readonly step?: number;
-  readonly dialect?: string;
-}
-
-export interface ImportFlags extends StoreFlags {
-  readonly id?: string;
-  readonly create?: boolean;
-}
+import type { ExportFlags, ImportFlags, SearchFlags, StoreFlags } from "./run.ts";
 
 const storeCommand = (name: string, description: string, example: string): Command =>
   new Command(name)

@@ -13,7 +13,28 @@ import { formats } from "../../wire/formats.ts";
 import { readArchive, writePrivate } from "../files.ts";
 import { chooseLogs, findLog, onRecording, otherNamespaces, readStore, writeStore } from "../stores.ts";
 import { printable, table, tell, thousands } from "../terminal.ts";
-import type { ExportFlags, ImportFlags, SearchFlags, StoreFlags } from "./command.ts";
+
+export interface StoreFlags {
+  readonly namespace?: string;
+  readonly json?: boolean;
+}
+
+export interface SearchFlags extends StoreFlags {
+  readonly conversation?: string;
+  readonly window?: string;
+  readonly limit: number;
+}
+
+export interface ExportFlags extends StoreFlags {
+  readonly out?: string;
+  readonly step?: number;
+  readonly dialect?: string;
+}
+
+export interface ImportFlags extends StoreFlags {
+  readonly id?: string;
+  readonly create?: boolean;
+}
 
 /** JSON that reads back the same, with an escape for each character that a terminal would act on. */
 const printableJson = (value: unknown): string =>

@@ -1,11 +1,6 @@
 import { Command } from "commander";
-import { namespaceOption, type ReplayingFlags, withMaintenanceFlags, withReplayingFlags } from "../flags.ts";
-
-export interface InspectFlags extends ReplayingFlags {
-  readonly out?: string;
-  readonly conversation?: string;
-  readonly namespace?: string;
-}
+import { namespaceOption, withMaintenanceFlags, withReplayingFlags } from "../flags.ts";
+import type { InspectFlags } from "./run.ts";
 
 const REPLAY_FLAG = /^--(budget|context-limit|tools|maintenance-)/;
 

@@ -11,11 +11,16 @@ import { loadTranscripts } from "../../runtime/transcript-files.ts";
 import { openWorkspace } from "../../runtime/workspace.ts";
 import type { Log } from "../../store/store.ts";
 import { kindOf, writePrivate } from "../files.ts";
-import { maintenanceOf } from "../flags.ts";
+import { maintenanceOf, type ReplayingFlags } from "../flags.ts";
 import { withProgress } from "../progress.ts";
 import { chooseCopies, chooseLogs, onRecording, readStore } from "../stores.ts";
 import { table, thousands, warn } from "../terminal.ts";
-import type { InspectFlags } from "./command.ts";
+
+export interface InspectFlags extends ReplayingFlags {
+  readonly out?: string;
+  readonly conversation?: string;
+  readonly namespace?: string;
+}
 
 const CONVERSATIONS_PER_PAGE = 20;
 

@@ -1,11 +1,6 @@
 import { Command } from "commander";
-import { type ReplayingFlags, withMaintenanceFlags, withReplayingFlags } from "../flags.ts";
-
-export interface ReplayFlags extends ReplayingFlags {
-  readonly db?: string;
-  readonly requests?: string;
-  readonly json?: boolean;
-}
+import { withMaintenanceFlags, withReplayingFlags } from "../flags.ts";
+import type { ReplayFlags } from "./run.ts";
 
 export const replayCommand = withMaintenanceFlags(
   withReplayingFlags(new Command("replay"))

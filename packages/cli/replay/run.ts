@@ -12,10 +12,15 @@ import { loadTranscripts } from "../../runtime/transcript-files.ts";
 import { openWorkspace, type Workspace } from "../../runtime/workspace.ts";
 import type { Transcript } from "../../wire/transcripts/transcript.ts";
 import { openPrivate } from "../files.ts";
-import { maintenanceOf } from "../flags.ts";
+import { maintenanceOf, type ReplayingFlags } from "../flags.ts";
 import { withProgress } from "../progress.ts";
 import { counted, percent, printable, table, thousands, warn } from "../terminal.ts";
-import type { ReplayFlags } from "./command.ts";
+
+export interface ReplayFlags extends ReplayingFlags {
+  readonly db?: string;
+  readonly requests?: string;
+  readonly json?: boolean;
+}
 
 const FAILURES_SHOWN = 3;
 

@@ -1,17 +1,6 @@
 import { Command, InvalidArgumentError } from "commander";
-import { budgetOption, type ModelFlags, namespaceOption, wholeNumber, withModelFlags } from "../flags.ts";
-
-/** A step's number, or the id of its reply. */
-export type StepName = { readonly by: "number" | "id"; readonly value: number };
-
-export interface RerunFlags extends ModelFlags {
-  readonly step: StepName;
-  readonly trials: number;
-  readonly budget?: number;
-  readonly conversation?: string;
-  readonly namespace?: string;
-  readonly json?: boolean;
-}
+import { budgetOption, namespaceOption, wholeNumber, withModelFlags } from "../flags.ts";
+import type { RerunFlags, StepName } from "./run.ts";
 
 function stepName(text: string): StepName {
   if (!/^#?[1-9]\d*$/.test(text))

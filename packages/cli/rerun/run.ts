@@ -9,12 +9,23 @@ import { messageId } from "../../protocol/ids.ts";
 import { runUntil } from "../../runtime/library/promises.ts";
 import { type Recording, readRecording, type Step, stepsIn } from "../../runtime/log/recording.ts";
 import { kindOf } from "../files.ts";
-import { endpointOf, USUAL_CONTEXT_LIMIT } from "../flags.ts";
+import { endpointOf, type ModelFlags, USUAL_CONTEXT_LIMIT } from "../flags.ts";
 import { interruptible } from "../interruption.ts";
 import { withProgress } from "../progress.ts";
 import { chooseCopies, chooseLogs, onRecording, readStore } from "../stores.ts";
 import { printable, thousands } from "../terminal.ts";
-import type { RerunFlags } from "./command.ts";
+
+/** A step's number, or the id of its reply. */
+export type StepName = { readonly by: "number" | "id"; readonly value: number };
+
+export interface RerunFlags extends ModelFlags {
+  readonly step: StepName;
+  readonly trials: number;
+  readonly budget?: number;
+  readonly conversation?: string;
+  readonly namespace?: string;
+  readonly json?: boolean;
+}
 
 const EXIT_CODES = { endpoint: 3, interrupted: 130 };
 const VARIANTS_SHOWN = 5;

@@ -1,26 +1,13 @@
 import { Command, InvalidArgumentError, Option } from "commander";
-import type { ToolMode } from "../../protocol/commands.ts";
 import {
   budgetOption,
   contextLimitOption,
   dialectOption,
   httpUrl,
-  type MaintenanceFlags,
   toolsOption,
   withMaintenanceFlags,
 } from "../flags.ts";
-
-export interface ServeFlags extends MaintenanceFlags {
-  readonly upstream: string;
-  readonly port: number;
-  readonly host: string;
-  readonly allowHost?: readonly string[];
-  readonly db: string;
-  readonly contextLimit?: number;
-  readonly budget?: number;
-  readonly tools: ToolMode;
-  readonly dialect?: string;
-}
+import type { ServeFlags } from "./run.ts";
 
 function portNumber(text: string): number {
   if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError("Expected 0 to 65535.");

@@ -1,10 +1,22 @@
 import { once } from "node:events";
 import * as Effect from "effect/Effect";
+import type { ToolMode } from "../../protocol/commands.ts";
 import { startProxy } from "../../proxy/server.ts";
-import { maintenanceOf } from "../flags.ts";
+import { type MaintenanceFlags, maintenanceOf } from "../flags.ts";
 import { interruptible } from "../interruption.ts";
 import { tell } from "../terminal.ts";
-import type { ServeFlags } from "./command.ts";
+
+export interface ServeFlags extends MaintenanceFlags {
+  readonly upstream: string;
+  readonly port: number;
+  readonly host: string;
+  readonly allowHost?: readonly string[];
+  readonly db: string;
+  readonly contextLimit?: number;
+  readonly budget?: number;
+  readonly tools: ToolMode;
+  readonly dialect?: string;
+}
 
 export const runServe = (flags: ServeFlags): Promise<void> =>
   Effect.gen(function* () {

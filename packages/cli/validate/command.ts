@@ -1,10 +1,5 @@
 import { Command } from "commander";
-
-export interface ValidateFlags {
-  readonly conversation?: string;
-  readonly namespace?: string;
-  readonly json?: boolean;
-}
+import type { ValidateFlags } from "./run.ts";
 
 export const validateCommand = new Command("validate")
   .description("check a store or a trace of requests against the protocol's rules")

@@ -10,7 +10,12 @@ import { parseLog } from "../../wire/transcripts/records.ts";
 import { kindOf } from "../files.ts";
 import { chooseLogs, readStore } from "../stores.ts";
 import { counted, printable, warn } from "../terminal.ts";
-import type { ValidateFlags } from "./command.ts";
+
+export interface ValidateFlags {
+  readonly conversation?: string;
+  readonly namespace?: string;
+  readonly json?: boolean;
+}
 
 const RULE_BROKEN = 2;
 
