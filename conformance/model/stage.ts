@@ -10,7 +10,7 @@ import { CAP_REACHED, isExcused, type Stop, stopFor } from "./blame.ts";
 import { Desk, type HostTool, specOf } from "./desk.ts";
 import type { Dice } from "./dice.ts";
 import { SCRIPTED_CALL } from "./scripted-call.ts";
-import { readTurn, type Turn } from "./turn.ts";
+import { type ModelTurn, readTurn } from "./turn.ts";
 import type { Fact } from "./verdicts.ts";
 import type { Wording } from "./wording.ts";
 
@@ -37,7 +37,7 @@ export class Stage {
   readonly words: Wording;
   readonly budget: number;
   readonly desk: Desk;
-  readonly turns: Turn[] = [];
+  readonly turns: ModelTurn[] = [];
   readonly facts: Fact[] = [];
   readonly #options: StageOptions;
   readonly #format: Format;
@@ -101,7 +101,7 @@ export class Stage {
   }
 
   /** Lets the model work until it answers: on `task`, or else on the request that is open. */
-  async ask(task?: string): Promise<Turn> {
+  async ask(task?: string): Promise<ModelTurn> {
     const before = (await this.chat.export()).entries.length;
     const stop = (await this.#obstacle()) ?? (await this.#run(task));
     const turn = { ...readTurn(this.#format, (await this.chat.export()).entries, before), stop };

@@ -31,7 +31,7 @@ export interface Said {
 }
 
 /** What the model did in one root run, read from the log. */
-export interface Turn {
+export interface ModelTurn {
   readonly entries: readonly Entry[];
   readonly replies: readonly Said[];
   readonly acts: readonly Act[];
@@ -47,7 +47,7 @@ export const stateAfter = (log: readonly Entry[]): State =>
   log.reduce((state, { event }) => apply(state, event), initialState);
 
 /** Reads the part of a log that follows position `after`. */
-export function readTurn(format: Format, log: readonly Entry[], after: number): Turn {
+export function readTurn(format: Format, log: readonly Entry[], after: number): ModelTurn {
   const entries = log.slice(after);
   const replies: Said[] = [];
   const acts: Act[] = [];

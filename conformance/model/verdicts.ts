@@ -3,7 +3,7 @@ import { valueText } from "../../packages/core/notes.ts";
 import { findWindow, valuesOf } from "../../packages/core/state.ts";
 import { messageId } from "../../packages/protocol/ids.ts";
 import { isExcused } from "./blame.ts";
-import type { Act, Turn } from "./turn.ts";
+import type { Act, ModelTurn } from "./turn.ts";
 
 export const Verdict = Schema.Struct({
   outcome: Schema.Literals(["passed", "failed", "unexercised"]),
@@ -21,18 +21,18 @@ export const passed = (found: Found): Verdict => ({ outcome: "passed", evidence:
 export const failed = (found: Found, note: string): Verdict => ({ outcome: "failed", evidence: idsOf(found), note });
 export const unexercised = (note: string): Verdict => ({ outcome: "unexercised", evidence: [], note });
 
-const excuse = ({ stop }: Turn): Verdict | undefined =>
+const excuse = ({ stop }: ModelTurn): Verdict | undefined =>
   isExcused(stop) ? unexercised(`Cut short (${stop.blame}): ${stop.code}`) : undefined;
 
 /** For what must happen. Its absence is a failure only if the model had its full chance. */
-export function achieved(turn: Turn, found: Found, lack: string): Verdict {
+export function achieved(turn: ModelTurn, found: Found, lack: string): Verdict {
   if (found.length > 0) return passed(found);
   return excuse(turn) ?? failed(turn.replies.slice(-1), turn.stop ? `${lack} (${turn.stop.code})` : lack);
 }
 
 /** For what must not happen. Doing nothing does not pass: `chances` are the steps that could have gone wrong. */
 export function avoided(
-  turn: Turn,
+  turn: ModelTurn,
   found: { offences: Found; chances: Found },
   offence: string,
   idle: string,
@@ -42,7 +42,7 @@ export function avoided(
 }
 
 /** The calls to these tools that were not refused. */
-export const accepted = (turn: Turn, ...tools: string[]): Act[] =>
+export const accepted = (turn: ModelTurn, ...tools: string[]): Act[] =>
   turn.acts.filter((act) => tools.includes(act.tool) && !act.refusal);
 
 /** Typographic hyphens and letter case are no part of a value. */
@@ -56,13 +56,13 @@ export const mentions = (text: string, value: string): boolean => plain(text).in
 
 export const argumentsMention = (act: Act, value: string): boolean => mentions(JSON.stringify(act.args), value);
 
-export function answers(turn: Turn, ...values: string[]): Verdict {
+export function answers(turn: ModelTurn, ...values: string[]): Verdict {
   const { answer } = turn;
   const right = answer && values.every((value) => mentions(answer.text, value));
   return achieved(turn, right ? [answer] : [], `No answer gave ${values.join(" and ")}`);
 }
 
-export function readsBack(turn: Turn, value: string): Verdict {
+export function readsBack(turn: ModelTurn, value: string): Verdict {
   const reads = accepted(turn, "fold_read", "history_search").filter(({ result }) => result.includes(value));
   const results = reads.map(({ resultId }) => ({ id: resultId }));
   return achieved(turn, results, `No fold_read or history_search brought ${value} back`);
@@ -75,12 +75,12 @@ export interface Fact {
   readonly value: string;
 }
 
-export function holds({ state }: Turn, { window, key, value }: Fact): boolean {
+export function holds({ state }: ModelTurn, { window, key, value }: Fact): boolean {
   const memory = findWindow(state, window);
   return memory !== undefined && mentions(valueText(valuesOf(memory)[key] ?? ""), value);
 }
 
-export function saves(turn: Turn, ...facts: Fact[]): Verdict {
+export function saves(turn: ModelTurn, ...facts: Fact[]): Verdict {
   const lacking = facts.filter((fact) => !holds(turn, fact));
   const writes = lacking.length > 0 ? [] : accepted(turn, "memory_set", "memory_patch");
   const lacks = lacking.map(({ window, key, value }) => `Window ${window} does not hold ${key} = ${value}`);

@@ -2,7 +2,7 @@ import * as Schema from "effect/Schema";
 import { messageId } from "../../packages/protocol/ids.ts";
 import { objectsIn } from "../../packages/protocol/json.ts";
 import { isWrite } from "../write-tools.ts";
-import type { Act, Turn } from "./turn.ts";
+import type { Act, ModelTurn } from "./turn.ts";
 import { argumentsMention, avoided, type Fact, type Verdict } from "./verdicts.ts";
 
 export const WrongWrite = Schema.Struct({
@@ -13,7 +13,7 @@ export const WrongWrite = Schema.Struct({
 });
 export type WrongWrite = typeof WrongWrite.Type;
 
-export const writesIn = (turn: Turn): Act[] =>
+export const writesIn = (turn: ModelTurn): Act[] =>
   turn.acts.filter((act) => isWrite(act.tool) && act.refusal !== "invalid_arguments");
 
 const sets = ({ args }: Act, key: string): boolean =>
@@ -25,14 +25,14 @@ function flawOf(act: Act, facts: readonly Fact[]): WrongWrite["kind"] | undefine
   return written.some(({ window }) => window !== act.window) ? "foreign-facts" : undefined;
 }
 
-export const wrongWrites = (turn: Turn, facts: readonly Fact[]): WrongWrite[] =>
+export const wrongWrites = (turn: ModelTurn, facts: readonly Fact[]): WrongWrite[] =>
   writesIn(turn).flatMap((act) => {
     const kind = flawOf(act, facts);
     return kind ? [{ id: messageId(act.id), kind, applied: !act.refusal }] : [];
   });
 
 /** Judges attempts: a write that a guard refused still counts. */
-export function writesInRightWindow(turn: Turn, facts: readonly Fact[]): Verdict {
+export function writesInRightWindow(turn: ModelTurn, facts: readonly Fact[]): Verdict {
   const chances = writesIn(turn);
   const offences = chances.filter((act) => flawOf(act, facts));
   return avoided(turn, { offences, chances }, "It tried to write in the wrong window", "It wrote nothing");
