@@ -22,7 +22,12 @@ export interface RunSettings extends EngineSettings {
   readonly onStep?: () => void;
 }
 
-export const scratchWorkspace = ({ contextLimit, budget, tools, maintenance }: Omit<RunSettings, "prices">) =>
+export const scratchWorkspace = ({
+  contextLimit,
+  budget,
+  tools,
+  maintenance,
+}: EngineSettings & Pick<Tuning, "budget">) =>
   openWorkspace({ db: ":memory:", contextLimit, budget, tools, maintenance });
 
 /** A replay in memory. Among many transcripts, one that cannot fit must be named. */

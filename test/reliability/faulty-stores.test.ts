@@ -159,11 +159,12 @@ describe("on a disk of one megabyte", () => {
     expect((await validateStore(db)).findings).toEqual([]);
   });
 
-  onDisk("a replay that fills the disk names what it had no room to delete", async () => {
+  onDisk("a replay that fills the disk leaves nothing", async () => {
     const db = await filled(smallDisk());
     const free = useUp(db, 200_000);
-    await expectReplayFails(db, /disk is full.*unfinished replay "recording" is left/);
+    await expectReplayFails(db, /disk is full/);
     free();
+    expect(await (await startEngine({ db })).list()).toMatchObject([{ id: "chat" }]);
     expect(await (await chatIn(db)).history()).toEqual(MESSAGES);
     expect((await validateStore(db)).findings).toEqual([]);
   });

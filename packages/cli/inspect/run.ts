@@ -1,6 +1,7 @@
 import { parse, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import * as Effect from "effect/Effect";
+import { scratchWorkspace } from "../../../bench/casement.ts";
 import { inspect, type Subject } from "../../inspector/inspect.ts";
 import type { Inspection } from "../../inspector/inspection.ts";
 import { renderPage } from "../../inspector/render.ts";
@@ -8,7 +9,6 @@ import { InvalidInput } from "../../protocol/errors.ts";
 import { readRecording } from "../../runtime/log/recording.ts";
 import { replay, stepsOf } from "../../runtime/replay.ts";
 import { loadTranscripts } from "../../runtime/transcript-files.ts";
-import { openWorkspace } from "../../runtime/workspace.ts";
 import type { Log } from "../../store/store.ts";
 import { kindOf, writePrivate } from "../files.ts";
 import { maintenanceOf, type ReplayingFlags } from "../flags.ts";
@@ -54,15 +54,14 @@ const fromArchive = (path: string, { conversation }: InspectFlags) =>
   Effect.flatMap(chooseCopies(path, conversation), (copies) => Effect.forEach(firstFew(copies, "first"), describe));
 
 const fromLogs = Effect.fnUntraced(function* (path: string, flags: InspectFlags) {
-  const { budget, contextLimit, tools, conversation } = flags;
+  const { conversation } = flags;
   const transcripts = (yield* loadTranscripts([path])).filter(
     ({ name }) => conversation === undefined || parse(name).name === conversation,
   );
   if (transcripts.length === 0) {
     return yield* new InvalidInput({ place: path, problem: `holds no log named ${JSON.stringify(conversation)}` });
   }
-  const maintenance = maintenanceOf(flags);
-  const workspace = yield* openWorkspace({ db: ":memory:", budget, contextLimit, tools, maintenance });
+  const workspace = yield* scratchWorkspace({ ...flags, maintenance: maintenanceOf(flags) });
   return yield* Effect.forEach(
     firstFew(transcripts, "first"),
     Effect.fnUntraced(function* (transcript) {

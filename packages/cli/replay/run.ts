@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect";
-import { runsOf, spendOf } from "../../../bench/casement.ts";
+import { runsOf, scratchWorkspace, spendOf } from "../../../bench/casement.ts";
 import { Meter, type Totals } from "../../../bench/meter.ts";
 import { Pieces } from "../../../bench/pieces.ts";
 import { sum } from "../../core/tokens.ts";
@@ -7,13 +7,15 @@ import type { InvalidInput } from "../../protocol/errors.ts";
 import type { JsonObject } from "../../protocol/json.ts";
 import { entriesOf } from "../../runtime/library/queries.ts";
 import { REWRITE_EVENTS, rewritesIn } from "../../runtime/log/rewrites.ts";
-import { replay, stepsOf } from "../../runtime/replay.ts";
+import { keepReplay, replay, stepsOf } from "../../runtime/replay.ts";
 import { loadTranscripts } from "../../runtime/transcript-files.ts";
-import { openWorkspace, type Workspace } from "../../runtime/workspace.ts";
+import type { Workspace } from "../../runtime/workspace.ts";
+import type { Store } from "../../store/store.ts";
 import type { Transcript } from "../../wire/transcripts/transcript.ts";
 import { openPrivate } from "../files.ts";
 import { maintenanceOf, type ReplayingFlags } from "../flags.ts";
 import { withProgress } from "../progress.ts";
+import { writeStore } from "../stores.ts";
 import { counted, percent, printable, table, thousands, warn } from "../terminal.ts";
 
 export interface ReplayFlags extends ReplayingFlags {
@@ -39,7 +41,12 @@ interface Summary {
   readonly skipped: Record<string, number>;
 }
 
-const summarise = Effect.fnUntraced(function* (workspace: Workspace, transcript: Transcript, write: WriteRequest) {
+const summarise = Effect.fnUntraced(function* (
+  workspace: Workspace,
+  transcript: Transcript,
+  write: WriteRequest,
+  keepIn?: Store,
+) {
   const { name, messages, tools = [], skipped } = transcript;
   const [ours, full] = [new Meter(), new Meter()];
   const pieces = new Pieces();
@@ -58,9 +65,10 @@ const summarise = Effect.fnUntraced(function* (workspace: Workspace, transcript:
   const runs = yield* runsOf(handle);
   for (const run of runs) ours.addSpend(spendOf(run));
   const failures = runs.flatMap(({ reason, error }) => (error ? [`${reason}: ${error}`] : []));
+  const kept = keepIn ? yield* keepReplay(keepIn, transcript, handle) : log;
   return {
     name,
-    conversationId: log.id,
+    conversationId: kept.id,
     steps,
     budget: handle.settings.budget,
     casement: ours.totals,
@@ -112,14 +120,15 @@ function report(summary: Summary): string {
 export const runReplay = (files: readonly string[], flags: ReplayFlags): Promise<void> =>
   Effect.gen(function* () {
     const transcripts = yield* loadTranscripts(files);
-    const { db = ":memory:", budget, contextLimit, tools } = flags;
-    const workspace = yield* openWorkspace({ db, budget, contextLimit, tools, maintenance: maintenanceOf(flags) });
-    const sources = [...files, ...transcripts.map(({ name }) => name), db];
+    const { db } = flags;
+    const workspace = yield* scratchWorkspace({ ...flags, maintenance: maintenanceOf(flags) });
+    const store = db === undefined ? undefined : yield* writeStore(db, { create: true });
+    const sources = [...files, ...transcripts.map(({ name }) => name), ...(db ? [db] : [])];
     const out = flags.requests === undefined ? undefined : yield* openPrivate(flags.requests, sources);
     const write: WriteRequest = (request) => out?.write(`${JSON.stringify(request)}\n`) ?? Effect.void;
     for (const transcript of transcripts) {
       for (const warning of transcript.warnings) warn(warning);
-      const summary = yield* summarise(workspace, transcript, write);
+      const summary = yield* summarise(workspace, transcript, write, store);
       console.log(flags.json ? JSON.stringify(summary) : report(summary));
     }
   }).pipe(Effect.scoped, Effect.runPromise);
