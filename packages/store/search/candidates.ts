@@ -1,7 +1,7 @@
 import { placeholders, type Query, sql, type TermIndex } from "../database.ts";
 import type { Log, SearchOptions } from "../store.ts";
 import { ordinal, position } from "../tables.ts";
-import { type Batch, type Chunk, chunksOf, nextBatch, progressOf, windowTerm } from "./indexing.ts";
+import { type Batch, type Chunk, chunksOf, nextBatch, progressOf, split, windowTerm } from "./indexing.ts";
 
 /** The most chunks that one look-up lists, so that a common term costs no more than a rare one. */
 export const PAGE = 256;
@@ -23,9 +23,9 @@ export function* corpusOf(index: TermIndex, log: Log, { window, unsaved = [] }: 
   const stored = yield* progressOf(log);
   const batches: Batch[] = [];
   for (let batch = yield* nextBatch(log, stored); batch; batch = yield* nextBatch(log, batch.to)) batches.push(batch);
-  const recent = batches.flatMap((batch) => batch.chunks);
+  const recent = batches.flatMap((batch) => batch.chunks.map(split));
   for (const entry of unsaved) {
-    for (const chunk of chunksOf(log, entry, stored.chunks + recent.length)) recent.push(chunk);
+    for (const chunk of chunksOf(log, entry, stored.chunks + recent.length)) recent.push(split(chunk));
   }
   const size = stored.chunks + recent.length;
   const scope = window === undefined ? [] : [windowTerm(window)];

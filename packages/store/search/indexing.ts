@@ -5,13 +5,15 @@ import { type Database, insert, type Query, sql } from "../database.ts";
 import { readEvents } from "../events.ts";
 import { deleted } from "../logs.ts";
 import type { Log } from "../store.ts";
-import { digest, position } from "../tables.ts";
+import { digest, ordinal, position, range } from "../tables.ts";
 import { distinctTerms, wordsOf } from "./terms.ts";
 import { chunkAt, chunkStarts, searchableText } from "./text.ts";
 
 export const EVENTS_PER_BATCH = 128;
-/** A batch ends with the message that takes it past this, so that its transaction stays short. */
+/** A batch ends with the message that takes it past this. */
 const CHUNKS_PER_BATCH = 512;
+/** One message may be thousands of chunks. Other calls and other writers wait for no more than this many. */
+const CHUNKS_PER_WRITE = 192;
 
 /** A stretch of a message, numbered from 1 in its log. */
 export interface Chunk {
@@ -19,6 +21,17 @@ export interface Chunk {
   readonly seq: number;
   readonly start: number;
 }
+
+/** A chunk that the index lacks. Splitting it is the slow part, and so is put off. */
+export interface NewChunk extends Chunk {
+  terms(): string[];
+}
+
+export interface SplitChunk extends Chunk {
+  readonly terms: readonly string[];
+}
+
+export const split = (chunk: NewChunk): SplitChunk => ({ ...chunk, terms: chunk.terms() });
 
 /** The index holds `chunks` chunks, from the events up to `through`. */
 export interface Progress {
@@ -31,7 +44,7 @@ export interface Batch {
   readonly to: Progress;
   /** It reaches the log's end. */
   readonly isLast: boolean;
-  readonly chunks: readonly (Chunk & { readonly terms: readonly string[] })[];
+  readonly chunks: readonly NewChunk[];
 }
 
 /** Every chunk holds its window's term. No word gives one, since words lose their underscores. */
@@ -47,18 +60,21 @@ export function* progressOf(log: Log): Query<Progress> {
 }
 
 /** An entry's chunks, numbered on from `after`. Only the host's messages have any. */
-export function chunksOf(log: Log, { seq, event }: Entry, after: number): Batch["chunks"] {
+export function chunksOf(log: Log, { seq, event }: Entry, after: number): NewChunk[] {
   if (event.type !== "message" || event.origin !== "host") return [];
   const text = searchableText(log.format, event);
   const window = windowTerm(event.window);
-  return chunkStarts(text).map((start, at) => {
-    return { number: after + at + 1, seq, start, terms: [window, ...distinctTerms(wordsOf(chunkAt(text, start)))] };
-  });
+  return chunkStarts(text).map((start, at) => ({
+    number: after + at + 1,
+    seq,
+    start,
+    terms: () => [window, ...distinctTerms(wordsOf(chunkAt(text, start)))],
+  }));
 }
 
 /** What the index lacks next, or undefined if it is complete. */
 export function* nextBatch(log: Log, from: Progress): Query<Batch | undefined> {
-  const chunks: Batch["chunks"][number][] = [];
+  const chunks: NewChunk[] = [];
   let { through } = from;
   const entries = yield* readEvents(log, { after: through, limit: EVENTS_PER_BATCH });
   for (const entry of entries) {
@@ -71,8 +87,14 @@ export function* nextBatch(log: Log, from: Progress): Query<Batch | undefined> {
   return { from, to: { through, chunks: from.chunks + chunks.length }, isLast, chunks };
 }
 
-/** Does nothing if another process got there first. */
-function* saveBatch(database: Database, log: Log, { from, to, chunks }: Batch): Query<void> {
+/** False if another process has finished the batch. Chunks past the progress count for nothing until it moves. */
+function* save(
+  database: Database,
+  log: Log,
+  from: Progress,
+  to: Progress,
+  chunks: readonly SplitChunk[],
+): Query<boolean> {
   const claimed = yield* sql(
     "UPDATE casement_logs SET indexed_through = ?, chunks = ? WHERE key = ? AND indexed_through = ? RETURNING key",
     to.through,
@@ -80,13 +102,30 @@ function* saveBatch(database: Database, log: Log, { from, to, chunks }: Batch): 
     log.key,
     from.through,
   );
-  if (claimed.length === 0) return;
-  const rows = chunks.map(({ number, seq, start }) => [position(log.key, number), seq, start]);
+  if (claimed.length === 0) return false;
+  const [held] = yield* sql<{ number: number }>(
+    `SELECT ${ordinal()} AS number FROM casement_chunks WHERE position BETWEEN ? AND ? ORDER BY position DESC LIMIT 1`,
+    ...range(log.key),
+  );
+  const lacking = chunks.filter(({ number }) => number > (held?.number ?? 0));
+  const rows = lacking.map(({ number, seq, start }) => [position(log.key, number), seq, start]);
   yield* insert("casement_chunks", rows);
-  yield* database.terms.add(log.key, chunks);
+  yield* database.terms.add(log.key, lacking);
+  return true;
 }
 
-/** Indexes until the log's end, or for at most `batches` transactions. Text is split while no lock is held. */
+/** Text is split while no lock is held. */
+const saveBatch = Effect.fnUntraced(function* (database: Database, log: Log, { from, to, chunks }: Batch) {
+  for (let end = CHUNKS_PER_WRITE; ; end += CHUNKS_PER_WRITE) {
+    const some = chunks.slice(end - CHUNKS_PER_WRITE, end).map(split);
+    const isLast = end >= chunks.length;
+    const isOurs = yield* database.write(() => save(database, log, from, isLast ? to : from, some));
+    if (isLast || !isOurs) return;
+    yield* Effect.yieldNow;
+  }
+});
+
+/** Indexes until the log's end, or for at most `batches`. */
 export const indexBacklog = Effect.fnUntraced(function* (
   database: Database,
   log: Log,
@@ -97,7 +136,7 @@ export const indexBacklog = Effect.fnUntraced(function* (
       return yield* nextBatch(log, yield* progressOf(log));
     });
     if (batch === undefined) return;
-    yield* database.write(() => saveBatch(database, log, batch));
+    yield* saveBatch(database, log, batch);
     if (batch.isLast) return;
     yield* Effect.yieldNow;
   }

@@ -1,6 +1,8 @@
+import * as Effect from "effect/Effect";
+import * as Fiber from "effect/Fiber";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { at, describeStores, entries, holding, run, said } from "../../../test/stores.ts";
+import { at, describeStores, entries, holding, opened, run, said } from "../../../test/stores.ts";
 
 const call = (name, args) => ({ id: "c", type: "function", function: { name, arguments: JSON.stringify(args) } });
 const reply = (fields) => said("", { role: "assistant", raw: [{ role: "assistant", content: null, ...fields }] });
@@ -113,6 +115,24 @@ describeStores((fresh) => {
       expect(passage.length).toBeCloseTo(500, -1);
     }
     expect(await seqs("invoice")).toEqual([2, 1]);
+  });
+
+  test("indexing a huge message lets other work in, and others can finish what it left half done", async () => {
+    const db = await fresh();
+    const { store, log } = await holding(db, []);
+    const lines = Array.from({ length: 2000 }, (_, n) => `marker${n} ${". ".repeat(900)}`);
+    await run(store.commit(log, entries([result(lines.join("\n"))])));
+    const first = Effect.runFork(store.search(log, "marker0", { limit: 1 }));
+    await run(store.find(at("chat")).pipe(Effect.andThen(Effect.yieldNow), Effect.repeat({ times: 4 })));
+    expect(first.pollUnsafe()).toBeUndefined();
+    await run(Fiber.interrupt(first));
+
+    const others = [await opened(db), await opened(db)];
+    await Promise.all(others.map((other) => run(other.search(log, "marker0", { limit: 1 }))));
+    const reader = await opened(db, { readOnly: true });
+    for (let n = 0; n < lines.length; n += 111) {
+      expect((await run(reader.search(log, `marker${n}`, { limit: 1 })))[0].passage).toContain(`marker${n} `);
+    }
   });
 
   test("a phrase is found wherever it falls among a message's chunks", async () => {
