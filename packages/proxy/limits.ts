@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect";
+import { LRUCache } from "lru-cache";
 import { defaultBudget } from "../core/scene.ts";
 import { probeContextLimit } from "../runtime/model/probe.ts";
 
@@ -34,7 +35,7 @@ export interface Asker {
 export class LimitFinder {
   readonly #upstream: string;
   readonly #given: Partial<Limits>;
-  readonly #probes = new Map<string, Probe>();
+  readonly #probes = new LRUCache<string, Probe>({ max: PROBES_KEPT });
 
   constructor(upstream: string, given: Partial<Limits>) {
     this.#upstream = upstream;
@@ -67,7 +68,7 @@ export class LimitFinder {
     return Effect.map(probeContextLimit({ baseUrl: this.#upstream, model, headers: credentials }), (told) => {
       const [size, count] = [told ?? known?.size, (known?.count ?? 0) + 1];
       const isDoubted = size === undefined && count <= SILENCES_DOUBTED;
-      if (this.#probes.size >= PROBES_KEPT) this.forget();
+
       this.#probes.set(key, { until: isDoubted ? 0 : Date.now() + PROBE_LIFETIME_MS, size, count });
       return size;
     });

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import * as Result from "effect/Result";
-import { sum } from "../core/tokens.ts";
+import { LRUCache } from "lru-cache";
 import type { Json, JsonObject } from "../protocol/json.ts";
+import { WARM_MS } from "../runtime/reconcile/warm.ts";
 import { parseBody } from "./body.ts";
 import type { Rejection } from "./rejection.ts";
 
@@ -72,15 +73,20 @@ function firstHead(namespace: string, bytes: Buffer, body: JsonObject): Head | u
  * than parsing them. The bodies that it gives share their items, so they must not be changed.
  */
 export class RecentBodies {
-  /** Newest first. */
-  #heads: Head[] = [];
+  readonly #heads = new LRUCache<Head, Head>({
+    maxSize: MOST_KEPT,
+    // A head holds on to the whole of its body.
+    sizeCalculation: ({ bytes }) => bytes.buffer.byteLength,
+    ttl: WARM_MS,
+    ttlAutopurge: true,
+  });
 
   parse(namespace: string, bytes: Buffer): Result.Result<JsonObject, Rejection> {
     if (bytes.length < SMALLEST_KEPT) return parseBody(bytes);
     const known = this.#heads.find(
       (head) => head.namespace === namespace && head.bytes.equals(bytes.subarray(0, head.bytes.length)),
     );
-    this.#heads = this.#heads.filter((head) => head !== known);
+    if (known) this.#heads.delete(known);
     const body = known && parseAfter(known, bytes);
     if (body) {
       this.#keep(headOf({ ...known, bytes }, body, known.bytes.length, known.items.length));
@@ -93,8 +99,6 @@ export class RecentBodies {
 
   #keep(head: Head | undefined): void {
     // A short head saves little, and would begin the bodies of other conversations too.
-    if (head && head.bytes.length >= SMALLEST_KEPT / 2) this.#heads.unshift(head);
-    // A head holds on to the whole of its body.
-    while (sum(this.#heads.map(({ bytes }) => bytes.buffer.byteLength)) > MOST_KEPT) this.#heads.pop();
+    if (head && head.bytes.length >= SMALLEST_KEPT / 2) this.#heads.set(head, head);
   }
 }

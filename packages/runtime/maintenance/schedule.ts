@@ -14,6 +14,10 @@ import { runMaintenance } from "./sub-run.ts";
 
 const keyOf = (handle: Handle, window: string): string => `${handle.journal.log.key} ${window}`;
 
+/** Whether a narrative is being written for any window. */
+export const hasSubRun = (handle: Handle): boolean =>
+  handle.journal.state.windows.some(({ id }) => handle.maintainer?.running.has(keyOf(handle, id)));
+
 /** After a failure there is no second try until the next checkpoint, or until someone asks. */
 export const lacksNarrative = ({ narration }: Window): boolean => !narration || narration.status === "reading";
 
@@ -89,10 +93,8 @@ function wantsNarrative({ journal: { state }, settings }: Handle): boolean {
 export const afterAppend = (handle: Handle): Effect.Effect<void, StoreFailure> =>
   Effect.gen(function* () {
     const { maintainer } = handle;
-    const { state } = handle.journal;
-    const hostIsBusy = unansweredCalls(state).length > 0;
-    const isUnderWay = state.windows.some(({ id }) => maintainer?.running.has(keyOf(handle, id)));
-    if (!maintainer || !(hostIsBusy || isUnderWay)) yield* writeRequestedCheckpoints(handle);
+    const hostIsBusy = unansweredCalls(handle.journal.state).length > 0;
+    if (!maintainer || !(hostIsBusy || hasSubRun(handle))) yield* writeRequestedCheckpoints(handle);
     if (maintainer && wantsNarrative(handle)) yield* subRunFor(handle, maintainer, handle.journal.state.active);
   }).pipe(
     // The append has committed, and the next request takes up a checkpoint that closing cut short.

@@ -1,11 +1,16 @@
+import { setImmediate } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as Scope from "effect/Scope";
 import fc from "fast-check";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { Journal } from "../log/journal.ts";
 import { openWorkspace } from "../workspace.ts";
 import { chatForm } from "./host-form.ts";
 import { makeReconciler } from "./reconciler.ts";
+import { WARM_MS } from "./warm.ts";
 
 const run = Effect.runPromise;
 const user = (content) => ({ role: "user", content });
@@ -234,4 +239,52 @@ it("answers a short call while a long history is still being taken in", async ()
   const call = (name, history) => ask([...history, user("go")], said("done")).then(() => order.push(name));
   await Promise.all([call("long", long), call("short", [])]);
   expect(order).toEqual(["short", "long"]);
+});
+
+describe("a host that falls silent", () => {
+  setFlagsFromString("--expose-gc");
+  const collectGarbage = runInNewContext("gc");
+  async function isHeld(reference) {
+    await setImmediate();
+    collectGarbage();
+    return reference.deref() !== undefined;
+  }
+
+  function pausing() {
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"] });
+    const clock = vi.spyOn(performance, "now").mockImplementation(() => Date.now());
+    onTestFinished(() => {
+      clock.mockRestore();
+      vi.useRealTimers();
+    });
+    return () => vi.advanceTimersByTime(2 * WARM_MS);
+  }
+
+  it("leaves neither its request nor, after a while, its conversation in memory, and can still go on", async () => {
+    const pause = pausing();
+    const { ask, logs } = await setUp();
+    const messages = [];
+    const unread = (items) => {
+      messages.push(new WeakRef(items[0]));
+      return [];
+    };
+    const transact = vi.spyOn(Journal.prototype, "transact");
+    await ask([user("a")], said("b"), { form: { ...chatForm, unread } });
+    const journal = new WeakRef(transact.mock.contexts[0]);
+    transact.mockRestore();
+    expect([await isHeld(messages[0]), await isHeld(journal)]).toEqual([false, true]);
+    pause();
+    expect(await isHeld(journal)).toBe(false);
+    await ask([user("a"), said("b"), user("c")], said("d"));
+    expect(await logs()).toEqual([["a", "b", "c", "d"]]);
+  });
+
+  it("keeps a branch that only memory holds", async () => {
+    const pause = pausing();
+    const { ask } = await setUp();
+    let reply = await ask(longStart(), said("try 0"));
+    for (let attempt = 1; attempt < 10; attempt++) reply = await ask(longStart(), said(`try ${attempt}`));
+    pause();
+    expect((await ask([...reply.history, user("more")], said("done"))).id).toBe(reply.id);
+  });
 });

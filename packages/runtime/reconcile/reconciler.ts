@@ -102,7 +102,7 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
   const resume = Effect.fnUntraced(function* (request: HostRequest, home: Home, root: string, messages: Sent[]) {
     const key = keyOfRequest(request.form, root, messages);
     const found = warm.take(key);
-    const putBack = Effect.suspend(() => (found ? warm.put(key, found) : Effect.void));
+    const putBack = Effect.sync(() => found && warm.put(key, found));
     const history = yield* Effect.onError(recognise(request.form, messages, root, found?.history ?? []), () => putBack);
     if (!found || !continues(history, found)) yield* putBack;
     else if (yield* Effect.orElseSucceed(found.branch.follow(), () => false)) return { session: found, history };
@@ -135,7 +135,8 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
       budget: Math.min(asked.budget, learned.budget),
     };
     handle.settings = settings;
-    branch.allowance = () => allowanceFor(home, history);
+    // A closure made here would keep the whole request alive for as long as the session.
+    branch.allowance = allowanceFor.bind(undefined, home, history);
     branch.isInUse = true;
     const conversation = (): Address => ({ namespace, id: branch.log.id });
 
@@ -168,7 +169,7 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
       branch.isInUse = false;
       if (handle.settings !== settings) session.learned = handle.settings;
       const isStranded = session.hasUndelivered || session.history.length < history.length;
-      return isStranded ? branch.close : warm.put(keyOfSession(root, session), session);
+      return isStranded ? branch.close : Effect.sync(() => warm.put(keyOfSession(root, session), session));
     });
     return yield* Effect.ensuring(exchange, release);
   });

@@ -1,9 +1,14 @@
 import * as Effect from "effect/Effect";
+import { LRUCache } from "lru-cache";
 import type { Settings } from "../../core/scene.ts";
 import type { Handle } from "../handle.ts";
+import { hasSubRun } from "../maintenance/schedule.ts";
 import type { Branch } from "./branch.ts";
 import { type Known, sizeOfAll } from "./history.ts";
 
+/** No host says that a conversation has ended. After a pause this long, opening it again costs little beside the pause. */
+export const WARM_MS = 60_000;
+const IRREPLACEABLE_MS = 60 * WARM_MS;
 const MOST_CONVERSATIONS = 256;
 const MOST_CHARACTERS = 128_000_000;
 /** Each of these has a database of its own. */
@@ -24,33 +29,41 @@ export interface Session {
   learned?: Settings;
 }
 
-/** The sessions used last. One is either here or with a single call, never both. */
+/** Whether a session that is opened anew would lack something. */
+const isIrreplaceable = ({ branch, handle, learned }: Session): boolean =>
+  !branch.isStored || learned !== undefined || hasSubRun(handle);
+
+const cacheOf = (max: number): LRUCache<string, Session> =>
+  new LRUCache({
+    max,
+    maxSize: MOST_CHARACTERS,
+    sizeCalculation: ({ history }) => sizeOfAll(history),
+    ttlAutopurge: true,
+    dispose: ({ branch }, _key, reason) => {
+      if (reason !== "delete") Effect.runFork(branch.close);
+    },
+  });
+
+/** The sessions used lately. One is either here or with a single call, never both. */
 export class WarmSessions {
-  readonly #sessions = new Map<string, { readonly session: Session; readonly size: number }>();
+  readonly #stored = cacheOf(MOST_CONVERSATIONS);
+  readonly #unstored = cacheOf(MOST_UNSTORED);
 
   take(key: string): Session | undefined {
-    const kept = this.#sessions.get(key);
-    this.#sessions.delete(key);
-    return kept?.session;
+    const cache = this.#stored.has(key) ? this.#stored : this.#unstored;
+    const session = cache.get(key);
+    cache.delete(key);
+    return session;
   }
 
-  put(key: string, session: Session): Effect.Effect<void> {
-    const dropped = [this.take(key)];
-    this.#sessions.set(key, { session, size: sizeOfAll(session.history) });
-    let [count, characters, unstored] = [0, 0, 0];
-    for (const [older, kept] of [...this.#sessions].reverse()) {
-      const isInMemory = !kept.session.branch.isStored;
-      if (isInMemory) unstored++;
-      const isSpare = isInMemory && unstored > MOST_UNSTORED;
-      if (!isSpare) count++;
-      characters += kept.size;
-      if (isSpare || count > MOST_CONVERSATIONS || characters > MOST_CHARACTERS) dropped.push(this.take(older));
-    }
-    return closeAll(dropped);
+  put(key: string, session: Session): void {
+    const cache = session.branch.isStored ? this.#stored : this.#unstored;
+    cache.set(key, session, { ttl: isIrreplaceable(session) ? IRREPLACEABLE_MS : WARM_MS });
   }
 
-  readonly close = Effect.suspend(() => closeAll([...this.#sessions.keys()].map((key) => this.take(key))));
+  readonly close = Effect.suspend(() => {
+    const unstored = [...this.#unstored.values()];
+    for (const cache of [this.#stored, this.#unstored]) cache.clear();
+    return Effect.forEach(unstored, ({ branch }) => branch.close, { discard: true });
+  });
 }
-
-const closeAll = (sessions: readonly (Session | undefined)[]): Effect.Effect<void> =>
-  Effect.forEach(sessions, (session) => session?.branch.close ?? Effect.void, { discard: true });
