@@ -1,13 +1,26 @@
 import { createHash } from "node:crypto";
 import { BASE_STYLES } from "./styles.ts";
 
-/** Text that stays text, between tags or in a quoted attribute. */
-export const escapeHtml = (text: string): string => text.replace(/[&<>"']/g, (sign) => `&#${sign.charCodeAt(0)};`);
+export interface Markup {
+  readonly markup: string;
+}
+
+/** What can be put in a template. */
+export type Slot = string | number | Markup | readonly Slot[];
+
+function render(slot: Slot): string {
+  if (typeof slot !== "object") return String(slot).replace(/[&<>"']/g, (sign) => `&#${sign.charCodeAt(0)};`);
+  return "markup" in slot ? slot.markup : slot.map(render).join("");
+}
+
+/** HTML or SVG. All that is put in it stays text, between tags or in a quoted attribute, except other templates. */
+export const html = (parts: TemplateStringsArray, ...slots: Slot[]): Markup => ({
+  markup: String.raw({ raw: parts }, ...slots.map(render)),
+});
 
 export interface HtmlDocument {
   readonly title: string;
-  /** Markup, in which all outside text has been through `escapeHtml`. */
-  readonly body: string;
+  readonly body: Markup;
   /** Added to the base styles. The policy refuses `style` attributes. */
   readonly style?: string;
   readonly script?: string;
@@ -31,11 +44,11 @@ export function htmlDocument({ title, body, style = "", script }: HtmlDocument):
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="${policy.join("; ")}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>${escapeHtml(title)}</title>
+<title>${render(title)}</title>
 <style>${styles}</style>
 </head>
 <body>
-${body}
+${body.markup}
 ${script ? `<script type="module">${script}</script>` : ""}
 </body>
 </html>

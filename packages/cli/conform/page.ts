@@ -2,7 +2,7 @@ import * as Arr from "effect/Array";
 import type { CheckSummary, Report } from "../../../conformance/model/report/summary.ts";
 import { SCENARIOS } from "../../../conformance/model/scenarios/index.ts";
 import type { Verdict } from "../../../conformance/model/verdicts.ts";
-import { escapeHtml, htmlDocument } from "../../inspector/html.ts";
+import { html, htmlDocument, type Markup, type Slot } from "../../inspector/html.ts";
 import { PAGE_STYLES } from "./page-styles.ts";
 import {
   adviceText,
@@ -19,21 +19,6 @@ import {
   writeCells,
 } from "./phrases.ts";
 
-type Piece = string | number | Markup | readonly Piece[];
-interface Markup {
-  readonly markup: string;
-}
-
-function render(piece: Piece): string {
-  if (typeof piece !== "object") return escapeHtml(String(piece));
-  return "markup" in piece ? piece.markup : piece.map(render).join("");
-}
-
-/** Escapes all that is put in it, except other templates. */
-const html = (parts: TemplateStringsArray, ...pieces: Piece[]): Markup => ({
-  markup: String.raw({ raw: parts }, ...pieces.map(render)),
-});
-
 const TONES: Record<CheckSummary["standing"] | Verdict["outcome"], string> = {
   met: "good",
   passed: "good",
@@ -43,16 +28,16 @@ const TONES: Record<CheckSummary["standing"] | Verdict["outcome"], string> = {
   unexercised: "warn",
 };
 
-const cells = (values: readonly Piece[]): Piece => values.map((value) => html`<td>${value}</td>`);
+const cells = (values: readonly Slot[]): Slot => values.map((value) => html`<td>${value}</td>`);
 
-const grid = (kind: string, head: readonly string[], rows: readonly (readonly Piece[])[]): Markup =>
+const grid = (kind: string, head: readonly string[], rows: readonly (readonly Slot[])[]): Markup =>
   html`<div class="scroll"><table class="${kind}">
 <thead><tr>${head.map((name) => html`<th scope="col">${name}</th>`)}</tr></thead>
 <tbody>${rows.map((row) => html`<tr>${cells(row)}</tr>`)}</tbody></table></div>`;
 
 const list = (lines: readonly string[]): Markup => html`<ul>${lines.map((line) => html`<li>${line}</li>`)}</ul>`;
 
-const card = (title: string, lead: Piece, content: Piece): Markup =>
+const card = (title: string, lead: Slot, content: Slot): Markup =>
   html`<section class="card"><h2>${title}</h2><p class="muted">${lead}</p>${content}</section>`;
 
 /** The rate as a dot within its interval, and the pass mark as a tick. */
@@ -126,5 +111,5 @@ ${trials.length > 0 ? [checksCard(report, store), writesCard(report), runsCard(r
 <section class="card"><h2>Conditions</h2><dl>${conditions}</dl></section>
 <section class="card"><h2>Limitations</h2>${list(report.limitations)}</section>
 </main>`;
-  return htmlDocument({ title: `Conformance of ${setup.model}`, style: PAGE_STYLES, body: body.markup });
+  return htmlDocument({ title: `Conformance of ${setup.model}`, style: PAGE_STYLES, body });
 }
