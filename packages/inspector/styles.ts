@@ -1,4 +1,4 @@
-/** Colours, type and controls that all of Casement's pages share. They follow the system's light or dark setting. */
+/** The colours and type that all of Casement's pages share. They follow the system's light or dark setting. */
 export const BASE_STYLES = `
 :root {
   color-scheme: light dark;
@@ -18,17 +18,15 @@ export const BASE_STYLES = `
 * { box-sizing: border-box; }
 body { margin: 0; background: var(--page); color: var(--text); font: 14px/1.5 var(--sans); }
 h1, h2, h3 { margin: 0; font-weight: 600; line-height: 1.3; }
-a { color: var(--accent); }
 code, pre { font: 12px/1.55 var(--mono); font-variant-ligatures: none; }
-pre { margin: 0; white-space: pre-wrap; overflow-wrap: anywhere; }
-mark { background: var(--mark); color: var(--text); border-radius: 2px; }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: 6px 10px; border-bottom: 1px solid var(--line); text-align: left; vertical-align: top; }
-button, input, select { font: inherit; color: inherit; }
+dl { display: grid; grid-template-columns: max-content 1fr; }
+dt { color: var(--muted); }
+dd { margin: 0; }
 button, summary { cursor: pointer; }
 :focus-visible { outline: 2px solid var(--accent); outline-offset: -1px; }
 .card { background: var(--surface); border: 1px solid var(--line); border-radius: 10px; }
 .muted { color: var(--muted); }
+.accent { color: var(--accent); }
 .good { color: var(--good); }
 .warn { color: var(--warn); }
 .bad { color: var(--bad); }

@@ -57,7 +57,7 @@ function checkRow(check: CheckSummary, minPass: number): Markup {
   ]);
   return html`<details class="check"><summary>
 <b class="${TONES[standing]}" role="img" aria-label="${standing}">${MARKS[standing]}</b>
-<span>${title} ${variant === "standard" ? "" : html`<span class="badge variant">${variant}</span>`}
+<span>${title} ${variant === "standard" ? "" : html`<span class="badge accent">${variant}</span>`}
 ${unexercised > 0 ? html`<span class="badge warn">${unexercised} unexercised</span>` : ""}
 <code class="muted">${id} · rule ${rule}</code></span>
 <b>${passed}/${trials}</b><span class="${TONES[standing]}">${gauge(check, minPass)}</span>

@@ -76,7 +76,7 @@ export function Chart(): VNode {
       </div>
       <div class="plot" ref={host} />
       {hovered && step && (
-        <p class="readout">
+        <p class="readout line">
           <b>Step {number(hovered)}</b> <WindowTag id={step.window} /> <StepSize step={step} />
         </p>
       )}

@@ -102,7 +102,7 @@ function Key({ memory: { key, locked, versions } }: { memory: MemoryKey }): VNod
       {() => (
         <Paged items={[...versions.entries()].reverse()}>
           {([at, version]) => (
-            <div key={at} class="version">
+            <div key={at}>
               <p class="muted">
                 Version {at + 1}, by the {version.by} {version.step === 0 && "before the first step"}
                 {version.step > 0 && (version.by === "model" ? "at " : "after ")}

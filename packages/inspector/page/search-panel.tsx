@@ -27,7 +27,7 @@ export function SearchPanel(): VNode {
   return (
     <>
       {spans && (
-        <section class="entry words">
+        <section class="entry">
           <p>
             {spans.length > 0 ? "These words were in view, in some form, at " : "These words were never in view"}
             <Spans spans={spans} />.
