@@ -1,4 +1,4 @@
-import { digest } from "./binding.ts";
+import { digest } from "./hashing.ts";
 import { count } from "./tokens.ts";
 import type { Segment, Usage } from "./types.ts";
 

@@ -1,6 +1,6 @@
-import { keyOf } from "./binding.ts";
+import { keyOf } from "./hashing.ts";
 import { FRAMING_TOKENS, MEDIA_TOKENS } from "./tokens.ts";
-import type { Segment, Turn } from "./types.ts";
+import type { PromptTurn, Segment } from "./types.ts";
 
 export interface Part {
   type: string;
@@ -28,7 +28,7 @@ export const essenceOf = (content: Content): unknown[] =>
     .map((part) => part.text ?? part)
     .filter((part) => part !== "");
 
-export const turn = (role: Turn["role"], fields: Partial<Turn> = {}): Turn => ({
+export const turn = (role: PromptTurn["role"], fields: Partial<PromptTurn> = {}): PromptTurn => ({
   role,
   text: "",
   reasoning: "",
@@ -46,13 +46,13 @@ export const segment = (identity: unknown, text: string, media = 0): Segment => 
 export const toolSegment = (tool: object): Segment => ({ key: keyOf(tool), text: JSON.stringify(tool), extra: 0 });
 
 /** Everything in a turn but its reasoning. */
-export const spokenText = ({ text, calls, results }: Turn): string =>
+export const spokenText = ({ text, calls, results }: PromptTurn): string =>
   [text, ...calls.map((call) => `${call.name} ${call.arguments}`), ...results.map((result) => result.text)]
     .filter(Boolean)
     .join("\n");
 
 /** Parts the leading system turns from the rest. */
-export function splitSystem(all: Turn[]): { system: string; turns: Turn[] } {
+export function splitSystem(all: PromptTurn[]): { system: string; turns: PromptTurn[] } {
   const first = all.findIndex(({ role }) => role !== "system");
   const leading = first < 0 ? all : all.slice(0, first);
   return { system: leading.map(({ text }) => text).join("\n"), turns: all.slice(leading.length) };

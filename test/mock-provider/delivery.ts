@@ -1,9 +1,21 @@
 import type { ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Api, Rendered, Reply, StreamEvent } from "./types.ts";
+import { Refusal } from "./refusal.ts";
+import type { Reply } from "./script.ts";
+import type { Api, Rendered, StreamEvent } from "./types.ts";
 
-export const SERVER_ERROR = "The server had an error while processing your request.";
+const SERVER_ERROR = "The server had an error while processing your request.";
 const HALF_WAY: Reply["fault"][] = ["stall-in-stream", "cut", "stream-error", "truncate"];
+
+/** The error that a reply asks for in place of a response, if it does. */
+export function scriptedError({ fault, status }: Reply, stream: boolean): Refusal | undefined {
+  if (fault === "throttle") return new Refusal("scripted", "Rate limit reached. Too many tokens, please wait.", 429);
+  if (status || (fault === "stream-error" && !stream)) return new Refusal("scripted", SERVER_ERROR, status ?? 500);
+  return undefined;
+}
+
+export const retryHeader = ({ fault, retryAfter = 1 }: Reply): Reply["headers"] =>
+  fault === "throttle" ? { "retry-after": String(retryAfter) } : {};
 
 export function sendJson(response: ServerResponse, status: number, body: unknown, headers?: Reply["headers"]): void {
   response.writeHead(status, { "content-type": "application/json", ...headers });

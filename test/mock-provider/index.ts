@@ -12,7 +12,7 @@
  * Without HTTP, `validate(format, view)` gives the refusal if there is one, `accept` gives the reading and the token
  * count, and `respond` gives a signed response.
  */
-export { accept, Provider, respond, validate } from "./provider.ts";
-export { Refusal } from "./refusal.ts";
-export { inOrder, type Mock, type MockOptions, type Recorded, startMock } from "./server.ts";
-export type { Call, Format, Reading, Reply, Rules, Script, Turn } from "./types.ts";
+export { accept, respond, validate } from "./offline.ts";
+export { Provider } from "./provider.ts";
+export { inOrder, type Reading } from "./script.ts";
+export { startMock } from "./server.ts";

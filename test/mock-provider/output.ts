@@ -1,6 +1,7 @@
-import { randomId } from "./binding.ts";
+import { randomId } from "./hashing.ts";
+import type { Reply } from "./script.ts";
 import { count, startWithin } from "./tokens.ts";
-import type { Format, Output, Reply } from "./types.ts";
+import type { Format, Output } from "./types.ts";
 
 const DEFAULT_OUTPUT_LIMIT = 4096;
 

@@ -3,12 +3,13 @@ import { chat } from "./chat/api.ts";
 import { spokenText } from "./content.ts";
 import { messages } from "./messages/api.ts";
 import { produce } from "./output.ts";
-import { Refusal, refuse } from "./refusal.ts";
+import { refuse } from "./refusal.ts";
 import { responses } from "./responses/api.ts";
 import type { ResponsesBody } from "./responses/items.ts";
 import { ResponseStorage } from "./responses/storage.ts";
+import type { Reading, Reply } from "./script.ts";
 import { checkSurrogates } from "./shared-rules.ts";
-import type { Api, Format, Json, Prompt, Reading, Rendered, Reply, Rules, Usage } from "./types.ts";
+import type { Api, Format, Json, Prompt, Rendered, Rules, Usage } from "./types.ts";
 
 export const APIS: Record<Format, Api<object>> = {
   "openai-chat": chat,
@@ -101,29 +102,3 @@ function readingOf(format: Format, body: Json, { system, tools, turns, outputLim
   const text = [system, ...turns.map(spokenText)].filter(Boolean).join("\n");
   return { format, model: String(body.model), system, tools, turns, text, outputLimit, stream: !!body.stream, body };
 }
-
-/** A view is a body without the settings that a host adds. */
-const asBody = (format: Format, view: object): Json => ({
-  model: "mock",
-  ...(format === "anthropic" && { max_tokens: 4096 }),
-  ...view,
-});
-
-/** What a provider would make of a view or a whole body. Throws a `Refusal`. */
-export const accept = (format: Format, view: object, rules?: Rules): Accepted =>
-  new Provider(rules).accept(format, asBody(format, view));
-
-/** Why a provider would refuse a view or a whole body; undefined if it would not. */
-export function validate(format: Format, view: object, rules?: Rules): Refusal | undefined {
-  try {
-    accept(format, view, rules);
-    return undefined;
-  } catch (error) {
-    if (error instanceof Refusal) return error;
-    throw error;
-  }
-}
-
-/** The unstreamed response to a view, with its reasoning signed for that view. Throws a `Refusal`. */
-export const respond = (format: Format, view: object, reply: Reply, rules?: Rules): Json =>
-  accept(format, view, rules).answer(reply).json;

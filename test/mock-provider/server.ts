@@ -2,17 +2,17 @@ import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text as readText } from "node:stream/consumers";
-import { randomId } from "./binding.ts";
-import { SERVER_ERROR, sendJson, sendStream, sendWhole } from "./delivery.ts";
+import { retryHeader, scriptedError, sendJson, sendStream, sendWhole } from "./delivery.ts";
+import { describe } from "./describe.ts";
+import { randomId } from "./hashing.ts";
 import { APIS, Provider, type ProviderOptions } from "./provider.ts";
-import { openAiErrorBody, Refusal, refuse } from "./refusal.ts";
-import type { Format, Json, Reading, Reply, Script } from "./types.ts";
+import { Refusal, refuse } from "./refusal.ts";
+import type { Reading, Reply, Script } from "./script.ts";
+import type { Format, Json } from "./types.ts";
 
 export interface MockOptions extends ProviderOptions {
   /** Default: always "OK". If it throws, the client gets a 500 and `close` rejects with the error. */
   reply?: Script;
-  /** Default: any free port. */
-  port?: number;
 }
 
 /** A request for a completion. It is listed on arrival and filled in as it is served. */
@@ -58,7 +58,7 @@ const FORMATS: Record<string, Format> = {
 };
 
 export async function startMock(options: MockOptions = {}): Promise<Mock> {
-  const { reply: script = () => "OK", port = 0 } = options;
+  const { reply: script = () => "OK" } = options;
   const provider = new Provider(options);
   const log: Pick<Mock, "requests" | "refusals" | "others"> = { requests: [], refusals: [], others: [] };
   const failures: unknown[] = [];
@@ -129,7 +129,7 @@ export async function startMock(options: MockOptions = {}): Promise<Mock> {
   const server = createServer({ keepAliveTimeout: 0 }, (incoming, response) => {
     route(incoming, response).catch(() => response.destroy());
   });
-  await once(server.listen(port, "127.0.0.1"), "listening");
+  await once(server.listen(0, "127.0.0.1"), "listening");
   const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   return {
     url: `${origin}/v1`,
@@ -152,33 +152,3 @@ function parse(text: string): Json {
     return refuse("malformed", "We could not parse the JSON body of your request.");
   }
 }
-
-function scriptedError({ fault, status }: Reply, stream: boolean): Refusal | undefined {
-  if (fault === "throttle") return new Refusal("scripted", "Rate limit reached. Too many tokens, please wait.", 429);
-  if (status || (fault === "stream-error" && !stream)) return new Refusal("scripted", SERVER_ERROR, status ?? 500);
-  return undefined;
-}
-
-const retryHeader = ({ fault, retryAfter = 1 }: Reply): Reply["headers"] =>
-  fault === "throttle" ? { "retry-after": String(retryAfter) } : {};
-
-/** The endpoints by which a server describes itself. */
-function describe(endpoint: string, { server, contextLimit }: MockOptions, response: ServerResponse): void {
-  const model = {
-    id: "mock",
-    object: "model",
-    created: 0,
-    owned_by: server ?? "mock",
-    ...(server === "vllm" && { max_model_len: contextLimit }),
-  };
-  if (endpoint === "GET /v1/models") sendJson(response, 200, { object: "list", data: [model] });
-  else if (endpoint === "GET /props" && server === "llama.cpp")
-    sendJson(response, 200, { default_generation_settings: { n_ctx: contextLimit }, total_slots: 1 });
-  else sendJson(response, 404, openAiErrorBody(new Refusal("not_found", `Invalid URL (${endpoint})`, 404)));
-}
-
-/** A script that gives these replies in order, and then the last one again. */
-export const inOrder =
-  (...replies: (Reply | string)[]): Script =>
-  ({ index }) =>
-    replies[Math.min(index, replies.length - 1)] ?? {};

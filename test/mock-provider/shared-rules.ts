@@ -1,8 +1,8 @@
 import { refuse } from "./refusal.ts";
-import type { Rules, Turn } from "./types.ts";
+import type { PromptTurn, Rules } from "./types.ts";
 
 /** The rules of chat templates and of Mistral's hosts. `turns` includes the leading system messages. */
-export function checkRoleOrder(turns: Turn[], { strictTemplate, noUserAfterTool }: Rules): void {
+export function checkRoleOrder(turns: PromptTurn[], { strictTemplate, noUserAfterTool }: Rules): void {
   const roles = turns.map(({ role }) => role);
   if (noUserAfterTool && roles.some((role, at) => role === "user" && roles[at - 1] === "tool"))
     refuse("user_after_tool", "Unexpected role 'user' after role 'tool'", 400, { code: "3230" });
@@ -15,7 +15,7 @@ export function checkRoleOrder(turns: Turn[], { strictTemplate, noUserAfterTool 
   checkLastRole(turns);
 }
 
-export function checkLastRole(turns: Turn[]): void {
+export function checkLastRole(turns: PromptTurn[]): void {
   if (turns.at(-1)?.role === "assistant")
     refuse("ends_on_assistant", "Expected last role User or Tool for serving but got assistant");
 }

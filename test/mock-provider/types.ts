@@ -1,4 +1,3 @@
-import type { IncomingHttpHeaders } from "node:http";
 import type { Refusal } from "./refusal.ts";
 
 export type Format = "openai-chat" | "openai-responses" | "anthropic";
@@ -12,64 +11,13 @@ export interface Call {
 }
 
 /** One message. Results always travel in a `tool` turn, and an assistant's neighbouring items make one turn. */
-export interface Turn {
+export interface PromptTurn {
   role: "system" | "user" | "assistant" | "tool";
   text: string;
   reasoning: string;
   calls: Call[];
   results: { callId: string; name: string; text: string }[];
 }
-
-/** A request as a script sees it, the same in every format. */
-export interface Reading {
-  format: Format;
-  model: string;
-  /** The leading system text. Later system messages are turns. */
-  system: string;
-  tools: string[];
-  turns: Turn[];
-  /** The system prompt and every turn's text, calls and results. Reasoning and tool definitions are left out. */
-  text: string;
-  outputLimit: number | undefined;
-  stream: boolean;
-  body: Json;
-}
-
-export interface Reply {
-  text?: string;
-  reasoning?: string;
-  /** Arguments given as a string are sent as they are, valid or not. */
-  calls?: { name: string; arguments?: unknown; id?: string }[];
-  /**
-   * - `stall`: sends nothing, not even headers.
-   * - `stall-in-stream`, `cut`, `stream-error`: sends half the reply, then goes silent, drops the socket or reports an error.
-   * - `truncate`: sends half the reply, then ends the HTTP response cleanly with no terminal event.
-   * - `throttle`: 429 with `retry-after`.
-   * - `empty`: a normal stop with no content.
-   * - `length`: a length stop. With no content given, reasoning uses the whole output limit.
-   */
-  fault?: "stall" | "stall-in-stream" | "cut" | "stream-error" | "truncate" | "throttle" | "empty" | "length";
-  /** Seconds, for `throttle`. Default 1. */
-  retryAfter?: number;
-  /** The pause before each piece of 16 characters. */
-  trickleMs?: number;
-  /** Answers with this status and `body`, or with the format's error envelope when there is no body. */
-  status?: number;
-  body?: unknown;
-  headers?: Record<string, string>;
-}
-
-export interface Exchange {
-  /** Counts the requests that reached the script, from 0. */
-  index: number;
-  headers: IncomingHttpHeaders;
-  inputTokens: number;
-  /** Aborts when the client hangs up or the mock closes. */
-  signal: AbortSignal;
-}
-
-/** A string stands for `{ text }`. */
-export type Script = (request: Reading & Exchange) => Reply | string | Promise<Reply | string>;
 
 /** Where backends differ. The rules that they share are always on. */
 export interface Rules {
@@ -103,7 +51,16 @@ export interface Segment {
   run?: string;
 }
 
-export interface Prompt extends Pick<Reading, "system" | "tools" | "turns" | "outputLimit"> {
+/** What the model is given, the same in every format. */
+export interface Shown {
+  /** The leading system text. Later system messages are turns. */
+  system: string;
+  tools: string[];
+  turns: PromptTurn[];
+  outputLimit: number | undefined;
+}
+
+export interface Prompt extends Shown {
   segments: Segment[];
   /** Reasoning that was dropped because its prefix changed, as the API reports it. */
   voided: Json[];

@@ -1,8 +1,9 @@
-import { randomId } from "../binding.ts";
 import { piecesOf } from "../content.ts";
+import { randomId } from "../hashing.ts";
 import { openAiErrorBody, Refusal } from "../refusal.ts";
 import type { Api, Json, Output, StreamEvent } from "../types.ts";
-import { type ChatBody, readChat } from "./request.ts";
+import type { ChatBody } from "./body.ts";
+import { readChat } from "./request.ts";
 
 export const chat: Api<ChatBody> = {
   read: readChat,

@@ -1,6 +1,7 @@
-import { digest, randomId, seal } from "../binding.ts";
 import { piecesOf } from "../content.ts";
+import { digest, randomId } from "../hashing.ts";
 import { Refusal } from "../refusal.ts";
+import { seal } from "../seal.ts";
 import type { Api, Call, Json, Output, Prompt, StreamEvent } from "../types.ts";
 import type { MessagesBody } from "./blocks.ts";
 import { readMessages } from "./request.ts";

@@ -1,7 +1,7 @@
-import { keyOf } from "../binding.ts";
 import { mediaTokens, partsOf, segment, textOf, toolSegment, turn } from "../content.ts";
+import { keyOf } from "../hashing.ts";
 import { checkRoleOrder } from "../shared-rules.ts";
-import type { Prompt, Rules, Segment, Turn } from "../types.ts";
+import type { Prompt, PromptTurn, Rules, Segment } from "../types.ts";
 import { type Block, essence, type Merged, type MessagesBody, mergeRoles, withInner } from "./blocks.ts";
 import { checkStructure } from "./rules.ts";
 import { checkThinking } from "./thinking.ts";
@@ -37,7 +37,7 @@ export function readMessages(body: MessagesBody, rules: Rules): Prompt {
   };
 }
 
-function toTurns(role: Merged["role"], blocks: Block[]): Turn[] {
+function toTurns(role: Merged["role"], blocks: Block[]): PromptTurn[] {
   const results = blocks
     .filter(({ type }) => type === "tool_result")
     .map(({ tool_use_id = "", content }) =>

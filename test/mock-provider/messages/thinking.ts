@@ -1,6 +1,7 @@
-import { digest, keyOf, unseal } from "../binding.ts";
 import { partsOf } from "../content.ts";
+import { digest, keyOf } from "../hashing.ts";
 import { refuse } from "../refusal.ts";
+import { unseal } from "../seal.ts";
 import type { Prompt, Rules } from "../types.ts";
 import { essence, isThinking, type Merged, type MessagesBody } from "./blocks.ts";
 

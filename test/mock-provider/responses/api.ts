@@ -1,6 +1,7 @@
-import { randomId, seal } from "../binding.ts";
 import { piecesOf } from "../content.ts";
+import { randomId } from "../hashing.ts";
 import { openAiErrorBody, Refusal } from "../refusal.ts";
+import { seal } from "../seal.ts";
 import type { Api, Call, Json, Output, Prompt, StreamEvent } from "../types.ts";
 import { itemId, type ResponsesBody } from "./items.ts";
 import { readResponses } from "./request.ts";

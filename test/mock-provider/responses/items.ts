@@ -1,4 +1,6 @@
-import type { Content, Part } from "../content.ts";
+import { type Content, type Part, textOf, turn } from "../content.ts";
+import { unseal } from "../seal.ts";
+import type { PromptTurn } from "../types.ts";
 
 export interface Item {
   type?: string;
@@ -40,4 +42,14 @@ export const itemId = (kind: string, stem: string, index: number, reasoned: bool
 export function reasoningIdOf({ id }: Item): string | undefined {
   const stem = id?.match(/^[a-z]+_([0-9a-f]{20})r\d+$/)?.[1];
   return stem && itemId("rs", stem, 0, true);
+}
+
+/** Undefined for an item of a type that the mock does not know. */
+export function toTurn(item: Item): PromptTurn | undefined {
+  const { role, call_id: id = "", name = "" } = item;
+  if (isCall(item)) return turn("assistant", { calls: [{ id, name, arguments: item.arguments ?? item.input ?? "" }] });
+  if (isResult(item)) return turn("tool", { results: [{ callId: id, name, text: textOf(item.output) }] });
+  if (item.type === "reasoning")
+    return turn("assistant", { reasoning: unseal(item.encrypted_content)?.content ?? textOf(item.summary) });
+  return role && turn(role === "developer" ? "system" : role, { text: textOf(item.content) });
 }
