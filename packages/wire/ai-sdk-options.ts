@@ -1,7 +1,7 @@
 /** The AI SDK keeps signatures, item ids and cache markers in `providerOptions`, under each provider's name. */
 import { type Json, type JsonObject, objectIn, objectsIn } from "../protocol/json.ts";
 import { turnsToMark } from "./anthropic-cache.ts";
-import type { Turn } from "./grammar.ts";
+import type { OutgoingTurn } from "./grammar.ts";
 
 const CACHE_MARKERS = ["cacheControl", "cache_control", "cachePoint"];
 
@@ -35,8 +35,8 @@ function unmarked(message: JsonObject): JsonObject {
  * one is put on the last stub and the newest user message, and the others go. If the host put it after the newest
  * reply it stays there, since what follows it may be gone from the next request.
  */
-export function withMovedMarkers(turns: readonly Turn[]): readonly Turn[] {
-  const markedIn = ({ items }: Turn): JsonObject[] =>
+export function withMovedMarkers(turns: readonly OutgoingTurn[]): readonly OutgoingTurn[] {
+  const markedIn = ({ items }: OutgoingTurn): JsonObject[] =>
     items
       .flatMap((message) => [message, ...objectsIn(message.content)])
       .filter((node) => optionsIn(node, CACHE_MARKERS).length > 0);

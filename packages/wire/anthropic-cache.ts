@@ -1,5 +1,5 @@
 import { isObject, type JsonObject, objectIn, objectsIn } from "../protocol/json.ts";
-import { type Composed, isUserSide, type Turn } from "./grammar.ts";
+import { type Composed, isUserSide, type OutgoingTurn } from "./grammar.ts";
 import { partsOf } from "./parts.ts";
 
 const DEFAULT_MARKER: JsonObject = { type: "ephemeral" };
@@ -13,7 +13,7 @@ export function withBreakpoints(composed: Composed): Composed {
   const inMessages: JsonObject[] = [];
   const tools = composed.tools.map((tool) => unmarked(tool, inSetup));
   const system = composed.system.map((message) => inBlocks(unmarked(message, inSetup)));
-  const turns = composed.turns.map((turn): Turn => {
+  const turns = composed.turns.map((turn): OutgoingTurn => {
     const items = turn.items.map((message) => unmarked(message, inMessages));
     return { ...turn, items: isUserSide(turn) ? items.map(inBlocks) : items };
   });
@@ -32,7 +32,7 @@ export function withBreakpoints(composed: Composed): Composed {
 }
 
 /** The places of the last stub and of the newest user message. */
-export const turnsToMark = (turns: readonly Turn[]): number[] => [
+export const turnsToMark = (turns: readonly OutgoingTurn[]): number[] => [
   turns.findLastIndex((turn) => turn.kind === "fold" || turn.kind === "checkpoint"),
   turns.findLastIndex(isUserSide),
 ];

@@ -3,7 +3,7 @@ import type { JsonObject } from "../protocol/json.ts";
 import type { MessagePart, TextPart, View, ViewPart } from "../protocol/view.ts";
 import { callIdRenamer } from "./call-ids.ts";
 import type { Dialect } from "./dialects.ts";
-import { type Composed, type Grammar, isUserSide, itemsOf, say, type Turn } from "./grammar.ts";
+import { type Composed, type Grammar, isUserSide, itemsOf, type OutgoingTurn, say } from "./grammar.ts";
 import { partsOf, prefixed } from "./parts.ts";
 
 type Items = readonly JsonObject[];
@@ -13,22 +13,27 @@ type Items = readonly JsonObject[];
  * shorter one. Messages that need no change are shared with the view.
  */
 export function compose(view: View, grammar: Grammar, dialect: Dialect): Composed {
-  const spacer: Turn = {
+  const spacer: OutgoingTurn = {
     role: "assistant",
     kind: "spacer",
     items: [{ ...say("assistant", view.spacer), ...dialect.spacerFields }],
   };
   const itemsToSend = messageWriter(view, grammar, dialect);
-  const turns: Turn[] = [];
+  const turns: OutgoingTurn[] = [];
 
-  function turnOf(part: ViewPart): Turn {
+  function turnOf(part: ViewPart): OutgoingTurn {
     if (part.kind !== "message") return { role: "user", kind: part.kind, items: [textItem(part, grammar)] };
     const items = itemsToSend(part);
     return items.length > 0 ? { role: part.content.role, kind: part.kind, items } : spacer;
   }
 
   /** The one turn that stands for both, if they share a message. */
-  function joined(last: Turn, next: Turn, part: ViewPart, previous?: ViewPart): Turn | undefined {
+  function joined(
+    last: OutgoingTurn,
+    next: OutgoingTurn,
+    part: ViewPart,
+    previous?: ViewPart,
+  ): OutgoingTurn | undefined {
     if (previous?.kind === "header" && next.role === "user" && (next.kind === "message" || next.kind === "quotes")) {
       return { ...next, items: withPrefix(next.items, previous.text, grammar) };
     }
@@ -38,7 +43,7 @@ export function compose(view: View, grammar: Grammar, dialect: Dialect): Compose
     return items && { ...last, items };
   }
 
-  function needsSpacer(last: Turn, next: Turn): boolean {
+  function needsSpacer(last: OutgoingTurn, next: OutgoingTurn): boolean {
     if (next.role !== "user" || (last.kind === "message" && next.kind === "message")) return false;
     return last.role === "system" ? grammar.spacerAfterSystem === true : isUserSide(last) && dialect.stubs === "spaced";
   }

@@ -6,7 +6,7 @@ import type { Format } from "./format.ts";
 import type { Expectations } from "./shape.ts";
 
 /** One message on its way out. */
-export interface Turn {
+export interface OutgoingTurn {
   readonly role: Role;
   /** The kind of the part that began it. */
   readonly kind: ViewPart["kind"] | "spacer";
@@ -16,7 +16,7 @@ export interface Turn {
 /** A view in a provider's items, before they are put in the fields of a request. */
 export interface Composed {
   readonly system: readonly JsonObject[];
-  readonly turns: readonly Turn[];
+  readonly turns: readonly OutgoingTurn[];
   readonly tools: readonly JsonObject[];
 }
 
@@ -49,9 +49,9 @@ export const say: Format["say"] = (role, text) => ({ role, content: text });
 /** `group` for a format in which each item is a whole message. */
 export const oneItemEach: Format["group"] = (items) => items.map((item) => [item]);
 
-export const isUserSide = (turn: Turn): boolean => turn.role === "user" || turn.role === "tool";
+export const isUserSide = (turn: OutgoingTurn): boolean => turn.role === "user" || turn.role === "tool";
 
-export function itemsOf(turns: readonly Turn[]): JsonObject[] {
+export function itemsOf(turns: readonly OutgoingTurn[]): JsonObject[] {
   const items: JsonObject[] = [];
   for (const turn of turns) for (const item of turn.items) items.push(item);
   return items;

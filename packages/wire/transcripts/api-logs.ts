@@ -3,7 +3,7 @@ import type { InvalidInput } from "../../protocol/errors.ts";
 import { isObject, type Json, type JsonObject, objectsIn, stringIn } from "../../protocol/json.ts";
 import { chatHistory, orphanProblem, pairResults } from "./chat-history.ts";
 import { chatTools, checkItems, providerTurns } from "./provider-turns.ts";
-import type { Reader, Records, RunNotes, Turn } from "./reader.ts";
+import type { Reader, RecordedTurn, Records, RunNotes } from "./reader.ts";
 import { faultAt, fieldOf, type Located, listAt } from "./records.ts";
 import { saidIn } from "./said.ts";
 
@@ -73,7 +73,7 @@ export const isResponsesItem = (item: JsonObject): boolean =>
   hasPart(item, ["input_text", "input_image", "output_text"]);
 
 /** An API refuses a result with no call, so in its own format that is a fault and not something to repair. */
-function refuseOrphans(turns: readonly Turn[]): Result.Result<unknown, InvalidInput> {
+function refuseOrphans(turns: readonly RecordedTurn[]): Result.Result<unknown, InvalidInput> {
   const [orphan] = pairResults(turns).orphans;
   return orphan ? faultAt(orphan.at, orphanProblem(orphan.callId)) : Result.void;
 }

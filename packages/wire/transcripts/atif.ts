@@ -3,7 +3,7 @@ import { isObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts"
 import { joinLines } from "../parts.ts";
 import { chatHistory } from "./chat-history.ts";
 import { chatTools } from "./provider-turns.ts";
-import type { Answer, Reader, RunNotes, Said, Turn } from "./reader.ts";
+import type { Answer, Reader, RecordedTurn, RunNotes, Said } from "./reader.ts";
 import { faultAt, fieldOf, type Located, listAt } from "./records.ts";
 import { argumentsText, saidIn } from "./said.ts";
 
@@ -19,7 +19,7 @@ export const atif: Reader = {
       if (stray) return yield* faultAt(fieldOf(stray, "source"), 'expected "system", "user" or "agent"');
       notes.tools = chatTools(objectIn(trajectory.value.agent).tool_definitions, notes);
       notes.continuedIn = stringIn(trajectory.value.continued_trajectory_ref) || undefined;
-      const turns = steps.flatMap((step, index): Turn[] => {
+      const turns = steps.flatMap((step, index): RecordedTurn[] => {
         if (step.value.is_copied_context && notes.earlierMessages > 0) return notes.skip("copied context");
         if (objectIn(step.value.extra).context_management) return notes.skip("compaction");
         if (step.value.source === "agent") return agentTurns(step, `call_${notes.earlierMessages}_${index}`, notes);
@@ -46,7 +46,7 @@ function observationsIn(at: Located, notes: RunNotes): { named: Answer[]; unname
   return { named, unnamed };
 }
 
-function agentTurns(at: Located, spareId: string, notes: RunNotes): Turn[] {
+function agentTurns(at: Located, spareId: string, notes: RunNotes): RecordedTurn[] {
   const { named, unnamed } = observationsIn(at, notes);
   const calls = objectsIn(at.value.tool_calls).map((call, index) => ({
     id: stringIn(call.tool_call_id ?? call.id) || `${spareId}_${index}`,
@@ -78,7 +78,7 @@ function shareOut(results: readonly Said[], callIds: readonly string[], at: Loca
   });
 }
 
-function otherTurns(at: Located, notes: RunNotes): Turn[] {
+function otherTurns(at: Located, notes: RunNotes): RecordedTurn[] {
   const { named, unnamed } = observationsIn(at, notes);
   const isSystem = at.value.source === "system";
   if (isSystem && named.length > 0 && unnamed.length === 0) return named;

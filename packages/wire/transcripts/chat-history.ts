@@ -1,12 +1,12 @@
 import type { JsonObject } from "../../protocol/json.ts";
-import type { Answer, Reply, RunNotes, Said, Turn } from "./reader.ts";
+import type { Answer, RecordedTurn, Reply, RunNotes, Said } from "./reader.ts";
 import { type Located, placeOf } from "./records.ts";
 
 /**
  * Turns as a valid chat history: each result straight after the reply that called it, wherever the log put it.
  * Empty messages and results with no call are left out and counted. Unanswered calls stay.
  */
-export function chatHistory(turns: readonly Turn[], notes: RunNotes): Located[] {
+export function chatHistory(turns: readonly RecordedTurn[], notes: RunNotes): Located[] {
   const { answers, orphans } = pairResults(turns);
   for (const orphan of orphans) {
     notes.skip("result with no call");
@@ -23,7 +23,7 @@ export function chatHistory(turns: readonly Turn[], notes: RunNotes): Located[] 
 export const orphanProblem = (callId: string): string => `the result for ${JSON.stringify(callId)} answers no call`;
 
 /** A result answers the newest open call with its id, since ids are reused; failing that, the next such call. */
-export function pairResults(turns: readonly Turn[]): { answers: Map<Reply, Answer[]>; orphans: Answer[] } {
+export function pairResults(turns: readonly RecordedTurn[]): { answers: Map<Reply, Answer[]>; orphans: Answer[] } {
   const answers = new Map<Reply, Answer[]>();
   const open = new Map<string, { results: Answer[]; awaited: number }>();
   const early = new Map<string, Answer>();

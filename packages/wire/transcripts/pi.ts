@@ -3,7 +3,7 @@ import { type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/j
 import { joinLines } from "../parts.ts";
 import { liveBranch } from "./branch.ts";
 import { chatHistory } from "./chat-history.ts";
-import type { Reader, RunNotes, Turn } from "./reader.ts";
+import type { Reader, RecordedTurn, RunNotes } from "./reader.ts";
 import type { Located } from "./records.ts";
 import { argumentsText, saidIn } from "./said.ts";
 
@@ -19,7 +19,7 @@ export const pi: Reader = {
   },
 };
 
-function turnsOf(at: Located, notes: RunNotes): Turn[] {
+function turnsOf(at: Located, notes: RunNotes): RecordedTurn[] {
   const entry = at.value;
   const message = entry.type === "message" ? objectIn(entry.message) : entry;
   const kind = stringIn(entry.type === "message" ? message.role : entry.type);

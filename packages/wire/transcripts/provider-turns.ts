@@ -5,7 +5,7 @@ import { type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/j
 import type { FormatName } from "../format.ts";
 import { formats } from "../formats.ts";
 import { joinLines } from "../parts.ts";
-import type { RunNotes, Turn } from "./reader.ts";
+import type { RecordedTurn, RunNotes } from "./reader.ts";
 import { type Located, placeOf } from "./records.ts";
 import { imagesIn } from "./said.ts";
 
@@ -18,7 +18,7 @@ export function providerTurns(
   name: FormatName,
   items: readonly Located[],
   notes: RunNotes,
-): Result.Result<Turn[], InvalidInput> {
+): Result.Result<RecordedTurn[], InvalidInput> {
   return Result.map(checkItems(name, items), () => {
     const located = new Map(items.map((item) => [item.value, item]));
     return formats[name].group([...located.keys()]).flatMap((message) => {
@@ -28,7 +28,7 @@ export function providerTurns(
   });
 }
 
-function turnsOf(content: Content, message: readonly JsonObject[], at: Located, notes: RunNotes): Turn[] {
+function turnsOf(content: Content, message: readonly JsonObject[], at: Located, notes: RunNotes): RecordedTurn[] {
   const parts = message.flatMap((item) => objectsIn(item.content));
   const said = { at, text: content.text, images: imagesIn(parts, notes) };
   if (content.role === "assistant") {
@@ -42,7 +42,7 @@ function turnsOf(content: Content, message: readonly JsonObject[], at: Located, 
     ...message.map((item) => [item.call_id, item.output] as const),
     ...parts.map((part) => [part.tool_use_id, part.content] as const),
   ]);
-  const results = content.results.map(({ callId, text }): Turn => {
+  const results = content.results.map(({ callId, text }): RecordedTurn => {
     const output = objectsIn([outputs.get(callId)].flat());
     // A search for tools answers with references, which have no text of their own.
     const references = output.filter(({ type }) => type === "tool_reference").map((part) => JSON.stringify(part));

@@ -27,7 +27,7 @@ export interface Answer extends Placed {
 }
 
 /** A message, or one tool result, in no log's form. */
-export type Turn = Reply | Answer | (Placed & { readonly role: "system" | "user" });
+export type RecordedTurn = Reply | Answer | (Placed & { readonly role: "system" | "user" });
 
 /** What a reader notes about a run beside its messages. */
 export class RunNotes {

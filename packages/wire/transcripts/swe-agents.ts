@@ -3,7 +3,7 @@ import { objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import { isResponsesItem } from "./api-logs.ts";
 import { chatHistory } from "./chat-history.ts";
 import { providerTurns } from "./provider-turns.ts";
-import type { Reader, Turn } from "./reader.ts";
+import type { Reader, RecordedTurn } from "./reader.ts";
 import { fieldOf, type Located, listAt } from "./records.ts";
 
 export const sweAgent: Reader = {
@@ -52,13 +52,13 @@ interface Action {
   readonly prose: string;
 }
 
-function recordedAction({ at, text }: Turn): Action | undefined {
+function recordedAction({ at, text }: RecordedTurn): Action | undefined {
   const { action, thought } = objectIn(at.value);
   return action ? { command: stringIn(action).trim(), prose: stringIn(thought ?? text) } : undefined;
 }
 
 /** mini-swe-agent runs a reply's command only when it holds exactly one. */
-function fencedAction({ text }: Turn): Action | undefined {
+function fencedAction({ text }: RecordedTurn): Action | undefined {
   const [before, rest, another] = text.split(/```(?:bash|mswea_bash_command)[ \t\r]*\n/, 3);
   const end = rest?.indexOf("\n```") ?? -1;
   if (rest === undefined || another !== undefined || end < 0) return undefined;
@@ -66,7 +66,10 @@ function fencedAction({ text }: Turn): Action | undefined {
 }
 
 /** A command written as text becomes a `bash` call, and the user message that follows it becomes its result. */
-function withActionsAsCalls(turns: readonly Turn[], actionOf: (reply: Turn) => Action | undefined): Turn[] {
+function withActionsAsCalls(
+  turns: readonly RecordedTurn[],
+  actionOf: (reply: RecordedTurn) => Action | undefined,
+): RecordedTurn[] {
   let awaited: string | undefined;
   return turns.map((turn, index) => {
     const callId = awaited;
