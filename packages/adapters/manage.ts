@@ -41,6 +41,8 @@ export interface Answer<Response> {
   readonly usage: Json | undefined;
   /** The model was stopped, as by the output limit or a filter. */
   readonly isCutOff: boolean;
+  /** The provider paused the turn, perhaps before any text. The framework continues it. */
+  readonly isPaused?: boolean;
 }
 
 export interface Outcome<Response> {
@@ -111,7 +113,8 @@ export function manager(engine: Engine, form: HostForm, options: AdapterOptions)
       answers.push(answer);
       const { text, calls } = format.read(answer.items);
       for (const { name } of calls) if (outgoing.serves(name)) served.add(name);
-      if (answer.isCutOff || (text.trim() === "" && calls.length === 0)) return yield* new Unusable();
+      const isEmpty = text.trim() === "" && calls.length === 0 && !answer.isPaused;
+      if (answer.isCutOff || isEmpty) return yield* new Unusable();
       return { items: answer.items, usage: format.usage(answer.usage), rawUsage: answer.usage, body: {} };
     });
 

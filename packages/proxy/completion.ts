@@ -73,7 +73,7 @@ class Completion {
       notes.output = numberIn(notes.output) + (reading.usage?.output ?? 0);
       this.#replies.push(reading.items);
       for (const { name } of reading.content.calls) if (serves(name)) this.#served.add(name);
-      const flaw = judgeReply(reading);
+      const flaw = judgeReply(reading, true);
       // A reply that ran out of room is still the client's, and is not retried.
       if (flaw) return Result.fail({ ...flaw, code: flaw.code === "overflow" ? "reply_cut_off" : flaw.code });
       return Result.succeed({ ...reading, body: response });

@@ -130,6 +130,10 @@ function answering(message: JsonObject, calls: readonly Call[]): JsonObject {
   return { ...message, content: objectsIn(message.content).map(named) };
 }
 
+/** Other providers' calls may stand without a result, as while one awaits approval. Anthropic's are known by their ids. */
+const anthropicId = ({ toolCallId }: JsonObject): Json | undefined =>
+  /^(srv|mcp)toolu_/.test(stringIn(toolCallId)) && toolCallId;
+
 /** Only a system message may hold a bare string. */
 const inParts = (message: JsonObject): JsonObject =>
   message.role === "system" ? message : { ...message, content: partsOf(message.content, TEXT) };
@@ -163,6 +167,10 @@ export const aiSdk = defineFormat({
   withResultTexts,
   withoutReasoning: (reply) => reply.flatMap(withoutReasoning),
   answering,
+  serverCalls: {
+    called: (part) => part.type === "tool-call" && anthropicId(part),
+    answered: (part) => part.type === "tool-result" && anthropicId(part),
+  },
   joinResults: (messages) =>
     Object.assign({}, ...messages, { content: messages.flatMap(({ content }) => objectsIn(content)) }),
   fields: ({ system, turns, tools }, { engaged }) => ({

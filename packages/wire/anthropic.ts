@@ -7,6 +7,7 @@ import { defineFormat } from "./define-format.ts";
 import { type Composed, itemsOf, oneItemEach, toolsField } from "./grammar.ts";
 import { mediaTokens, sealedTokens } from "./media.ts";
 import { joinLines, nonTextOf, partsOf, suffixed, textOf, withText } from "./parts.ts";
+import type { ServerCalls } from "./server-calls.ts";
 import { AnyObject, type Expectation, eachByType, maybe, roleIn, shapes, TextOrParts, TextPart } from "./shape.ts";
 import { anthropicUsage } from "./usage.ts";
 
@@ -107,6 +108,11 @@ function joinResults(messages: readonly JsonObject[]): JsonObject {
   return Object.assign({}, ...messages, { content });
 }
 
+export const serverCalls: ServerCalls = {
+  called: ({ type, id }) => (type === "server_tool_use" || type === "mcp_tool_use") && id,
+  answered: (block) => block.tool_use_id,
+};
+
 function fields({ system, turns, tools }: Composed): JsonObject {
   const prompt = system.length > 1 ? system.flatMap(blocksOf) : system[0]?.content;
   return { ...(prompt === undefined ? {} : { system: prompt }), messages: itemsOf(turns), ...toolsField(tools) };
@@ -136,6 +142,7 @@ export const anthropic = defineFormat({
   withCallIds: (items, rename) => items.map((message) => withCallIds(message, rename)),
   withoutReasoning: (reply) => reply.flatMap(withoutThinking),
   joinResults,
+  serverCalls,
   spacerAfterSystem: true,
   fields: (composed, view, dialect) =>
     fields(view.engaged && dialect.cache === "marked" ? withBreakpoints(composed) : composed),

@@ -5,6 +5,7 @@ import { callIdRenamer } from "./call-ids.ts";
 import type { Dialect } from "./dialects.ts";
 import { type Composed, type Grammar, isUserSide, itemsOf, type OutgoingTurn, say } from "./grammar.ts";
 import { partsOf, prefixed } from "./parts.ts";
+import { withServerCallsWhole } from "./server-calls.ts";
 
 type Items = readonly JsonObject[];
 
@@ -57,7 +58,8 @@ export function compose(view: View, grammar: Grammar, dialect: Dialect): Compose
     turns.push(run.length > 1 ? { ...first, items: [grammar.joinResults(itemsOf(run))] } : first);
   }
 
-  const parts = view.parts.filter((part) => !isBlank(part, grammar));
+  const ordered = view.engaged && grammar.serverCalls ? withServerCallsWhole(view, grammar.serverCalls) : view.parts;
+  const parts = ordered.filter((part) => !isBlank(part, grammar));
   for (const [at, part] of parts.entries()) {
     const next = turnOf(part);
     if (next.role !== "tool") joinResults();

@@ -3,6 +3,7 @@ import type { JsonObject } from "../protocol/json.ts";
 import type { View, ViewPart } from "../protocol/view.ts";
 import type { Dialect } from "./dialects.ts";
 import type { Format } from "./format.ts";
+import type { ServerCalls } from "./server-calls.ts";
 import type { Expectations } from "./shape.ts";
 
 /** One message on its way out. */
@@ -39,6 +40,8 @@ export interface Grammar extends Omit<Format, "check" | "say" | "dialects" | "re
   answering?(result: JsonObject, calls: readonly Call[]): JsonObject;
   /** For a format that wants all of a round's results in one message. */
   joinResults?(items: readonly JsonObject[]): JsonObject;
+  /** For a format that Anthropic may be behind. */
+  readonly serverCalls?: ServerCalls;
   /** For a format in which only an assistant turn may follow a system message. */
   readonly spacerAfterSystem?: boolean;
   fields(composed: Composed, view: View, dialect: Dialect): JsonObject;

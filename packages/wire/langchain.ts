@@ -1,6 +1,7 @@
 import * as Schema from "effect/Schema";
 import type { Call, Content, Role } from "../protocol/content.ts";
 import { type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../protocol/json.ts";
+import { serverCalls } from "./anthropic.ts";
 import { withBreakpoints } from "./anthropic-cache.ts";
 import { defineFormat } from "./define-format.ts";
 import { type Composed, itemsOf, oneItemEach, toolsField } from "./grammar.ts";
@@ -117,6 +118,7 @@ export const langchain = defineFormat({
   withResultTexts: (message, [text]) =>
     text === undefined ? message : { ...message, content: withText(message.content, text, TEXT) },
   withoutReasoning: (reply) => reply.flatMap(withoutReasoning),
+  serverCalls,
   answering: (result, calls) => ({ name: calls.find(({ id }) => id === result.tool_call_id)?.name ?? "", ...result }),
   fields(composed, { engaged }) {
     const { system, turns, tools } = engaged ? withMovedMarkers(composed) : composed;

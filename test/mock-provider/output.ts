@@ -30,5 +30,6 @@ export function produce(reply: Reply, format: Format, limit: number | undefined,
     const json = spend(typeof values === "string" ? values : JSON.stringify(values));
     return { id: id ?? `${format === "anthropic" ? "toolu" : "call"}_${randomId()}`, name, arguments: json };
   });
-  return { reasoning, text, calls, tokens, reasoningTokens, cutShort: overran || reply.fault === "length" };
+  const cutShort = overran || reply.fault === "length";
+  return { reasoning, text, calls, search: !!given.search, tokens, reasoningTokens, cutShort };
 }

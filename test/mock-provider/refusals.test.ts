@@ -176,3 +176,28 @@ describe("Anthropic Messages", () => {
     ["overflow", "prompt is too long", [user()], {}, { contextLimit: 3 }],
   ]);
 });
+
+describe("Anthropic calls that outlast their round", () => {
+  const search = assistant([{ type: "server_tool_use", id: "s", name: "web_search", input: {} }]);
+  const found = assistant([{ type: "web_search_tool_result", tool_use_id: "s", content: [] }]);
+  const call = assistant([{ type: "tool_use", id: "a", name: "wait", input: {} }]);
+  const result = (status) => user([{ type: "tool_result", tool_use_id: "a", content: "ok", status }]);
+  const tools = [{ type: "wait_20261101", name: "wait" }];
+
+  test("continues a paused turn with its search's result", () => {
+    expect(respond("anthropic", { messages: [user()] }, { search: true }).stop_reason).toBe("pause_turn");
+    expect(respond("anthropic", { messages: [user(), search] }, {}).content).toEqual(found.content);
+  });
+
+  test("accepts a later result for a running call", () => {
+    const messages = [user(), call, result("running"), assistant(), result()];
+    expect(validate("anthropic", { messages, tools })).toBeUndefined();
+  });
+
+  refuses("anthropic", "messages", { tools }, [
+    ["unanswered_call", "without a corresponding", [user(), search, user()]],
+    ["orphan_result", "web_search_tool_result", [user(), found, user()]],
+    ["orphan_result", "tool_result", [user(), call, result("completed"), assistant(), result()]],
+    ["wait_missing", "wait_20261101", [user(), call, result("running")], { tools: [{ name: "wait" }] }],
+  ]);
+});

@@ -16,6 +16,8 @@ export interface Reply {
   reasoning?: string;
   /** Arguments given as a string are sent as they are, valid or not. */
   calls?: { name: string; arguments?: unknown; id?: string }[];
+  /** Messages: starts a search on the server, whose result opens the next reply. With no calls, the turn is paused. */
+  search?: boolean;
   /**
    * - `stall`: sends nothing, not even headers.
    * - `stall-in-stream`, `cut`, `stream-error`: sends half the reply, then goes silent, drops the socket or reports an error.

@@ -79,6 +79,7 @@ export interface Output {
   text: string;
   reasoning: string;
   calls: Call[];
+  search: boolean;
   cutShort: boolean;
   tokens: number;
   reasoningTokens: number;

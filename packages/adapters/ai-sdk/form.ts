@@ -2,6 +2,7 @@ import type * as Sdk from "ai";
 import { isObject, type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import type { HostForm } from "../../runtime/reconcile/host-form.ts";
 import { aiSdk, mediaIn } from "../../wire/ai-sdk.ts";
+import { isPause } from "../../wire/stream/anthropic.ts";
 import { parseObject } from "../../wire/stream/parse.ts";
 import { hiddenIn } from "../hidden-calls.ts";
 import { toJson } from "../json.ts";
@@ -63,6 +64,7 @@ export const answerOf = <Response extends Pick<Generated, "content" | "usage" | 
   items: [toJson({ role: "assistant", content: response.content.flatMap(promptPart) })],
   usage: toJson(response.usage),
   isCutOff: CUT_OFF.has(response.finishReason.unified),
+  isPaused: isPause(response.finishReason.raw),
 });
 
 /**

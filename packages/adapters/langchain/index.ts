@@ -6,6 +6,7 @@ import { type AgentMiddleware, createMiddleware, type ModelRequest } from "langc
 import { type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import type { Engine } from "../../runtime/library/promises.ts";
 import { partsOf } from "../../wire/parts.ts";
+import { isPause } from "../../wire/stream/anthropic.ts";
 import { fromJson, toJson } from "../json.ts";
 import { type Answer, manager } from "../manage.ts";
 import type { AdapterOptions } from "../options.ts";
@@ -50,7 +51,7 @@ function answerOf(response: Response, info?: object): Answer<Response> {
   const metadata = { ...objectIn(info), ...objectIn(item.additional_kwargs), ...objectIn(item.response_metadata) };
   const reason = metadata.finish_reason ?? metadata.stop_reason ?? metadata.finishReason ?? metadata.stopReason;
   const isCutOff = CUT_OFF.test(stringIn(reason)) || metadata.status === "incomplete";
-  return { response, items: [item], usage: item.usage_metadata, isCutOff };
+  return { response, items: [item], usage: item.usage_metadata, isCutOff, isPaused: isPause(reason) };
 }
 
 /** `thread_id` names the conversation, unless `configurable.casement` gives a `Target` that does. */

@@ -10,7 +10,7 @@ import { type Fault, type FaultCode, fault } from "../../wire/stream/fault.ts";
 import { deltasOf, judgeReply, readReply } from "../../wire/stream/reply.ts";
 import { hostTransport } from "./host-transport.ts";
 import { httpTransport } from "./http-transport.ts";
-import { type CallOptions, type Model, ModelFailure, type ModelOptions, type Reply } from "./model.ts";
+import { type CallTerms, type Model, ModelFailure, type ModelOptions, type Reply } from "./model.ts";
 import { checkModelOptions } from "./options.ts";
 import { type Slots, slotsOf } from "./slots.ts";
 import type { Transport } from "./transport.ts";
@@ -60,7 +60,7 @@ function cutoffOf(now: number, totalMs = Infinity, deadline = Infinity): Cutoff 
 const retried = Effect.fnUntraced(function* (
   client: Client,
   request: JsonObject,
-  call: CallOptions,
+  call: CallTerms,
 ): Effect.fn.Return<Reply, ModelFailure> {
   const { retries = DEFAULTS.retries, totalTimeoutMs } = client.options;
   const cutoff = cutoffOf(yield* Clock.currentTimeMillis, totalTimeoutMs, call.deadline);
@@ -86,7 +86,7 @@ const backoff = (attempt: number): Effect.Effect<number> =>
 function attemptOnce(
   { options, format, transport, slots }: Client,
   request: JsonObject,
-  { maxOutputTokens, maxReasoningTokens, onDelta, onWait }: CallOptions,
+  { maxOutputTokens, maxReasoningTokens, mayPause, onDelta, onWait }: CallTerms,
   state: { readonly attempt: number; readonly cutoff: Cutoff; streamed: boolean },
 ): Effect.Effect<Reply, ModelFailure> {
   const { attempt, cutoff } = state;
@@ -114,11 +114,11 @@ function attemptOnce(
   function accept(body: JsonObject): Effect.Effect<Reply, ModelFailure> {
     const reading = readReply(format, body);
     if (Result.isFailure(reading)) return Effect.fail(failureOf(reading.failure, body));
-    const flaw = judgeReply(reading.success);
+    const flaw = judgeReply(reading.success, mayPause);
     if (flaw) return Effect.fail(failureOf(flaw, body));
-    const { items, usage, rawUsage, content } = reading.success;
+    const { items, usage, rawUsage, content, stop } = reading.success;
     if (!state.streamed) for (const delta of deltasOf(content)) onDelta?.(delta);
-    return Effect.succeed({ items, usage, rawUsage, body });
+    return Effect.succeed({ items, usage, rawUsage, body, paused: stop === "paused" });
   }
 
   return Effect.flatMap(Clock.currentTimeMillis, (now) =>

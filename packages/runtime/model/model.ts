@@ -15,7 +15,7 @@ export interface Model {
   /** As given in the options. */
   readonly maxOutputTokens?: number | undefined;
   /** `request` is what `Format.request` gives, with any further body fields. Interruption aborts the call. */
-  call(request: JsonObject, options?: CallOptions): Effect.Effect<Reply, ModelFailure>;
+  call(request: JsonObject, options?: CallTerms): Effect.Effect<Reply, ModelFailure>;
 }
 
 export interface CallOptions {
@@ -30,12 +30,17 @@ export interface CallOptions {
   readonly onWait?: ((wait: Wait) => void) | undefined;
 }
 
+export interface CallTerms extends CallOptions {
+  /** The caller can continue a paused turn. Otherwise one is a failure. */
+  readonly mayPause?: boolean;
+}
+
 /** What a call is waiting for. `attempt` counts from 1. */
 export type Wait =
   | { readonly on: "queue" | "first_token" | "stream"; readonly attempt: number }
   | { readonly on: "retry"; readonly attempt: number; readonly until: number; readonly failure: ModelFailure };
 
-/** A reply that ended normally, and has text or calls. */
+/** A reply that ended normally with something to show, or that paused. */
 export interface Reply {
   /** The provider's own JSON for the reply, ready for `append`. */
   readonly items: readonly JsonObject[];
@@ -44,6 +49,8 @@ export interface Reply {
   readonly rawUsage: Json | undefined;
   /** The whole response, as a call without streaming gives it. */
   readonly body: JsonObject;
+  /** The turn paused, and is ours to continue. The proxy and the adapters leave that to their host. */
+  readonly paused?: boolean;
 }
 
 /** A request as it was sent. Headers and the URL's query are left out, since they carry the credentials. */

@@ -17,7 +17,7 @@ const LINE_LENGTH = 200;
 
 /**
  * Asks the model, in one call that extends its view and so shares its cache. The exchange stays out of the
- * conversation, where it would pass for the task's answer. Gives nothing unless the reply is only text.
+ * conversation, where it would pass for the task's answer. Gives nothing unless the reply is finished, and only text.
  */
 export const modelHandover = Effect.fnUntraced(function* (run: Run, reason: string) {
   const { handle } = run;
@@ -28,7 +28,7 @@ export const modelHandover = Effect.fnUntraced(function* (run: Run, reason: stri
   if (tokens > handle.settings.contextLimit) return undefined;
   const reply = yield* lastStep(run, { body: handle.format.request(endingWith(view, ask), handle.dialect), tokens });
   const { text, calls } = handle.format.read(reply.items);
-  return calls.length > 0 ? undefined : ({ by: "model", text: text.trim() } satisfies Handover);
+  return calls.length > 0 || reply.paused ? undefined : ({ by: "model", text: text.trim() } satisfies Handover);
 });
 
 const linesOf = ({ role, text, calls, results }: Content): string[] => [

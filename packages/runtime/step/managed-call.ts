@@ -23,6 +23,8 @@ import { type BuiltRequest, type RequestOptions, request } from "./request.ts";
 /** After this many rounds in a row with only the engine's tools the model is told to move on, and soon stopped. */
 const ENGINE_ROUNDS = 12;
 const ENGINE_ROUNDS_AFTER_TELLING = 4;
+/** At this many pauses the turn goes to the host unfinished, and its next call carries on. */
+const PAUSES = 8;
 /** What is kept of a request that the provider refused as too long. */
 const AFTER_OVERFLOW = 0.75;
 
@@ -83,7 +85,7 @@ const sendView = Effect.fnUntraced(function* <E>(handle: Handle, options: Reques
   });
 });
 
-/** Builds the view, calls the model and serves the engine's tools, until there is a reply for the host. */
+/** Builds the view, calls the model, serves the engine's tools and continues pauses, until there is a reply for the host. */
 export const managedCall = Effect.fnUntraced(function* <E>(
   handle: Handle,
   options: RequestOptions,
@@ -91,8 +93,9 @@ export const managedCall = Effect.fnUntraced(function* <E>(
   keep: Keep = (reply) => append(handle, reply.items, { usage: reply.rawUsage }),
 ): Effect.fn.Return<ManagedReply, E | ManagedError> {
   const rounds: Round[] = [];
-  while (rounds.length < ENGINE_ROUNDS + ENGINE_ROUNDS_AFTER_TELLING) {
-    const reminder = rounds.length === ENGINE_ROUNDS ? handle.settings.texts.enoughEngineCalls : undefined;
+  let pauses = 0;
+  while (rounds.length - pauses < ENGINE_ROUNDS + ENGINE_ROUNDS_AFTER_TELLING) {
+    const reminder = rounds.length - pauses === ENGINE_ROUNDS ? handle.settings.texts.enoughEngineCalls : undefined;
     const reply = yield* sendView(
       handle,
       rounds.length === 0 ? options : { ...options, context: undefined, instruction: reminder },
@@ -101,13 +104,14 @@ export const managedCall = Effect.fnUntraced(function* <E>(
     const appended = yield* keep(reply, rounds);
     rounds.push({ reply, appended });
     if (!isForHost(appended)) continue;
+    if (reply.paused && appended.done && ++pauses < PAUSES) continue;
 
     const { pending, done, windowId } = appended;
     const total = (field: keyof Usage): number => sum(rounds.map(({ reply }) => reply.usage?.[field] ?? 0));
     const texts = rounds.map(({ reply }) => handle.format.read(reply.items).text).filter((text) => text !== "");
     return {
       pending,
-      done,
+      done: done && !reply.paused,
       windowId,
       results: rounds.flatMap(({ appended }) => appended.results),
       text: texts.join("\n\n"),
@@ -116,7 +120,7 @@ export const managedCall = Effect.fnUntraced(function* <E>(
     };
   }
   return yield* new EngineRoundsExceeded({
-    message: `The model called only context tools ${rounds.length} times in a row`,
+    message: `The model called only context tools ${rounds.length - pauses} times in a row`,
   });
 });
 
@@ -137,7 +141,7 @@ export const sendTo =
       if (delta.type === "call" && delta.name && serves(scene, delta.name)) hidden.add(delta.index);
       if (delta.type !== "call" || !hidden.has(delta.index)) options.onDelta?.(delta);
     };
-    return Effect.tapError(model.call(body, { ...options, onDelta }), (failure) =>
+    return Effect.tapError(model.call(body, { ...options, onDelta, mayPause: true }), (failure) =>
       keepFailure(handle, failure, handle.run),
     );
   };

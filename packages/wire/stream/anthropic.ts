@@ -6,10 +6,14 @@ const STOPS = new Map<string, Stop>([
   ["end_turn", "normal"],
   ["tool_use", "normal"],
   ["stop_sequence", "normal"],
+  ["pause_turn", "paused"],
+  ["compaction", "paused"],
   ["max_tokens", "length"],
   ["model_context_window_exceeded", "overflow"],
   ["refusal", "refusal"],
 ]);
+
+export const isPause = (stopReason: unknown): boolean => STOPS.get(stringIn(stopReason)) === "paused";
 
 export const anthropic: Api = {
   path: "/messages",

@@ -21,8 +21,8 @@ export interface Assembler {
   finish(): { readonly complete: boolean; readonly body: JsonObject };
 }
 
-/** Why a reply ended. Only reasons known to be good are `normal`. */
-export type Stop = "normal" | "length" | "overflow" | "refusal" | "other";
+/** Why a reply ended. Only reasons known to be good are `normal`. A `paused` one goes on when it is sent back. */
+export type Stop = "normal" | "paused" | "length" | "overflow" | "refusal" | "other";
 
 export interface Ending {
   /** The provider's own JSON for the reply, ready for `append`. */

@@ -4,7 +4,8 @@ import { API_NAMES, formats } from "../formats.ts";
 import { judgeReply, readReply } from "./reply.ts";
 
 const verdict = (format, body) =>
-  Result.match(readReply(formats[format], body), { onFailure: (fault) => fault, onSuccess: judgeReply })?.code;
+  Result.match(readReply(formats[format], body), { onFailure: (fault) => fault, onSuccess: (read) => judgeReply(read) })
+    ?.code;
 
 const call = { id: "a", type: "function", function: { name: "f", arguments: '{"a' } };
 

@@ -3,8 +3,10 @@ import { digest, randomId } from "../hashing.ts";
 import { Refusal } from "../refusal.ts";
 import { seal } from "../seal.ts";
 import type { Api, Call, Json, Output, Prompt, StreamEvent } from "../types.ts";
-import type { MessagesBody } from "./blocks.ts";
+import { type MessagesBody, mergeRoles } from "./blocks.ts";
 import { readMessages } from "./request.ts";
+import { openSearches, searchResult } from "./searches.ts";
+import { through } from "./thinking.ts";
 
 /** A content block: how it starts, the deltas that fill it, and the fields that they add up to. */
 interface Draft {
@@ -22,6 +24,8 @@ const ERROR_TYPES: Record<number, string> = {
   529: "overloaded_error",
 };
 
+const SEARCH = { name: "web_search", arguments: '{"query":"prices"}' };
+
 const event = (name: string, fields: Json = {}): StreamEvent => ({
   name,
   data: { type: name, ...fields },
@@ -38,11 +42,13 @@ export const messages: Api<MessagesBody> = {
   overflow: (tokens, limit) => new Refusal("overflow", `prompt is too long: ${tokens} tokens > ${limit} maximum`),
 
   render(body, prompt, output, { input, cached, written }) {
-    const drafts = draftsOf(prompt, output);
-    const stop = {
-      stop_reason: output.cutShort ? "max_tokens" : output.calls.length > 0 ? "tool_use" : "end_turn",
-      stop_sequence: null,
-    };
+    const found = openSearches(mergeRoles(body)).map(searchResult);
+    const prefix = found.reduce((before, block) => through(before, "assistant", block), prompt.binding.prefix);
+    const drafts = [
+      ...found.map((block) => ({ start: { ...block }, deltas: [], done: {} })),
+      ...draftsOf({ ...prompt.binding, prefix }, output),
+    ];
+    const stop = { stop_reason: stopReasonOf(output), stop_sequence: null };
     const inputUsage = {
       input_tokens: input - cached - written,
       cache_read_input_tokens: cached,
@@ -81,15 +87,22 @@ export const messages: Api<MessagesBody> = {
   },
 };
 
+function stopReasonOf({ cutShort, calls, search }: Output): string {
+  if (cutShort) return "max_tokens";
+  if (calls.length > 0) return "tool_use";
+  return search ? "pause_turn" : "end_turn";
+}
+
 const deltasOf = (type: string, field: string, text: string): Json[] =>
   piecesOf(text).map((piece) => ({ type, [field]: piece }));
 
-const draftsOf = ({ binding }: Prompt, { reasoning, text, calls }: Output): Draft[] => [
+const draftsOf = (binding: Prompt["binding"], { reasoning, text, search, calls }: Output): Draft[] => [
   ...(reasoning ? [thinkingDraft(reasoning, seal({ ...binding, content: digest(reasoning) }))] : []),
   ...(text
     ? [{ start: { type: "text", text: "" }, deltas: deltasOf("text_delta", "text", text), done: { text } }]
     : []),
-  ...calls.map(callDraft),
+  ...(search ? [callDraft("server_tool_use", { id: `srvtoolu_${randomId()}`, ...SEARCH })] : []),
+  ...calls.map((call) => callDraft("tool_use", call)),
 ];
 
 const thinkingDraft = (thinking: string, signature: string): Draft => ({
@@ -98,8 +111,8 @@ const thinkingDraft = (thinking: string, signature: string): Draft => ({
   done: { thinking, signature },
 });
 
-const callDraft = ({ id, name, arguments: given }: Call): Draft => ({
-  start: { type: "tool_use", id, name, input: {} },
+const callDraft = (type: string, { id, name, arguments: given }: Call): Draft => ({
+  start: { type, id, name, input: {} },
   deltas: deltasOf("input_json_delta", "partial_json", given),
   done: { input: parseOrEmpty(given) },
 });

@@ -6,6 +6,7 @@ export interface Block extends Part {
   input?: unknown;
   tool_use_id?: string;
   content?: Content<Block>;
+  status?: string;
   thinking?: string;
   signature?: string;
   cache_control?: { ttl?: string } | null;

@@ -3,6 +3,7 @@ import { refuse } from "../refusal.ts";
 import { checkToolNames } from "../shared-rules.ts";
 import type { Rules } from "../types.ts";
 import { type Block, isThinking, type Merged, type MessagesBody, type Placed, withInner } from "./blocks.ts";
+import { openSearches } from "./searches.ts";
 
 export function checkStructure(body: MessagesBody, merged: Merged[], rules: Rules): void {
   if (!(body.max_tokens >= 1)) refuse("missing_field", "max_tokens: Field required");
@@ -27,6 +28,8 @@ export function checkStructure(body: MessagesBody, merged: Merged[], rules: Rule
       "tool_blocks_without_tools",
       "Requests which include `tool_use` or `tool_result` blocks must define `tools`.",
     );
+  if (blocks.some(({ status }) => status === "running") && !body.tools?.some(({ type }) => type === "wait_20261101"))
+    refuse("wait_missing", "A request with a `running` result must declare the `wait_20261101` tool.");
   checkMarkers([...(body.tools ?? []), ...blocks, body].flatMap(({ cache_control }) => cache_control ?? []));
 }
 
@@ -44,7 +47,8 @@ function checkRoles(merged: Merged[], { midHistorySystem }: Rules): void {
       );
   });
   if (merged[0]?.role !== "user") refuse("first_role", 'messages: first message must use the "user" role');
-  if (merged.at(-1)?.role === "assistant")
+  const isPaused = openSearches(merged).length > 0;
+  if (merged.at(-1)?.role === "assistant" && !isPaused)
     refuse(
       "ends_on_assistant",
       "This model does not support assistant message prefill. The conversation must end with a user message.",
@@ -69,9 +73,10 @@ function checkBlock({ block, path }: Placed): void {
 
 function checkPairing(merged: Merged[]): void {
   const used = new Set<string | undefined>();
+  const running = new Set<string | undefined>();
   let calls: (string | undefined)[] = [];
   for (const { role, at, blocks } of merged) {
-    checkResults(calls, role === "user" ? blocks : [], at);
+    checkResults(calls, running, role === "user" ? blocks : [], at);
     calls = [];
     for (const { block, path } of blocks) {
       const owner =
@@ -85,7 +90,13 @@ function checkPairing(merged: Merged[]): void {
   }
 }
 
-function checkResults(calls: (string | undefined)[], blocks: Placed[], at: number): void {
+/** `running` holds the calls that may have further results, and is kept up to date. */
+function checkResults(
+  calls: (string | undefined)[],
+  running: Set<string | undefined>,
+  blocks: Placed[],
+  at: number,
+): void {
   const answered = new Set<string | undefined>();
   const missing = new Set(calls);
   let leading = true;
@@ -93,7 +104,7 @@ function checkResults(calls: (string | undefined)[], blocks: Placed[], at: numbe
     const id = block.tool_use_id;
     leading &&= block.type === "tool_result";
     if (block.type !== "tool_result") continue;
-    if (!calls.includes(id))
+    if (!calls.includes(id) && !running.has(id))
       refuse(
         "orphan_result",
         `${path}: unexpected \`tool_use_id\` found in \`tool_result\` blocks: ${id}. Each \`tool_result\` block must have a corresponding \`tool_use\` block in the previous message.`,
@@ -104,6 +115,8 @@ function checkResults(calls: (string | undefined)[], blocks: Placed[], at: numbe
         `${path}: each tool_use must have a single result. Found multiple \`tool_result\` blocks with id: ${id}`,
       );
     answered.add(id);
+    if (block.status === "running") running.add(id);
+    else running.delete(id);
     if (leading) missing.delete(id);
   }
   if (missing.size > 0)

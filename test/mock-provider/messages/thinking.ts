@@ -3,7 +3,11 @@ import { digest, keyOf } from "../hashing.ts";
 import { refuse } from "../refusal.ts";
 import { unseal } from "../seal.ts";
 import type { Prompt, Rules } from "../types.ts";
-import { essence, isThinking, type Merged, type MessagesBody } from "./blocks.ts";
+import { type Block, essence, isThinking, type Merged, type MessagesBody } from "./blocks.ts";
+
+/** The prefix that ends with this block. */
+export const through = (prefix: string, role: string, block: Block): string =>
+  digest(prefix + keyOf([role, essence(block)]));
 
 /**
  * A signature covers the system prompt, the tools, every earlier block that is not thinking, and the thinking block
@@ -23,7 +27,7 @@ export function checkThinking(
   const dropped: string[] = [];
   for (const { role, blocks } of merged) {
     for (const { block, path } of blocks) {
-      if (!isThinking(block)) prefix = digest(prefix + keyOf([role, essence(block)]));
+      if (!isThinking(block)) prefix = through(prefix, role, block);
       if (block.type !== "thinking") continue;
       const sealed = unseal(block.signature);
       if (!sealed && rules.foreignSignatures) continue;
