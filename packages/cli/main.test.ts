@@ -12,6 +12,7 @@ const SETTINGS = { contextLimit: 200_000, tools: "all", json: true };
 it.each([
   ["replay", /^casement: missing required argument 'files'\nSee casement replay --help\n$/],
   ["conform --base-url nowhere --model m", /^casement: option '--base-url <url>'.* Expected a URL/],
+  ["list ", /^casement: db: Expected a file's name/],
   ["replay missing.json", /^casement: missing.json: no such file or directory\n$/],
 ])("refuses `%s` in the one form, with status 1", async (line, err) => {
   expect(await casement(line.split(" "))).toEqual({ status: 1, out: "", err: expect.stringMatching(err) });

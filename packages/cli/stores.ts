@@ -10,8 +10,11 @@ import { readArchive } from "./files.ts";
 
 const NAMES_OFFERED = 8;
 
-const scoped = (db: string, readOnly: boolean) =>
-  Effect.acquireRelease(openStore(db, { readOnly }), (store) => store.close);
+const scoped = Effect.fnUntraced(function* (db: string, readOnly: boolean) {
+  if (db === "")
+    return yield* new InvalidInput({ place: "db", problem: "Expected a file's name or a postgres:// URL" });
+  return yield* Effect.acquireRelease(openStore(db, { readOnly }), (store) => store.close);
+});
 
 /** Opens a store without making or changing it. */
 export const readStore = (db: string) => scoped(db, true);
