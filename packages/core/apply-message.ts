@@ -8,6 +8,8 @@ const WORDS_KEPT = 1000;
 const INTERRUPTIONS_KEPT = 64;
 /** No tokenizer differs from ours by more; a larger ratio comes from something that a rewrite may remove. */
 const LARGEST_SCALE = 2.5;
+/** A template's fixed tokens would pass for a large ratio in a short request, so this many count as agreed on. */
+const AGREED_TOKENS = 2000;
 
 /** `apply` for a message, whose id is `state.seq`. */
 export function applyMessage(state: State, message: Message): State {
@@ -15,7 +17,9 @@ export function applyMessage(state: State, message: Message): State {
     const { ids, tokens } = state.system;
     return { ...state, system: { ids: [...ids, state.seq], tokens: tokens + message.tokens } };
   }
-  if (message.place === "log") return { ...state, interrupted: without(state.interrupted, message.answers ?? []) };
+  if (message.place === "log") {
+    return withAside({ ...state, interrupted: without(state.interrupted, message.answers ?? []) }, message);
+  }
   if (message.role === "assistant") return startRound(state, message);
   if (message.role === "tool") return addResult(state, message);
   return addSaid(state, message);
@@ -34,6 +38,9 @@ function addWord(state: State, home: string): State {
   const [dropped] = words.splice(words[0]?.id === state.opening ? 1 : 0, 1);
   return { ...state, words, wordsDroppedThrough: dropped?.id ?? 0 };
 }
+
+const withAside = (state: State, { aside, scoped, window }: Message): State =>
+  aside && !scoped ? addWord(state, window) : state;
 
 function addSaid(state: State, { window, role, scoped, tokens }: Message): State {
   const id = state.seq;
@@ -75,7 +82,8 @@ function calibration({ basis, usage }: Message): Partial<Window> {
   if (!basis || !usage || basis.estimate === 0) return {};
   // A count below ours is not believed: some servers truncate silently and report what was left.
   const reported = Math.max(usage.input, basis.estimate);
-  return { measured: { ...basis, reported }, scale: Math.min(LARGEST_SCALE, reported / basis.estimate) };
+  const ratio = (reported + AGREED_TOKENS) / (basis.estimate + AGREED_TOKENS);
+  return { measured: { ...basis, reported }, scale: Math.min(LARGEST_SCALE, ratio) };
 }
 
 function addResult(state: State, message: Message): State {
@@ -94,5 +102,5 @@ function addResult(state: State, message: Message): State {
     const item = items[at];
     return item?.kind === "round" ? { items: items.with(at, { ...item, results: item.results.concat(result) }) } : {};
   });
-  return message.aside ? addWord(placed, round.window) : placed;
+  return withAside(placed, message);
 }

@@ -38,7 +38,11 @@ export function apply(previous: State, event: Event): State {
       return applyEntry(state, event);
     case "window_completed": {
       const completed = { seq, result: event.result };
-      const done = withWindow(state, event.window, ({ revision }) => ({ completed, revision: revision + 1 }));
+      const finished = state.finished.concat({ id: event.window, seq });
+      const done = withWindow({ ...state, finished }, event.window, ({ revision }) => ({
+        completed,
+        revision: revision + 1,
+      }));
       return activate(done, returnTarget(done, windowOf(done, event.window)), { seq, round: event.round });
     }
     case "memory_written":
@@ -58,16 +62,14 @@ export function apply(previous: State, event: Event): State {
         recentFolds: recentFolds.filter(({ id }) => id !== event.fold),
       }));
     case "checkpoint_requested":
-      return withWindow(state, event.window, ({ narration }) => ({
-        checkpointRequested: true,
+      return withWindow(withCheckpointRequest(state, event.window, true), event.window, ({ narration }) => ({
         narration: narration?.status === "failed" ? undefined : narration,
       }));
     case "narrated":
       return withWindow(state, event.window, () => ({ narration: event.narration }));
     case "checkpointed":
-      return withWindow(state, event.window, () => ({
+      return withWindow(withCheckpointRequest(state, event.window, false), event.window, () => ({
         checkpoint: { id: seq, coveredThrough: event.coveredThrough },
-        checkpointRequested: false,
         roundsSinceCheckpoint: 0,
         baseAt: seq,
         narration: undefined,
@@ -93,16 +95,25 @@ function applyEntry(state: State, { window: id, goal, handoff, round }: EventOf<
   const visit = { seq: state.seq, handoff, round };
   if (!findWindow(state, id)) {
     const window = { ...newWindow(id, goal ?? "", windowOf(state).scale), parent: state.active };
-    return activate({ ...state, windows: [...state.windows, window] }, id, visit);
+    const made = { ...state, windows: state.windows.concat(window), windowIds: state.windowIds.concat(id) };
+    return activate(made, id, visit);
   }
-  const reopened = withWindow(state, id, ({ completed, revision }) =>
-    completed ? { completed: undefined, revision: revision + 1 } : {},
-  );
+  if (!windowOf(state, id).completed) return activate(state, id, visit);
+  const finished = state.finished.filter((window) => window.id !== id);
+  const reopened = withWindow({ ...state, finished }, id, ({ revision }) => ({
+    completed: undefined,
+    revision: revision + 1,
+  }));
   return activate(reopened, id, visit);
 }
 
 const activate = (state: State, active: string, visit: State["visit"]): State =>
   withRecordDue({ ...state, active, visit }, active);
+
+function withCheckpointRequest(state: State, id: string, isRequested: boolean): State {
+  const others = state.checkpointsRequested.filter((other) => other !== id);
+  return { ...state, checkpointsRequested: isRequested ? [...others, id] : others };
+}
 
 const withMemory = (state: State, owner: string | null, change: Partial<Memory>): State =>
   owner === null ? { ...state, shared: { ...state.shared, ...change } } : withWindow(state, owner, () => change);
@@ -121,12 +132,13 @@ function applyWrite(state: State, { owner, changes, round }: EventOf<"memory_wri
 }
 
 function applyRewrite(state: State, { window: id, reason, keep, items }: EventOf<"rewritten">): State {
-  return withWindow(withRecordDue({ ...state, managed: true }, id), id, (window) => ({
+  const settled = reason === "compress" ? withCheckpointRequest(state, id, false) : state;
+  return withWindow(withRecordDue({ ...settled, managed: true }, id), id, (window) => ({
     items: [...window.items.slice(0, keep), ...items],
     rewrittenAt: state.seq,
     // Earlier records may be hidden now, so the next one starts again from the header.
     toldThrough: reason === "setup" ? window.toldThrough : 0,
-    checkpointRequested: window.checkpointRequested && reason !== "compress",
+
     ...((reason === "fold" || reason === "unfold") && { baseAt: state.seq, narration: undefined }),
   }));
 }

@@ -50,22 +50,22 @@ const covers = (ids: readonly string[], answers: readonly string[]): boolean =>
   without(ids, answers).length === ids.length - answers.length;
 
 /** Undefined if the message answers a call that is neither open nor recently interrupted. */
-export function resultEvent(scene: Scene, message: Message): MessageEvent | undefined {
+export function resultEvent(scene: Scene, message: Message, scoped: boolean): MessageEvent | undefined {
   const { state, settings } = scene;
   const { content } = message;
   const answers = content.results.map((result) => result.callId);
   const window = windowOf(state, state.round?.window);
-  const event = { ...base(window.id, message), answers };
+  const aside = content.text.trim() !== "" && { aside: true, ...(scoped && { scoped }) };
+  const event = { ...base(window.id, message), answers, ...aside };
   if (!covers(unansweredCalls(state), answers)) {
     return covers(state.interrupted, answers) ? { ...event, place: "log" } : undefined;
   }
-  const placed = { ...event, ...(content.text.trim() !== "" && { aside: true }) };
-  if (settings.tools !== "all" && !state.managed) return placed;
+  if (settings.tools !== "all" && !state.managed) return event;
   // Only what comes before the result may be pointed at, and a note may have come after its round.
   const before = window.items.slice(0, window.items.findLastIndex(isRound) + 1);
   const incoming = { id: state.seq + 1, content, tokens: event.tokens };
   const { tokens, cuts } = shape(scene, incoming, before, usualPreview(scene, window));
-  return cuts ? { ...placed, shown: { tokens, cuts } } : placed;
+  return cuts ? { ...event, shown: { tokens, cuts } } : event;
 }
 
 /** The engine's own answer to a call in the newest round. */

@@ -129,17 +129,19 @@ function requestLines(scene: Scene, window: Window): string[] {
       : item.kind === "said" && item.id <= answeredThrough && eventAt(scene, item.id, "message").role === "user";
   const firstOpen = Math.min(request, words.find(({ id }) => id > answeredThrough)?.id ?? request);
   const earlier = window.items.some(looksOpen) ? [texts.earlierAnswered(messageId(firstOpen))] : [];
-  return [...earlier, texts.requestOpen(messageId(request))];
+  const newest = words.at(-1)?.id ?? 0;
+  const later = newest > request ? [texts.addedSince(messageId(newest))] : [];
+  return [...earlier, texts.requestOpen(messageId(request)), ...later];
 }
 
 function finishedLines({ state, settings: { texts } }: Scene, window: Window): string[] {
-  const finished = state.windows
-    .filter(({ completed }) => completed && completed.seq > window.toldThrough)
-    .flatMap(({ id, completed }) => (completed ? [{ id, ...completed }] : []))
-    .sort((a, b) => a.seq - b.seq);
-  const shown = finished.slice(-FINISHED_SHOWN).map(({ id, result }) => `- ${id}: ${oneLine(result, RESULT_LENGTH)}`);
-  const rest = moreLines(texts, finished.length - shown.length);
-  return shown.length > 0 ? [texts.finishedWindows, ...shown, ...rest] : [];
+  const { finished } = state;
+  const firstUntold = finished.findIndex(({ seq }) => seq > window.toldThrough);
+  if (firstUntold < 0) return [];
+  const shown = finished
+    .slice(Math.max(firstUntold, finished.length - FINISHED_SHOWN))
+    .map(({ id }) => `- ${id}: ${oneLine(windowOf(state, id).completed?.result ?? "", RESULT_LENGTH)}`);
+  return [texts.finishedWindows, ...shown, ...moreLines(texts, finished.length - firstUntold - shown.length)];
 }
 
 function unseenLines(scene: Scene, window: Window): string[] {

@@ -15,11 +15,10 @@ const SHARE_OF_BUDGET = 1 / 8;
 const LABEL_TOKENS = 10;
 const SHORTEST_CLIP = 60;
 
-/** Quotes the user's messages that the active window has missed. */
-export function catchUp(scene: Scene): Event[] {
+/** Quotes the user's messages that a window has missed, and then those in `more`. */
+export function catchUp(scene: Scene, window = windowOf(scene.state), more: readonly number[] = []): Event[] {
   const { state } = scene;
-  const window = windowOf(state);
-  const missed = missedWords(state, window);
+  const missed = missedWords(state, window).concat(more);
   const dropped = { first: window.heardThrough + 1, last: state.wordsDroppedThrough };
   if (missed.length === 0) return [];
   const quoted = fit(scene, window, missed, dropped.last >= dropped.first ? [dropped] : []);
@@ -85,10 +84,12 @@ interface Candidate {
   readonly tokens: number;
 }
 
-function candidate(scene: Scene, id: number): Candidate {
+function candidate(scene: Scene, id: number, isRequest: boolean): Candidate {
   const { role, tokens } = eventAt(scene, id, "message");
-  if (role === "user") return { id, tokens, label: id <= scene.state.answeredThrough ? "answered" : "open" };
-  return { id, label: role === "assistant" ? "reply" : "aside", tokens: countTokens(scene.content(id).text) };
+  const label = id <= scene.state.answeredThrough ? "answered" : "open";
+  if (role === "user") return { id, tokens, label };
+  const other = role === "assistant" ? "reply" : "aside";
+  return { id, label: isRequest ? label : other, tokens: countTokens(scene.content(id).text) };
 }
 
 /** Fits messages to their share of the budget: the longest are clipped first, then the oldest collapse. */
@@ -96,8 +97,11 @@ function fit(scene: Scene, window: Window, ids: readonly number[], ranges: reado
   const { opening } = scene.state;
   const live = liveRequest(scene.state, window)?.id;
   const share = Math.floor((scene.settings.budget * SHARE_OF_BUDGET) / window.scale);
-  const all = ids.map((id) => candidate(scene, id));
-  const isEarlier = ({ id, label }: Candidate): boolean => id !== live && id !== opening && label !== "reply";
+  // A user may break in with a new request beside a tool's result.
+  const breakIn = ids.findLast((id) => id > (live ?? 0) && eventAt(scene, id, "message").aside);
+  const isLive = (id: number): boolean => id === live || id === breakIn;
+  const all = ids.map((id) => candidate(scene, id, isLive(id)));
+  const isEarlier = ({ id, label }: Candidate): boolean => !isLive(id) && id !== opening && label !== "reply";
   const openingTokens = opening === live ? 0 : (all.find(({ id }) => id === opening)?.tokens ?? 0);
   const room = Math.max(share / 2, share - openingTokens);
 
@@ -107,7 +111,7 @@ function fit(scene: Scene, window: Window, ids: readonly number[], ranges: reado
   const quotes = kept.map((message): Quote => {
     const { id, label, tokens } = message;
     const most = isEarlier(message) ? cap : share;
-    if (id === live || tokens <= most) return { id, label };
+    if (isLive(id) || tokens <= most) return { id, label };
     return { id, label, keep: lengthWithin(scene.content(id).text, most - LABEL_TOKENS) };
   });
   const hidden = [...dropped, ...ranges.flatMap(({ first, last }) => [first, last])].sort((a, b) => a - b);

@@ -4,7 +4,7 @@ import type { Item } from "../protocol/items.ts";
 import type { Json } from "../protocol/json.ts";
 
 /** Raise it when `State` or `apply` changes: snapshots of another version are rebuilt from the log. */
-export const STATE_VERSION = 1;
+export const STATE_VERSION = 2;
 
 /** Thrown on a log that no engine would have written. */
 export class BrokenLog extends Error {}
@@ -50,7 +50,7 @@ export interface Window extends Memory {
   readonly completed?: { readonly seq: number; readonly result: string };
   readonly items: readonly Item[];
   readonly checkpoint?: { readonly id: number; readonly coveredThrough: number };
-  readonly checkpointRequested: boolean;
+
   readonly roundsSinceCheckpoint: number;
   /** The engine's own newest folds, with the size of what each hid. */
   readonly recentFolds: readonly { readonly id: number; readonly tokens: number }[];
@@ -75,6 +75,11 @@ export interface Window extends Memory {
 export interface State {
   readonly seq: number;
   readonly windows: readonly Window[];
+  /** The id of each. This and the next two lists spare every step a walk through thousands of windows. */
+  readonly windowIds: readonly string[];
+  /** The windows that are complete, in the order in which they became so. */
+  readonly finished: readonly { readonly id: string; readonly seq: number }[];
+  readonly checkpointsRequested: readonly string[];
   readonly active: string;
   /** How the active window became so. `round` made the switch, and is let go once the model has replied here. */
   readonly visit: { readonly seq: number; readonly handoff?: string; readonly round?: RoundRef };
@@ -104,7 +109,7 @@ export const newWindow = (id: string, goal: string, scale: number): Window => ({
   id,
   goal,
   items: [],
-  checkpointRequested: false,
+
   roundsSinceCheckpoint: 0,
   recentFolds: [],
   baseAt: 0,
@@ -117,6 +122,9 @@ export const newWindow = (id: string, goal: string, scale: number): Window => ({
 export const initialState: State = {
   seq: 0,
   windows: [newWindow(MAIN, "", 1)],
+  windowIds: [MAIN],
+  finished: [],
+  checkpointsRequested: [],
   active: MAIN,
   visit: { seq: 0 },
   shared: emptyMemory,
@@ -130,8 +138,7 @@ export const initialState: State = {
 };
 
 /** Among thousands, the one sought is nearly always `main`, which is first, or a recent one. */
-const positionOf = ({ windows }: State, id: string): number =>
-  id === MAIN ? 0 : windows.findLastIndex((window) => window.id === id);
+const positionOf = ({ windowIds }: State, id: string): number => (id === MAIN ? 0 : windowIds.lastIndexOf(id));
 
 export const findWindow = (state: State, id: string): Window | undefined => state.windows[positionOf(state, id)];
 

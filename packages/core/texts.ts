@@ -39,6 +39,7 @@ expectedWindowId is the window that your write is meant for; enter that window f
   unseenResults: (window: string, results: readonly string[]): string =>
     `Results that stayed in ${window}, which you have not seen: ${list(results)}`,
   requestOpen: (id: string): string => `The user's latest message (${id}) is still open.`,
+  addedSince: (id: string): string => `${id} was added since, and may change it.`,
   earlierAnswered: (id: string): string => `The user's messages before ${id} have been answered.`,
   requestAnswered: (id: string): string => `The user's latest message (${id}) has been answered.`,
 

@@ -26,7 +26,7 @@ const Message = event("message", {
   tokens,
   /** Where it goes, if not into its window's view: the system prompt, or nowhere (a repeated prompt, a late result). */
   place: optional(Schema.Literals(["prompt", "log"])),
-  /** A user message that belongs to its window alone. */
+  /** The user's text in it belongs to its window alone. */
   scoped: optional(Schema.Boolean),
   /** A tool message that also carries the user's text. */
   aside: optional(Schema.Boolean),

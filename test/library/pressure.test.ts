@@ -168,3 +168,20 @@ test("one very long append is folded as it goes, and loses nothing", async () =>
   expect(sizeOf(await chat.request())).toBeLessThanOrEqual(8000);
   expect(await chat.history()).toEqual(messages);
 });
+
+test("a template's fixed tokens in a short request do not make a long one look too large", async () => {
+  const { chat } = await startChat({ tools: "none" }, "Hi");
+  await chat.append([reply("Hello!")], { usage: { prompt_tokens: sizeOf(await chat.request()) + 40 } });
+  const contract = filler("clause", 24_000);
+  await chat.append([user(contract)]);
+  expect((await chat.request()).messages.at(-1).content).toBe(contract);
+});
+
+test("contexts that got no reply do not pile up", async () => {
+  const { chat } = await startChat({ contextLimit: 8000 });
+  for (let attempt = 0; attempt < 12; attempt++) {
+    const request = await chat.request({ context: filler(`attempt_${attempt}`, 1500) });
+    expect(textOf(request)).toContain(`attempt_${attempt} line 149`);
+    expect(sizeOf(request)).toBeLessThanOrEqual(8000);
+  }
+});

@@ -89,7 +89,10 @@ export function carryOut(scene: Scene, window: Window, plan: Plan): Event[] {
   const covered = writesCheckpoint ? coverable(scene, narrative, history) : [];
   const rest = history.slice(covered.length);
   // A new state record follows every rewrite. In a window with no rounds, old records are all there is to drop.
-  const tail = window.items.slice(start).filter((item) => item.kind !== "record");
+  const tail = window.items
+    .slice(start)
+    .filter((item) => item.kind !== "record")
+    .filter((item, at, items) => !isSuperseded(item, items[at + 1]));
   const stubs = [
     ...(writesCheckpoint ? checkpoint(steps, window, covered, [...rest, ...tail], plan) : []),
     ...foldRounds(steps, window, rest, tail, plan),
@@ -110,6 +113,10 @@ export function carryOut(scene: Scene, window: Window, plan: Plan): Event[] {
   const preview = plan.preview ?? usualPreview(scene, window);
   return [...steps.events, rewrite(steps.scene, window, plan.reason, items, preview)];
 }
+
+/** The text for a step that got no reply. */
+const isSuperseded = (item: Item, next: Item | undefined): boolean =>
+  item.kind === "context" && next?.kind === "context";
 
 /** A fold that a kept round carries is under the checkpoint too, if all before that round is. */
 function withoutCovered(scene: Scene, item: Item): Item {

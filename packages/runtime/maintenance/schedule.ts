@@ -16,7 +16,7 @@ const keyOf = (handle: Handle, window: string): string => `${handle.journal.log.
 
 /** Whether a narrative is being written for any window. */
 export const hasSubRun = (handle: Handle): boolean =>
-  handle.journal.state.windows.some(({ id }) => handle.maintainer?.running.has(keyOf(handle, id)));
+  [...(handle.maintainer?.running.keys() ?? [])].some((key) => key.startsWith(keyOf(handle, "")));
 
 /** After a failure there is no second try until the next checkpoint, or until someone asks. */
 export const lacksNarrative = ({ narration }: Window): boolean => !narration || narration.status === "reading";
@@ -31,7 +31,7 @@ const subRunFor = Effect.fnUntraced(function* (handle: Handle, maintainer: Maint
   if (!source || maintainer.running.has(key)) return maintainer.running.get(key);
   const { window } = source;
   // One that was prepared ahead of need may have read less than is now asked for.
-  const ready = window.checkpointRequested ? readyNarrative(window) : undefined;
+  const ready = handle.journal.state.checkpointsRequested.includes(id) ? readyNarrative(window) : undefined;
   const fallsShort = ready !== undefined && (paged || ready.through < source.through);
   if (!lacksNarrative(window) && !fallsShort) return undefined;
 
@@ -66,12 +66,11 @@ export const awaitNarrative = (handle: Handle, window: string): Effect.Effect<vo
 
 /** Writes the checkpoints that `compress` asked for, in this process or in one that died first. */
 export const writeRequestedCheckpoints = Effect.fnUntraced(function* (handle: Handle, paged = false) {
-  for (const { id } of handle.journal.state.windows.filter((window) => window.checkpointRequested)) {
+  for (const id of handle.journal.state.checkpointsRequested) {
     if (handle.maintainer) yield* narrateNow(handle, handle.maintainer, id, paged);
     yield* transact(handle, (draft) =>
       Effect.map(Effect.andThen(draft.reach(id), draft.lookBack(id)), () => {
-        const window = windowOf(draft.state, id);
-        if (window.checkpointRequested) draft.emit(...compress(draft, window));
+        if (draft.state.checkpointsRequested.includes(id)) draft.emit(...compress(draft, windowOf(draft.state, id)));
       }),
     );
   }
@@ -86,7 +85,10 @@ export const endSubRuns = ({ maintainer }: Handle, run: Ledger): Effect.Effect<v
 /** Whether the active window's checkpoint has been asked for, or is near and has no narrative yet. */
 function wantsNarrative({ journal: { state }, settings }: Handle): boolean {
   const window = windowOf(state);
-  return window.checkpointRequested || (lacksNarrative(window) && checkpointIsNear(state, settings, window));
+  return (
+    state.checkpointsRequested.includes(window.id) ||
+    (lacksNarrative(window) && checkpointIsNear(state, settings, window))
+  );
 }
 
 /** Runs after each append. While the host runs its tools the model is idle and its cache warm: the time to prepare. */

@@ -4,7 +4,7 @@ import { klona } from "klona/json";
 import { replyEvent, resultEvent, systemEvent, userEvent } from "../../core/ingest.ts";
 import { lateNotes } from "../../core/notes.ts";
 import { catchUp } from "../../core/quotes.ts";
-import { unansweredCalls } from "../../core/state.ts";
+import { unansweredCalls, windowOf } from "../../core/state.ts";
 import { check, checkOptions } from "../../protocol/check.ts";
 import type { Call, Usage } from "../../protocol/content.ts";
 import { InvalidInput, type StoreFailure } from "../../protocol/errors.ts";
@@ -128,6 +128,7 @@ export const addMessages = Effect.fnUntraced(function* (draft: Draft, batch: Bat
     windowId = event.window;
 
     if (role === "tool" && event.place === "log") draft.emit(...lateNotes(draft, id));
+    if (event.aside && event.place === "log") draft.emit(...catchUp(draft, windowOf(draft.state, windowId), [id]));
     if (role !== "assistant") continue;
     const calls = withoutResultsIn(messages, at);
     const served = yield* serveCalls(draft, { window: windowId, id }, calls, batch.guardedTools, basis);
@@ -147,7 +148,7 @@ function eventFor(draft: Draft, message: Received, scoped: boolean, answers: Bas
     case "user":
       return userEvent(draft, message, scoped);
     case "tool":
-      return resultEvent(draft, message);
+      return resultEvent(draft, message, scoped);
     case "assistant":
       if (!answers) return replyEvent(draft.state.active, message);
       return {
