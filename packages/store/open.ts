@@ -81,6 +81,11 @@ export function openStore(
   db: string,
   { readOnly = false }: { readonly readOnly?: boolean } = {},
 ): Effect.Effect<Store, StoreFailure> {
+  // Taken for a path, such a URL would be printed with its password.
+  if (/^(?!postgres(ql)?:)[a-z][\w+.:-]+:\/\//i.test(db)) {
+    const message = `Cannot open a ${db.split("://")[0]} URL. Give a postgres:// URL, or the path of a SQLite file`;
+    return Effect.fail(new StoreFailure({ code: "store_unavailable", message }));
+  }
   const opening = /^postgres(ql)?:\/\//i.test(db)
     ? Effect.flatMap(
         Effect.promise(() => import("./postgres.ts")),

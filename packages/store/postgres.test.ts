@@ -11,15 +11,16 @@ test("a password never appears in an error", async () => {
   onTestFinished(() => void server.close());
   await once(server, "listening");
   const host = `127.0.0.1:${server.address().port}`;
-  const [inUser, inQuery, malformed] = await Promise.all(
+  const [inUser, ...others] = await Promise.all(
     [
       `postgres://me:hunter2@${host}/app`,
       `postgresql://${host}/app?user=me&password=hunter2`,
       `postgres://me:hunter2/x@${host}/app`,
+      `postgresql+psycopg://me:hunter2@${host}/app`,
     ].map((url) => failureOf(openStore(url))),
   );
   expect(inUser).toMatchObject({ code: "store_unavailable", message: expect.stringContaining(`${host}/app`) });
-  expect(inspect([inUser, inQuery, malformed], { depth: null, showHidden: true })).not.toContain("hunter2");
+  expect(inspect([inUser, others], { depth: null, showHidden: true })).not.toContain("hunter2");
 });
 
 describe.skipIf(!hasPostgres)("on a server", () => {

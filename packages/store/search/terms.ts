@@ -8,9 +8,10 @@ export interface Word {
 
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ーｰﾞﾟ\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
 const LETTER = String.raw`[[\p{L}\p{N}\p{M}_]--[${UNSPACED}]]`;
+const TERMINAL_CODE = String.raw`(?:\x1b|\\u001[bB])\[[\d;]{0,32}[a-zA-Z]`;
 // Runs are bounded, since an unbounded one overflows the stack on megabytes of one character.
 const TOKEN = new RegExp(
-  String.raw`((?:\\u[0-9a-fA-F]{4}){1,512})|([[${UNSPACED}]--\p{P}][[${UNSPACED}\p{M}]--\p{P}]{0,4096})|${LETTER}{1,4096}|\p{Extended_Pictographic}`,
+  String.raw`(${TERMINAL_CODE})|((?:\\u[0-9a-fA-F]{4}){1,512})|([[${UNSPACED}]--\p{P}][[${UNSPACED}\p{M}]--\p{P}]{0,4096})|${LETTER}{1,4096}|\p{Extended_Pictographic}`,
   "gv",
 );
 const HUMP = /(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
@@ -68,7 +69,8 @@ function pairs(run: string, start: number, side: "text" | "query"): Word[] {
 /** Tool results are often JSON, so `\u4e2d` is read as its character, and `\nfoo` as `foo` too. */
 export function wordsOf(text: string, side: "text" | "query" = "text"): Word[] {
   const words: Word[] = [];
-  for (const { 0: token, 1: escaped, 2: unspaced, index: from } of text.matchAll(TOKEN)) {
+  for (const { 0: token, 1: code, 2: escaped, 3: unspaced, index: from } of text.matchAll(TOKEN)) {
+    if (code !== undefined) continue;
     if (escaped !== undefined) {
       for (const word of wordsOf(JSON.parse(`"${escaped}"`), side)) {
         words.push({ from: from + word.from * ESCAPE_LENGTH, to: from + word.to * ESCAPE_LENGTH, terms: word.terms });
