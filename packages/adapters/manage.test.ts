@@ -1,6 +1,6 @@
 import { describe, expect, it, vi } from "vitest";
 import { aiSdkModel, reads, rig, runAgent, use, WAYS } from "../../test/frameworks.ts";
-import { inOrder } from "../../test/mock-provider/index.ts";
+import { inOrder, respond } from "../../test/mock-provider/index.ts";
 import { logsIn, read } from "../../test/proxy.ts";
 import { withCasement } from "./ai-sdk/index.ts";
 
@@ -76,6 +76,22 @@ it.each(onChat)(
     expect(events.filter(({ type, role }) => type === "window_entered" || role === "assistant")).toEqual([]);
   },
 );
+
+const discarded = use("window_enter", { windowId: "a", goal: "A" }, { text: "Half a" });
+
+it.each([
+  ["LangChain", "anthropic", "schema_enforcement_failed"],
+  ["LangChain", "anthropic", "server_timeout"],
+  ["AI SDK 7", "anthropic", "server_timeout"],
+  ["Agents SDK", "openai-chat", "content_filter"],
+])("runs no call in a reply to %s on %s that ends in %s", async (framework, api, reason) => {
+  const whole = JSON.stringify(respond(api, { messages: [{ role: "user", content: "Hi" }] }, discarded));
+  const body = whole.replace(/(?<="(stop|finish)_reason":")\w+/, reason);
+  const rigged = await rig({ reply: inOrder({ status: 200, body }, "Done.") }, { tools: "all" });
+  expect((await runAgent({ framework, api, ...rigged })).text).toBe("Half a");
+  const [{ events }] = await logsIn(rigged.db);
+  expect(events.filter(({ type }) => type === "window_entered")).toEqual([]);
+});
 
 it("keeps runs with the same opening apart", async () => {
   let runs = 0;

@@ -16,6 +16,8 @@ import type { HostForm, Items } from "../runtime/reconcile/host-form.ts";
 import { type HostRequest, makeReconciler, type Outgoing, type Reconciler } from "../runtime/reconcile/reconciler.ts";
 import type { Workspace } from "../runtime/workspace.ts";
 import { formats } from "../wire/formats.ts";
+import { isPause } from "../wire/stream/anthropic.ts";
+import { isCutOff } from "./cut-off.ts";
 import type { AdapterOptions } from "./options.ts";
 
 /** One model call of the framework's, in JSON. */
@@ -39,10 +41,8 @@ export interface Answer<Response> {
   readonly response: Response;
   readonly items: Items;
   readonly usage: Json | undefined;
-  /** The model was stopped, as by the output limit or a filter. */
-  readonly isCutOff: boolean;
-  /** The provider paused the turn, perhaps before any text. The framework continues it. */
-  readonly isPaused?: boolean;
+  /** Why it ended, in the framework's words and the provider's, as far as they are known. */
+  readonly reasons: readonly unknown[];
 }
 
 export interface Outcome<Response> {
@@ -113,8 +113,8 @@ export function manager(engine: Engine, form: HostForm, options: AdapterOptions)
       answers.push(answer);
       const { text, calls } = format.read(answer.items);
       for (const { name } of calls) if (outgoing.serves(name)) served.add(name);
-      const isEmpty = text.trim() === "" && calls.length === 0 && !answer.isPaused;
-      if (answer.isCutOff || isEmpty) return yield* new Unusable();
+      const isEmpty = text.trim() === "" && calls.length === 0 && !answer.reasons.some(isPause);
+      if (answer.reasons.some(isCutOff) || isEmpty) return yield* new Unusable();
       return { items: answer.items, usage: format.usage(answer.usage), rawUsage: answer.usage, body: {} };
     });
 

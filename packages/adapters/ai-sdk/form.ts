@@ -2,7 +2,6 @@ import type * as Sdk from "ai";
 import { isObject, type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import type { HostForm } from "../../runtime/reconcile/host-form.ts";
 import { aiSdk, mediaIn } from "../../wire/ai-sdk.ts";
-import { isPause } from "../../wire/stream/anthropic.ts";
 import { parseObject } from "../../wire/stream/parse.ts";
 import { hiddenIn } from "../hidden-calls.ts";
 import { toJson } from "../json.ts";
@@ -17,8 +16,6 @@ export type Streamed = Awaited<ReturnType<Model["doStream"]>>;
 export type StreamPart = Streamed["stream"] extends ReadableStream<infer Part> ? Part : never;
 export type Content = Generated["content"][number];
 export type ToolCall = Extract<Content, { type: "tool-call" }>;
-
-const CUT_OFF = new Set(["length", "content-filter", "error", "interrupted"]);
 
 export const isClientCall = (part: Content | StreamPart): part is ToolCall =>
   part.type === "tool-call" && !part.providerExecuted;
@@ -63,8 +60,7 @@ export const answerOf = <Response extends Pick<Generated, "content" | "usage" | 
   response,
   items: [toJson({ role: "assistant", content: response.content.flatMap(promptPart) })],
   usage: toJson(response.usage),
-  isCutOff: CUT_OFF.has(response.finishReason.unified),
-  isPaused: isPause(response.finishReason.raw),
+  reasons: [response.finishReason.unified, response.finishReason.raw],
 });
 
 /**

@@ -3,10 +3,9 @@ import { AIMessage, type BaseMessage, mergeUsageMetadata, SystemMessage } from "
 import type { LLMResult } from "@langchain/core/outputs";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
 import { type AgentMiddleware, createMiddleware, type ModelRequest } from "langchain";
-import { type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
+import { type JsonObject, objectIn, objectsIn } from "../../protocol/json.ts";
 import type { Engine } from "../../runtime/library/promises.ts";
 import { partsOf } from "../../wire/parts.ts";
-import { isPause } from "../../wire/stream/anthropic.ts";
 import { fromJson, toJson } from "../json.ts";
 import { type Answer, manager } from "../manage.ts";
 import type { AdapterOptions } from "../options.ts";
@@ -20,8 +19,6 @@ type Tool = ModelRequest["tools"][number];
 /** With `responseFormat`, the handler gives this in place of the last reply, whatever its type says. */
 type Structured = { readonly messages: readonly [AIMessage, ...BaseMessage[]] };
 type Response = AIMessage | Structured;
-
-const CUT_OFF = /^(length|max_tokens|max_output_tokens|content_filter|refusal|model_context_window_exceeded)$/i;
 
 /** Deriving a JSON Schema takes longer than the rest of a short step. */
 const definitions = new WeakMap<Tool, JsonObject>();
@@ -50,8 +47,7 @@ function answerOf(response: Response, info?: object): Answer<Response> {
   const item = itemOf(replyIn(response));
   const metadata = { ...objectIn(info), ...objectIn(item.additional_kwargs), ...objectIn(item.response_metadata) };
   const reason = metadata.finish_reason ?? metadata.stop_reason ?? metadata.finishReason ?? metadata.stopReason;
-  const isCutOff = CUT_OFF.test(stringIn(reason)) || metadata.status === "incomplete";
-  return { response, items: [item], usage: item.usage_metadata, isCutOff, isPaused: isPause(reason) };
+  return { response, items: [item], usage: item.usage_metadata, reasons: [reason, metadata.status] };
 }
 
 /** `thread_id` names the conversation, unless `configurable.casement` gives a `Target` that does. */

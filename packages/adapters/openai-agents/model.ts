@@ -43,14 +43,14 @@ function requestFor(request: ModelRequest, { view }: Round): ModelRequest {
 }
 
 /** Reads a chat completion or a chunk of one. The SDK itself refuses a Responses reply that is incomplete. */
-const reachedLimit = (raw: unknown): boolean =>
-  objectsIn(objectIn(raw).choices).some(({ finish_reason }) => finish_reason === "length");
+const reasonsIn = (raw: unknown): unknown[] =>
+  objectsIn(objectIn(raw).choices).flatMap(({ finish_reason }) => finish_reason ?? []);
 
 const answerOf = <Response>(response: Response, { output, usage, providerData }: Reply): Answer<Response> => ({
   response,
   items: output.map(toJson),
   usage: toJson(usage),
-  isCutOff: reachedLimit(providerData),
+  reasons: reasonsIn(providerData),
 });
 
 /** What all the rounds of a step cost, with an entry for each. */
@@ -79,19 +79,19 @@ const stream = (manage: Manage, model: Model, request: ModelRequest): AsyncItera
       const shown = rawEventFilter(round.mayServe);
       prose.startRound();
       let done: Done | undefined;
-      let isCutOff = false;
+      const reasons: unknown[] = [];
       for await (const event of model.getStreamedResponse({ ...requestFor(request, round), signal })) {
         if (event.type === "response_done") done = event;
         else if (event.type === "output_text_delta") await write({ ...event, delta: prose.next(event.delta) });
         else if (event.type === "model" && isObject(event.event)) {
-          isCutOff ||= reachedLimit(event.event);
+          reasons.push(...reasonsIn(event.event));
           const raw = shown(objectIn(event.event));
           if (raw) await write({ ...event, event: raw });
         } else if (event.type !== "response_started" || !hasStarted) await write(event);
         hasStarted ||= event.type === "response_started";
       }
       if (!done) throw new Error("The model's stream ended before its reply did");
-      return { ...answerOf(done, done.response), isCutOff };
+      return { ...answerOf(done, done.response), reasons };
     }
     const { responses, last, joined } = await manage({ ...stepOf(request), signal, send });
     if (!joined) return write(last);
