@@ -164,6 +164,7 @@ it.each([
   ["messages[0]", CHAT, { ...hello, messages: [{ role: "robot", content: "Beep" }] }],
   ["previous_response_id", "/v1/responses", { model: "mock", input: "Hi", previous_response_id: "resp_1" }],
   ["item_reference", "/v1/responses", { model: "mock", input: [{ type: "item_reference", id: "msg_1" }] }],
+  ["thread", "/v1/messages", { ...hello, max_tokens: 9, thread: { type: "continue", previous_message_id: "msg_1" } }],
 ])("passes on unmanaged, and says why: %s", async (reason, path, body) => {
   const { post, mock, db } = await proxied({}, { tools: "all" });
   expect((await post(path, body)).headers.get("x-casement-unmanaged")).toBe(reason);

@@ -5,7 +5,8 @@ import { type Endpoint, listIn, Numbering, type Splicer, withValues } from "./en
 
 export const anthropic: Endpoint = {
   form: anthropicForm,
-  obstacle: () => undefined,
+  // A thread keeps its history, system prompt and tools on the server.
+  obstacle: ({ thread }) => (thread ? "thread" : undefined),
   history({ messages, system }) {
     const history = listIn(messages);
     const blocks = listIn(system) ?? [];
