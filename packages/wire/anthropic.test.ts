@@ -74,3 +74,9 @@ test("refuses a result that would keep its call open past the round", () => {
   expect(checked("running").failure.message).toMatch(/content\[0\].*"running" result is not supported/);
   expect(checked("completed").success).toBeDefined();
 });
+
+test("a system message may hold only settings", () => {
+  const message = { role: "system", output_config: { effort: "low" } };
+  expect(anthropic.check(message, "messages[1]").success).toBe(message);
+  expect(anthropic.read([message])).toMatchObject({ role: "system", text: "" });
+});

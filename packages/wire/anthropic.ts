@@ -41,7 +41,8 @@ const isThinking = (block: JsonObject): boolean => block.type === "thinking" || 
 const blocksOf = (message: JsonObject): JsonObject[] => partsOf(message.content, TEXT);
 
 function* expectations(message: JsonObject, place: string): Iterable<Expectation> {
-  yield [Message, message, place];
+  const holdsOnlySettings = message.role === "system" && message.output_config && message.content === undefined;
+  if (!holdsOnlySettings) yield [Message, message, place];
   yield* eachByType(message.content, `${place}.content`, BLOCKS);
   for (const [at, block] of blocksOf(message).entries()) {
     const blockPlace = `${place}.content[${at}]`;

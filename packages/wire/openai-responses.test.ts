@@ -97,3 +97,13 @@ test("the engine's tools keep their optional arguments, and a built-in tool has 
 test("tools that the developer adds are no reply of the model's", () => {
   expect(responses.read([{ type: "additional_tools", role: "developer", tools: [] }]).role).toBe("system");
 });
+
+test.each(["video_read", "video_metadata"])("a %s call is the host's unless the server ran it", (name) => {
+  const pair = (execution) =>
+    [`${name}_call`, `${name}_call_output`].map((type) => ({ type, call_id: "a", execution, output: "No video" }));
+  expect(responses.group(pair("client")).map(responses.read)).toMatchObject([
+    { calls: [{ id: "a", name }] },
+    { results: [{ callId: "a", text: "No video" }] },
+  ]);
+  expect(responses.group(pair("server")).map(responses.read)).toMatchObject([{ calls: [], results: [] }]);
+});

@@ -21,7 +21,7 @@ interface CallKind {
   readonly callKey?: string;
   readonly answerKey?: string;
   readonly carrier: Carrier;
-  /** The other fields of an answer that says the call did not run. Absent if a function's output will do. */
+  /** The other fields of an answer that says the call did not run. Absent if a function's output will do, or none can. */
   notRun?(text: string): JsonObject;
 }
 
@@ -39,7 +39,11 @@ const inStreams: Carrier = {
   }),
 };
 
-const noText = (key: string): Carrier => ({ text: () => "", media: (answer) => objectsIn([answer[key]].flat()) });
+/** For an answer that is media, or at most a line on why there is none. */
+const asMedia = (key: string): Carrier => ({
+  text: (answer) => stringIn(answer[key]),
+  media: (answer) => objectsIn([answer[key]].flat()),
+});
 
 /** A computer call takes no answer but a screenshot, so one that did not run gets a transparent pixel. */
 const NO_SCREENSHOT = {
@@ -67,15 +71,22 @@ const KINDS: readonly CallKind[] = [
   {
     call: "computer_call",
     answer: "computer_call_output",
-    carrier: noText("output"),
+    carrier: asMedia("output"),
     notRun: () => ({ status: "incomplete", output: NO_SCREENSHOT }),
   },
   {
     call: "tool_search_call",
     answer: "tool_search_output",
-    carrier: noText("tools"),
+    carrier: asMedia("tools"),
     notRun: () => ({ execution: "client", status: "incomplete", tools: [] }),
   },
+  {
+    call: "video_read_call",
+    answer: "video_read_call_output",
+    carrier: asMedia("output"),
+    notRun: (output) => ({ execution: "client", status: "completed", output }),
+  },
+  { call: "video_metadata_call", answer: "video_metadata_call_output", carrier: asMedia("output") },
   {
     call: "mcp_approval_request",
     answer: "mcp_approval_response",
@@ -90,7 +101,8 @@ const BY_CALL = new Map<Json | undefined, CallKind>(KINDS.map((kind) => [kind.ca
 const BY_ANSWER = new Map<Json | undefined, CallKind>(KINDS.map((kind) => [kind.answer, kind]));
 
 function ranOnServer(item: JsonObject): boolean {
-  if (stringIn(item.type).startsWith("tool_search_")) return item.execution === "server" || !item.call_id;
+  if (item.execution === "server") return true;
+  if (stringIn(item.type).startsWith("tool_search_")) return !item.call_id;
   return stringIn(objectIn(item.environment).type).startsWith("container");
 }
 

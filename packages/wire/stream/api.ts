@@ -30,6 +30,8 @@ export interface Ending {
   readonly stop: Stop;
   /** The provider's own word for `stop`. */
   readonly stopReason: string;
+  /** It holds audio or an image, which is an answer even without text. */
+  readonly hasMedia?: boolean;
 }
 
 /** How one provider API is called, and how its responses are read. */

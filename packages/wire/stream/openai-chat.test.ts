@@ -112,3 +112,17 @@ describe("the chat assembler", () => {
     expect(result.pieces.map(({ type }) => type)).toEqual(["reasoning", "reasoning", "text"]);
   });
 });
+
+it("takes audio for progress, and its expiry for the end of a stream that gives no reason", () => {
+  const { push, finish } = openaiChat.assembler();
+  for (const audio of [{ id: "a", transcript: "Hi" }, { data: "QU" }, { data: "JD" }]) {
+    expect(push(chunk({ audio }))).toEqual([]);
+  }
+  expect(finish().complete).toBe(false);
+  push(chunk({ audio: { expires_at: 9 } }));
+  const audio = { id: "a", transcript: "Hi", data: "QUJD", expires_at: 9 };
+  expect(finish()).toMatchObject({
+    complete: true,
+    body: { choices: [{ finish_reason: "stop", message: { audio } }] },
+  });
+});

@@ -32,6 +32,7 @@ function read(body: JsonObject): Ending | undefined {
     items: [message],
     stop: stopReason === "refusal" ? "refusal" : (STOPS.get(stopReason) ?? "other"),
     stopReason,
+    hasMedia: isObject(message.audio),
   };
 }
 
@@ -54,7 +55,8 @@ function assembler(): Assembler {
         const choice = choices.get(index) ?? { fields: {}, message: {}, calls: [] };
         choices.set(index, choice);
         const added = extend(choice, chunk);
-        if (added.length > 0 || chunk.finish_reason) deltas = [...(deltas ?? []), ...(index === 0 ? added : [])];
+        const isProgress = added.length > 0 || chunk.finish_reason || objectIn(chunk.delta).audio;
+        if (isProgress) deltas = [...(deltas ?? []), ...(index === 0 ? added : [])];
       }
       return deltas;
     },
@@ -114,6 +116,8 @@ function finishChoice({ fields, message, calls }: Choice): JsonObject {
   const content = message.content ?? null;
   return {
     ...fields,
+    // A stream of audio may end with its expiry, and give no reason.
+    ...(!fields.finish_reason && objectIn(message.audio).expires_at !== undefined && { finish_reason: "stop" }),
     message: { ...message, role: message.role ?? "assistant", content, ...(calls.length > 0 && { tool_calls }) },
   };
 }

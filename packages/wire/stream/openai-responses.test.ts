@@ -52,3 +52,14 @@ it("takes news of a server's tool for progress, and not the wait in its queue", 
   expect(push({ type: "response.image_generation_call.partial_image" })).toEqual([]);
   expect(push({ type: "response.queued" })).toBeUndefined();
 });
+
+it.each([
+  [{ type: "computer_call", call_id: "a" }, "computer"],
+  [{ type: "mcp_approval_request", id: "a", name: "fold" }, "mcp_approval_request"],
+  [{ type: "program", call_id: "a" }],
+  [{ type: "shell_call", call_id: "a", environment: { type: "container_reference" } }],
+  [{ type: "shell_call_output", call_id: "a" }],
+])("streams as calls only those that the host answers, under the same names: %j", (item, name = undefined) => {
+  const deltas = openaiResponses.assembler().push({ type: "response.output_item.added", output_index: 0, item });
+  expect(deltas).toEqual(name && [{ type: "call", index: 0, id: "a", name, text: "" }]);
+});

@@ -1,5 +1,5 @@
 import { isObject, type JsonObject, numberIn, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
-import { qualifiedName } from "../responses-calls.ts";
+import { isCall, readCall } from "../responses-calls.ts";
 import { type Api, type Assembler, bearer, type Delta, type Ending, piece, type Stop } from "./api.ts";
 
 const STOPS = new Map<string, Stop>([
@@ -31,7 +31,8 @@ function read(body: JsonObject): Ending | undefined {
   const items = objectsIn(body.output);
   const refused = items.some((item) => objectsIn(item.content).some((part) => part.type === "refusal"));
   const stopReason = refused ? "refusal" : stringIn(objectIn(body.incomplete_details).reason ?? body.status);
-  return { items, stop: STOPS.get(stopReason) ?? "other", stopReason };
+  const hasMedia = items.some(({ type, result }) => type === "image_generation_call" && result);
+  return { items, stop: STOPS.get(stopReason) ?? "other", stopReason, hasMedia };
 }
 
 function assembler(): Assembler {
@@ -53,9 +54,9 @@ function assembler(): Assembler {
         case "response.reasoning_summary_text.delta":
           return piece("reasoning", event.delta);
         case "response.output_item.added": {
-          if (typeof item.call_id !== "string") return undefined;
-          const name = qualifiedName(item) || stringIn(item.type);
-          const call = { type: "call", index: calls.size, id: item.call_id, name, text: "" } as const;
+          if (!isCall(item)) return undefined;
+          const { id, name } = readCall(item);
+          const call = { type: "call", index: calls.size, id, name, text: "" } as const;
           calls.set(at, call);
           return [call];
         }

@@ -68,3 +68,10 @@ it("keeps the cached count that llama.cpp gives in its timings", () => {
   }).success;
   expect([usage.cached, format.usage(rawUsage).cached]).toEqual([80, 80]);
 });
+
+it.each([
+  ["openai-chat", { choices: [{ message: { role: "assistant", audio: { id: "a" } }, finish_reason: "stop" }] }],
+  ["openai-responses", { status: "completed", output: [{ type: "image_generation_call", result: "QUJD" }] }],
+])("takes a %s reply of media alone for an answer", (format, body) => {
+  expect(verdict(format, body)).toBeUndefined();
+});

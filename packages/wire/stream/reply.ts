@@ -40,13 +40,16 @@ export function readReply(format: Format<FormatName>, body: JsonObject): Result.
 export const withoutInlineReasoning = (text: string): string => text.replace(/^\s*<think>.*?(<\/think>|$)/s, "");
 
 /** Why a reply must not be used. Undefined when it ended normally with something to show, or paused as it may. */
-export function judgeReply({ stop, stopReason, content, usage }: Reading, mayPause = false): Fault | undefined {
+export function judgeReply(
+  { stop, stopReason, hasMedia, content, usage }: Reading,
+  mayPause = false,
+): Fault | undefined {
   const answer = withoutInlineReasoning(content.text);
   const said = content.calls.reduce((sum, call) => sum + 1 + call.arguments.length, answer.trim().length);
   const thought = content.reasoning.length + content.text.length - answer.length;
   switch (stop) {
     case "normal":
-      return said > 0 ? undefined : fault("empty_reply", "The reply has no text and no tool calls");
+      return said > 0 || hasMedia ? undefined : fault("empty_reply", "The reply has no text and no tool calls");
     case "paused":
       return mayPause ? undefined : fault("reply_cut_off", `The reply paused before its end (${stopReason})`);
     case "refusal":
