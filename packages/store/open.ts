@@ -49,7 +49,10 @@ function storeOn(database: Database): Store {
         return log;
       }),
     list: (namespace) => read(() => listLogs(namespace)),
-    delete: (log) => write(() => removeLog(database, log)).pipe(Effect.andThen(scrub)),
+    delete: (...logs) =>
+      write(function* () {
+        for (const log of logs) yield* removeLog(database, log);
+      }).pipe(Effect.andThen(scrub)),
 
     read: (log, span) => read(() => readEvents(log, span)),
     pick: (log, seqs) => read(() => pickEvents(log, seqs)),

@@ -68,8 +68,8 @@ export interface Store {
   fork(source: Log, seq: number, address: Address): Stored<Log | undefined>;
   /** One namespace's logs, or without one all logs, most recently changed first. */
   list(namespace?: string): Stored<LogSummary[]>;
-  /** Afterwards the log's text is nowhere in the store's files. */
-  delete(log: Log): Stored<void>;
+  /** Afterwards the logs' text is nowhere in the store's files. */
+  delete(...logs: readonly Log[]): Stored<void>;
 
   read(log: Log, span: Span): Stored<Entry[]>;
   /** Those of the entries that exist, in the log's order. */

@@ -5,9 +5,10 @@ import { check } from "../../protocol/check.ts";
 import { InvalidInput } from "../../protocol/errors.ts";
 import { messageId } from "../../protocol/ids.ts";
 import { exportArchive, importArchive } from "../../runtime/library/archives.ts";
+import { erase } from "../../runtime/library/erase.ts";
 import { type Recording, stepIn, stepsIn } from "../../runtime/log/recording.ts";
 import { DEFAULT_NAMESPACE } from "../../runtime/options.ts";
-import { deleteWithChildren, listWithoutChildren } from "../../runtime/runs/child-logs.ts";
+import { listWithoutChildren } from "../../runtime/runs/child-logs.ts";
 import { addressOf } from "../../runtime/workspace.ts";
 import { formats } from "../../wire/formats.ts";
 import { readArchive, writePrivate } from "../files.ts";
@@ -120,8 +121,9 @@ export const runImport = (db: string, file: string, flags: ImportFlags): Promise
 export const runDelete = (db: string, ids: readonly string[], flags: StoreFlags): Promise<void> =>
   Effect.gen(function* () {
     const store = yield* writeStore(db);
-    for (const log of yield* Effect.forEach(new Set(ids), (id) => findLog(store, id, flags))) {
-      yield* deleteWithChildren(store, log);
+    const logs = yield* Effect.forEach(new Set(ids), (id) => findLog(store, id, flags));
+    yield* erase(store, logs);
+    for (const log of logs) {
       report(flags, { namespace: log.namespace, id: log.id, deleted: true }, `Deleted ${JSON.stringify(log.id)}`);
     }
   }).pipe(Effect.scoped, Effect.runPromise);

@@ -10,7 +10,6 @@ import { transact } from "../handle.ts";
 import type { Rewrite } from "../log/rewrites.ts";
 import type { CallOptions, ModelFailure, ModelOptions } from "../model/model.ts";
 import { allowOnly } from "../options.ts";
-import { deleteWithChildren } from "../runs/child-logs.ts";
 import type { RunOptions } from "../runs/options.ts";
 import type { RunError, Site } from "../runs/run.ts";
 import { startRun } from "../runs/start.ts";
@@ -20,6 +19,7 @@ import { type ManagedError, type ManagedReply, managedCall, modelFor, sendTo } f
 import { type RequestOptions, request } from "../step/request.ts";
 import { exportArchive } from "./archives.ts";
 import * as commands from "./commands.ts";
+import { erase } from "./erase.ts";
 import { type MemoryTarget, type MemoryVersion, memoryHistory, restoreMemory, setLocked } from "./memory-controls.ts";
 import * as queries from "./queries.ts";
 
@@ -90,7 +90,7 @@ export interface Conversation<Format extends FormatName = "openai-chat"> {
   /** A new conversation, in the same namespace, that starts as this one stood at a message. */
   fork(options: ForkOptions): Op<Conversation<Format>>;
   export(): Op<Archive>;
-  /** Afterwards its text is nowhere in the store, nor is its child runs'. Forks are copies, and stay. */
+  /** Afterwards its text is nowhere in the store, nor is its branches' or its child runs'. Forks are copies, and stay. */
   delete(): Op<void>;
 }
 
@@ -151,6 +151,6 @@ export function conversationOn<Format extends FormatName>(
 
     fork,
     export: () => exportArchive(store, log),
-    delete: () => deleteWithChildren(store, log),
+    delete: () => erase(store, [log]),
   };
 }

@@ -12,10 +12,11 @@ import {
   type Place,
   TUNING_NAMES,
 } from "../options.ts";
-import { deleteWithChildren, listWithoutChildren } from "../runs/child-logs.ts";
+import { listWithoutChildren } from "../runs/child-logs.ts";
 import { addressOf, findOrCreate, openHandle, type Workspace } from "../workspace.ts";
 import { checkArchive, forkLog, forkPoint, importArchive } from "./archives.ts";
 import { type Conversation, conversationOn } from "./conversation.ts";
+import { erase } from "./erase.ts";
 
 type Op<A> = Effect.Effect<A, EngineError>;
 
@@ -81,7 +82,7 @@ export function engineOn(workspace: Workspace): Engine {
     delete: Effect.fnUntraced(function* (id, place = {}) {
       yield* allowOnly(["namespace"], place);
       const log = yield* store.find(yield* addressOf(id, place));
-      if (log) yield* deleteWithChildren(store, log);
+      if (log) yield* erase(store, [log]);
       return log !== undefined;
     }),
   };

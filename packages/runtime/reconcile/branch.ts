@@ -36,6 +36,10 @@ const newAddress = ({ namespace, id }: Home): Address => ({
   id: id === undefined ? randomUUID() : `${id}~${randomUUID().slice(0, 13)}`,
 });
 
+/** Whether `id` is that of a branch of the conversation that the host calls `name`. */
+export const isBranchOf = (name: string, id: string): boolean =>
+  id.startsWith(name) && /^~[\da-f]{8}-[\da-f]{4}$/.test(id.slice(name.length));
+
 /** Nothing else has a fresh address, so making a log there cannot fail for that reason. */
 const made = (log: Log | undefined): Effect.Effect<Log> => (log ? Effect.succeed(log) : Effect.die("address taken"));
 

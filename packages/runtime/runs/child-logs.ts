@@ -42,12 +42,6 @@ export const descendantsOf: (store: Store, log: Log) => Effect.Effect<Log[], Sto
   },
 );
 
-/** Deletes a conversation, after those of its child runs. */
-export const deleteWithChildren = (store: Store, log: Log): Effect.Effect<void, StoreFailure> =>
-  Effect.flatMap(descendantsOf(store, log), (children) =>
-    Effect.forEach([...children.toReversed(), log], (each) => store.delete(each), { discard: true }),
-  );
-
 /** The conversations that the host made. A child's is part of its parent. */
 export const listWithoutChildren = (store: Store, namespace: string): Effect.Effect<LogSummary[], StoreFailure> =>
   Effect.map(store.list(namespace), (logs) => logs.filter(({ id }) => !CHILD_ID.test(id)));
