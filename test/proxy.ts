@@ -109,7 +109,9 @@ const clients = {
       const tools = names.map((name) => ({ name, input_schema: parameters }));
       const body = { model: "mock", max_tokens: 1000, system: SYSTEM, messages, ...(names.length > 0 && { tools }) };
       const { content, usage } = await (stream ? api.stream(body).finalMessage() : api.create(body));
-      const calls = content.flatMap(({ id, name, input }) => (id ? [{ id, name, json: JSON.stringify(input) }] : []));
+      const calls = content.flatMap(({ type, id, name, input }) =>
+        type === "tool_use" ? [{ id, name, json: JSON.stringify(input) }] : [],
+      );
       const text = content.flatMap((block) => block.text ?? []).join("\n\n");
       const input = usage.input_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens;
       return { items: [{ role: "assistant", content }], text, calls, input };

@@ -94,6 +94,22 @@ it("goes on under a rotated key when the history looks small, but its thinking i
   expect(mock.refusals.map(({ message }) => message)).toEqual([expect.stringContaining("bound to a different")]);
 });
 
+it("goes on when the client changes its model and drops the old one's thinking, which the view still holds", async () => {
+  const error = { type: "invalid_request_error", message: "Invalid `signature` in `thinking` block" };
+  const reply = ({ model, body }) =>
+    model === "new" && JSON.stringify(body).includes("Old thought")
+      ? { status: 400, body: { type: "error", error } }
+      : { text: "Yes.", reasoning: "Old thought" };
+  const { mock, post } = await proxied({ reply }, { tools: "all" });
+  const request = { max_tokens: 100, messages: [], tools: [{ name: "read", input_schema: { type: "object" } }] };
+  for (const model of ["old", "new"]) {
+    request.messages.push({ role: "user", content: "Well?" });
+    expect((await post("/v1/messages", { ...request, model })).status).toBe(200);
+    request.messages.push({ role: "assistant", content: "Yes." });
+  }
+  expect(mock.requests.map(({ status }) => status)).toEqual([200, 400, 200]);
+});
+
 it("has checkpoints narrated by a maintenance model, in the same conversation", async () => {
   const narrator = await mockFor({ reply: () => "The agent read the files in order and found nothing wrong." });
   const maintenance = { baseUrl: narrator.url, model: "mock" };

@@ -3,6 +3,7 @@ import type { StoreFailure } from "../../protocol/errors.ts";
 import { hashOf } from "../hash.ts";
 import { Branch, type Home, isTip, type Point } from "./branch.ts";
 import { type Known, sizeOfAll } from "./history.ts";
+import { commonLength, markOf } from "./marks.ts";
 
 /** How many logs with the same history are searched for one that nobody has continued. */
 const TWINS = 4;
@@ -11,9 +12,6 @@ const ALWAYS_STORED = 250_000;
 /** A conversation is told from others by this many of its first replies, which hosts seldom edit. */
 const TELLING_REPLIES = 4;
 const COPIES_PER_DOUBLING = 8;
-
-/** The name of the mark that says: here the log holds this history. */
-export const markOf = ({ prefix }: Known): string => `history:${prefix}`;
 
 /**
  * A branch is a copy, so a host that edits its history on every request would fill the store with the square of its
@@ -27,13 +25,29 @@ export function allowanceFor({ id }: Home, history: readonly Known[]): string[] 
   return Array.from({ length: COPIES_PER_DOUBLING }, (_, copy) => `copy:${conversation}:${doublings}:${copy}`);
 }
 
+/** A log that holds the first `held` messages of a history. */
+interface Match {
+  readonly point: Point;
+  readonly held: number;
+  /** Its mark names the prompt. */
+  readonly isPrivate: boolean;
+}
+
 /** The longest start of the history that a log holds, and where. */
-const longestMatch = Effect.fnUntraced(function* ({ store, namespace }: Home, history: readonly Known[]) {
-  for (const [at, message] of [...history.entries()].reverse()) {
-    const marks = yield* store.marks({ namespace }, [markOf(message)], TWINS);
-    const points = marks.map(({ log, entry }): Point => ({ log, seq: entry.seq }));
-    for (const point of points) if (yield* isTip(store, point)) return { point, held: at + 1 };
-    if (points[0]) return { point: points[0], held: at + 1 };
+const longestMatch = Effect.fnUntraced(function* (
+  { store, namespace }: Home,
+  history: readonly Known[],
+  prompt: string,
+) {
+  const common = commonLength(history);
+  for (const [at, { prefix }] of [...history.entries()].reverse()) {
+    const own = markOf(prefix, prompt);
+    const marks = yield* store.marks({ namespace }, at < common ? [own, markOf(prefix)] : [markOf(prefix)], TWINS);
+    const matches = marks.map(({ log, entry: { seq, event } }): Match => {
+      return { point: { log, seq }, held: at + 1, isPrivate: event.type === "marked" && event.mark === own };
+    });
+    for (const match of matches) if (yield* isTip(store, match.point)) return match;
+    if (matches[0]) return matches[0];
   }
   return undefined;
 });
@@ -41,16 +55,17 @@ const longestMatch = Effect.fnUntraced(function* ({ store, namespace }: Home, hi
 /** A conversation that the host names starts in the log of that name. */
 const namedStart = Effect.fnUntraced(function* ({ store, namespace, id, format }: Home) {
   const log = id === undefined ? undefined : yield* store.find({ namespace, id });
-  return log?.format === format ? { point: { log, seq: 0 }, held: 0 } : undefined;
+  return log?.format === format ? { point: { log, seq: 0 }, held: 0, isPrivate: false } : undefined;
 });
 
 /** The branch on which a history goes on, and how many of its messages that holds already. Writes nothing. */
 export const locate = Effect.fnUntraced(function* (
   home: Home,
   history: readonly Known[],
-): Effect.fn.Return<{ branch: Branch; held: number }, StoreFailure> {
-  const start = (yield* longestMatch(home, history)) ?? (yield* namedStart(home));
+  prompt: string,
+): Effect.fn.Return<Omit<Match, "point"> & { branch: Branch }, StoreFailure> {
+  const start = (yield* longestMatch(home, history, prompt)) ?? (yield* namedStart(home));
   const branch = new Branch(home, start?.point);
   if (start) yield* branch.follow();
-  return { branch, held: start?.held ?? 0 };
+  return { branch, held: start?.held ?? 0, isPrivate: start?.isPrivate ?? false };
 });

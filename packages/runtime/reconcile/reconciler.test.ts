@@ -6,6 +6,8 @@ import * as Exit from "effect/Exit";
 import * as Scope from "effect/Scope";
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { call, calling, result } from "../../../test/chat.ts";
+import { erase } from "../library/erase.ts";
 import { Journal } from "../log/journal.ts";
 import { openWorkspace } from "../workspace.ts";
 import { chatForm } from "./host-form.ts";
@@ -130,12 +132,55 @@ describe.each([false, true])("cold: %s", (cold) => {
     expect((await ask([user("x")], said("y"), { id: "one" })).id).toMatch(/^one~/);
   });
 
+  it.each([
+    ["reasoning", (secret) => [{ ...said("Hello!"), reasoning_content: secret }]],
+    ["inline reasoning", (secret) => [said(`<think>${secret}</think>Hello!`)]],
+    ["memory", (secret) => [remember(secret), said("Hello!")]],
+  ])("never gives one user's %s to another whose chat began alike", async (_, replies) => {
+    const { ask } = await setUp(cold);
+    const chat = (name, ...more) => [{ role: "system", content: `The user is ${name}.` }, user("Hi"), ...more];
+    const options = { tools: "all" };
+    const opened = [];
+    for (const name of ["a", "b"]) opened.push(await ask(chat(name), replies(`secret of ${name}`), options));
+    const goOn = (name) => ask(chat(name, said("Hello!"), user(`Go on, says ${name}`)), said("Yes."), options);
+
+    expect(JSON.stringify((await goOn("c")).sent)).not.toContain("secret");
+    const next = await goOn("a");
+    expect(next.id).toBe(opened[0].id);
+    expect(JSON.stringify(next.sent).match(/secret of \w/g)).toEqual(["secret of a"]);
+  });
+
+  it.each([
+    ["a name", said("Noted."), [], { id: "named" }],
+    ["a long reply", said("Noted. ".repeat(200)), [], {}],
+    ["a call's id", calling(call("look", {}, "call_x7Kq92Lm")), [result({ id: "call_x7Kq92Lm" }, "seen")], {}],
+  ])("keeps the engine's rounds under a new prompt, once %s tells the conversation", async (_, reply, more, own) => {
+    const { ask } = await setUp(cold);
+    const options = { tools: "all", ...own };
+    const first = await ask([user("Hi")], [remember("teal"), reply], { ...options, system: "It is noon." });
+    const next = await ask([...first.history, ...more, user("Go on")], said("Yes."), {
+      ...options,
+      system: "It is one.",
+    });
+    expect(next.id).toBe(first.id);
+    expect(JSON.stringify(next.sent)).toContain("teal");
+  });
+
   it("starts again after a delete", async () => {
     const { ask, logs, store } = await setUp(cold);
     const { history, conversation } = await ask([user("a")], said("b"));
     await run(Effect.flatMap(store.find(conversation), store.delete));
     await ask([...history, user("c")], said("d"));
     expect(await logs()).toEqual([["a", "b", "c", "d"]]);
+  });
+
+  it("loses its branches with a named conversation, and no other conversation", async () => {
+    const { ask, logs, store } = await setUp(cold);
+    const { conversation } = await ask([user("a")], said("b"), { id: "ticket" });
+    expect((await ask([user("a")], said("again"), { id: "ticket" })).id).toMatch(/^ticket~/);
+    await ask([user("c")], said("d"), { id: "ticket~2" });
+    await run(erase(store, [await run(store.find(conversation))]));
+    expect(await logs()).toEqual([["c", "d"]]);
   });
 
   it("names the place of a bad message in the host's list", async () => {
@@ -236,8 +281,8 @@ it("answers a short call while a long history is still being taken in", async ()
   const { ask } = await setUp();
   const long = Array.from({ length: 8 }, (_, n) => [user(`${n} ${BULK.slice(0, 70_000)}`), said("Noted.")]).flat();
   const order = [];
-  const call = (name, history) => ask([...history, user("go")], said("done")).then(() => order.push(name));
-  await Promise.all([call("long", long), call("short", [])]);
+  const timed = (name, history) => ask([...history, user("go")], said("done")).then(() => order.push(name));
+  await Promise.all([timed("long", long), timed("short", [])]);
   expect(order).toEqual(["short", "long"]);
 });
 

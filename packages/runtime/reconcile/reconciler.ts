@@ -3,6 +3,7 @@ import * as Result from "effect/Result";
 import * as Scope from "effect/Scope";
 import { klona } from "klona/json";
 import { serves } from "../../core/scene.ts";
+import type { State } from "../../core/state.ts";
 import { InvalidInput } from "../../protocol/errors.ts";
 import { merged } from "../../protocol/given.ts";
 import type { Address } from "../../store/store.ts";
@@ -20,7 +21,7 @@ import { isReadable, type Known, learn, recognise, type Sent, splitHistory } fro
 import type { HostForm, Items } from "./host-form.ts";
 import { allowanceFor, locate } from "./locate.ts";
 import { dropReasoning, recordReply, recordRequest } from "./record.ts";
-import { type Session, WarmSessions } from "./warm.ts";
+import { boundPrompt, type Session, WarmSessions } from "./warm.ts";
 
 /** One request of a host that resends all that it has. Everything in it is plain JSON. */
 export interface HostRequest extends Omit<ConversationOptions, "format"> {
@@ -81,17 +82,26 @@ function keyOfSession(root: string, { history }: Session): string {
   return warmKey(root, at, history[at]);
 }
 
-const continues = (history: readonly Known[], { history: held }: Session): boolean =>
-  history[held.length - 1]?.prefix === held.at(-1)?.prefix;
+function continues(history: readonly Known[], prompt: string, session: Session): boolean {
+  const held = session.history;
+  return history[held.length - 1]?.prefix === held.at(-1)?.prefix && (boundPrompt(session, held) ?? prompt) === prompt;
+}
 
 const promptOf = ({ form, system = [] }: HostRequest, opening: Items): readonly object[] => [
   ...systemItems(formats[form.format], system),
   ...opening,
 ];
 
-/** A history that is sent as it came may hold reasoning that was signed under a managed view, as before a new key. */
-const refusesReasoning = (failure: unknown): boolean =>
-  failure instanceof ModelFailure && failure.message.includes("bound to a different conversation");
+/**
+ * Whether a request was refused for reasoning that the engine is to blame for. A managed view holds what the host may
+ * have dropped, as on a change of model. An untouched one may hold what was signed under a managed view.
+ */
+const refusesReasoning = (failure: unknown, { managed }: State): boolean =>
+  failure instanceof ModelFailure &&
+  failure.status === 400 &&
+  (managed ? /signature|encrypted.content|bound to a different/i : /bound to a different conversation/).test(
+    failure.message,
+  );
 
 /** Lives as long as the workspace. Make one and keep it: it holds the warm conversations. */
 export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace): Effect.fn.Return<Reconciler> {
@@ -99,18 +109,31 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
   yield* Scope.addFinalizer(workspace.scope, warm.close);
 
   /** The session that holds the longest start of the history: the warm one if that is still good, or else the store's. */
-  const resume = Effect.fnUntraced(function* (request: HostRequest, home: Home, root: string, messages: Sent[]) {
+  const resume = Effect.fnUntraced(function* (
+    request: HostRequest,
+    home: Home,
+    root: string,
+    messages: Sent[],
+    prompt: string,
+  ) {
     const key = keyOfRequest(request.form, root, messages);
     const found = warm.take(key);
     const putBack = Effect.sync(() => found && warm.put(key, found));
     const history = yield* Effect.onError(recognise(request.form, messages, root, found?.history ?? []), () => putBack);
-    if (!found || !continues(history, found)) yield* putBack;
+    if (!found || !continues(history, prompt, found)) yield* putBack;
     else if (yield* Effect.orElseSucceed(found.branch.follow(), () => false)) return { session: found, history };
     else yield* found.branch.close;
 
-    const { branch, held } = yield* locate(home, history);
+    const { branch, held, isPrivate } = yield* locate(home, history, prompt);
     const handle = yield* openHandle({ ...workspace, store: branch.store }, branch.log, request);
-    const session: Session = { branch, handle, history: history.slice(0, held), openedWith: history.length };
+    const session: Session = {
+      branch,
+      handle,
+      history: history.slice(0, held),
+      openedWith: history.length,
+      prompt,
+      isPrivate,
+    };
     return { session, history };
   });
 
@@ -127,7 +150,10 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
     }
     const home = { store: workspace.store, namespace, id, format: form.format };
     const root = hashOf(JSON.stringify([namespace, id, form.format]));
-    const { session, history } = yield* resume(request, home, root, messages);
+    const setup = { system: promptOf(request, system), tools: request.hostTools ?? [] };
+    const prompt = id === undefined ? hashOf(JSON.stringify(setup.system)) : "";
+    const { session, history } = yield* resume(request, home, root, messages, prompt);
+    session.prompt = prompt;
     const { branch, handle, learned = asked } = session;
     const settings = {
       ...asked,
@@ -142,7 +168,6 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
 
     const exchange = Effect.gen(function* () {
       if (!branch.isStored && history.length >= session.openedWith * SETTLED_GROWTH) yield* branch.save();
-      const setup = { system: promptOf(request, system), tools: request.hostTools ?? [] };
       yield* recordRequest(session, history, messages, setup);
       yield* keepExcerpt(workspace, session);
       const attempt = managedCall(
@@ -156,7 +181,7 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
         (round, earlier) => recordReply(session, form, round, earlier),
       );
       const reply = yield* Effect.catch(attempt, (failure) =>
-        refusesReasoning(failure) && !handle.journal.state.managed
+        refusesReasoning(failure, handle.journal.state)
           ? Effect.andThen(dropReasoning(session), attempt)
           : Effect.fail(failure),
       );

@@ -3,6 +3,7 @@ import { voidReasoningAfter } from "../../core/rewrite.ts";
 import { serves } from "../../core/scene.ts";
 import type { Call } from "../../protocol/content.ts";
 import type { StoreFailure } from "../../protocol/errors.ts";
+import { withoutInlineReasoning } from "../../wire/stream/reply.ts";
 import { transact } from "../handle.ts";
 import { afterAppend } from "../maintenance/schedule.ts";
 import type { Reply } from "../model/model.ts";
@@ -14,12 +15,20 @@ import { relieveBacklog } from "../step/relief.ts";
 import { applySetup, type Setup } from "../step/setup.ts";
 import { type Known, learn, type Sent } from "./history.ts";
 import type { HostForm } from "./host-form.ts";
-import { markOf } from "./locate.ts";
+import { markOf } from "./marks.ts";
 import { nextSlice, SLICE } from "./slices.ts";
-import type { Session } from "./warm.ts";
+import { boundPrompt, type Session } from "./warm.ts";
 
 const mayHoldReasoning = ({ content }: Received): boolean =>
   content.role === "assistant" && (content.reasoning !== "" || content.mediaTokens > 0);
+
+/** Whether a history could match though it lacks some of this message. */
+const isPrivate = (message: Received): boolean =>
+  mayHoldReasoning(message) || withoutInlineReasoning(message.content.text) !== message.content.text;
+
+/** The mark for the first `length` messages of a history. */
+const markFor = (session: Session, history: readonly Known[], length = history.length): string =>
+  markOf(history[length - 1]?.prefix ?? "", boundPrompt(session, history, length));
 
 /** Takes the view in hand, without any of the reasoning so far. */
 export const dropReasoning = ({ handle }: Session): Effect.Effect<void, StoreFailure> =>
@@ -37,16 +46,18 @@ function endOfSlice(history: readonly Known[], from: number): number {
 
 /** Adds messages, the setup and the mark of the history that they bring the log to, in one transaction. */
 const recordSlice = Effect.fnUntraced(function* (
-  { handle, branch }: Session,
+  session: Session,
   added: readonly Sent[],
-  last: Known | undefined,
+  history: readonly Known[],
+  end: number,
   setup: Setup,
-  endsHistory: boolean,
 ) {
+  const { handle, branch } = session;
   const { format, guardedTools } = handle;
   const items = added.flatMap((message) => message.items);
   const received = yield* Effect.fromResult(receiveMessages(format, items, "messages"));
   const messages = received.map((message) => ({ ...message, index: message.index + (added[0]?.index ?? 0) }));
+  session.isPrivate ||= messages.some(isPrivate);
   yield* transact(handle, (draft) =>
     Effect.gen(function* () {
       const setUp = Effect.suspend(() => Effect.fromResult(applySetup(draft, setup, guardedTools)));
@@ -59,13 +70,13 @@ const recordSlice = Effect.fnUntraced(function* (
         draft.emit(...voidReasoningAfter(draft, draft.base.state.seq));
       }
       if (!isFirst) yield* setUp;
-      if (!endsHistory) {
+      if (end < history.length) {
         closeRound(draft);
         yield* relieveBacklog(draft);
       }
       // Only now is the request known to be sound, and so worth a log.
       draft.emit(...(yield* branch.settle()));
-      if (last && draft.entries.length > 0) draft.emit({ type: "marked", mark: markOf(last) });
+      if (draft.entries.length > 0) draft.emit({ type: "marked", mark: markFor(session, history, end) });
     }),
   );
 });
@@ -79,7 +90,7 @@ export const recordRequest = Effect.fnUntraced(function* (
 ) {
   for (let from = session.history.length; ; ) {
     const to = endOfSlice(history, from);
-    yield* recordSlice(session, messages.slice(from, to), history[to - 1], setup, to === history.length);
+    yield* recordSlice(session, messages.slice(from, to), history, to, setup);
     if (to === history.length) break;
     from = to;
     yield* nextSlice;
@@ -103,6 +114,7 @@ export const recordReply = Effect.fnUntraced(function* (
   const { appended, basis, delivered } = yield* transact(handle, (draft) =>
     Effect.gen(function* () {
       const added = yield* addMessages(draft, batch);
+      session.isPrivate ||= added.appended.results.length > 0 || messages.some(isPrivate);
       if (!isForHost(added.appended)) return { ...added, delivered: undefined };
 
       const results = [...earlier.flatMap((round) => round.appended.results), ...added.appended.results];
@@ -112,7 +124,8 @@ export const recordReply = Effect.fnUntraced(function* (
       const rounds = [...earlier.map((round) => round.reply.items), reply.items];
       const items = isAsWritten ? reply.items : form.join(rounds, hidden);
       const known = yield* Effect.fromResult(learn(form, { items, index: 0 }, session.history.at(-1)?.prefix ?? ""));
-      draft.emit({ type: "marked", mark: markOf(known), ...(!isAsWritten && { data: { delivered: known.items } }) });
+      const mark = markFor(session, [...session.history, known]);
+      draft.emit({ type: "marked", mark, ...(!isAsWritten && { data: { delivered: known.items } }) });
       return { ...added, delivered: known };
     }),
   );
