@@ -8,14 +8,16 @@ import { checkArchive } from "../runtime/library/archives.ts";
 import { attempt, isSqlite, readText } from "../runtime/transcript-files.ts";
 
 const OWNER_ONLY = 0o600;
-const HEAD_BYTES = 128;
+const HEAD_BYTES = 4096;
+/** An export opens with its version, unless a tool that kept it has put its keys in another order. */
+const ARCHIVE = /^\W*"casement"\s*:|"entries"\s*:\s*\[\s*\{\s*"(seq|at|event)"/;
 
 /** What a path holds, by its content. Only a regular file is looked into, since a pipe can be read just once. */
 export async function kindOf(path: string): Promise<"store" | "archive" | "log"> {
   if (URL.parse(path)?.protocol.startsWith("postgres")) return "store";
   const head = await headOf(path).catch(() => "");
   if (isSqlite(head)) return "store";
-  return /^\W*"casement"\s*:/.test(head.replaceAll("\0", "")) ? "archive" : "log";
+  return ARCHIVE.test(head.replaceAll("\0", "")) ? "archive" : "log";
 }
 
 async function headOf(path: string): Promise<string> {

@@ -57,6 +57,10 @@ it("shows a chosen conversation with its child runs and no other, and the same f
   expect(new Set((await inspected(out)).conversations)).toEqual(new Set(conversations));
   expect((await inspected(out)).conversations[0].id).toBe("chosen");
   expect((await inspected(out, { conversation: conversations[1].id })).conversations).toEqual([conversations[1]]);
+
+  const reordered = Object.entries(JSON.parse(readFileSync(out, "utf8"))).reverse();
+  writeFileSync(out, JSON.stringify(Object.fromEntries(reordered)));
+  expect(new Set((await inspected(out)).conversations)).toEqual(new Set(conversations));
 });
 
 it("shows the most recent conversations of a large store, and says so", async () => {
