@@ -1,4 +1,3 @@
-import { memoised } from "../core/memoised.ts";
 import { InvalidInput } from "../protocol/errors.ts";
 import { isObject, type Json, type JsonObject, mapStrings } from "../protocol/json.ts";
 import { compose } from "./compose.ts";
@@ -7,15 +6,23 @@ import type { Format, StoredFormatName } from "./format.ts";
 import { type Grammar, say } from "./grammar.ts";
 import { checkShape } from "./shape.ts";
 
-/** Most messages and tools are the same objects from step to step, so each is scanned once. */
-const scanned = new WeakMap<JsonObject, JsonObject>();
+/**
+ * Most messages and tools are the same objects from step to step, so a sound one is scanned once. As the values of a
+ * map, those made for one request would outlive the young heap.
+ */
+const sound = new WeakSet<JsonObject>();
+
+function mend(value: Json): Json {
+  if (isObject(value) && sound.has(value)) return value;
+  const mended = mapStrings(value, (text) => text.toWellFormed());
+  if (isObject(value) && mended === value) sound.add(value);
+  return mended;
+}
 
 /** Providers refuse half a character, and a stored one would be in every later request. */
 function wellFormed(fields: JsonObject): JsonObject {
-  const mend = <Value extends Json>(value: Value): Value => mapStrings(value, (text) => text.toWellFormed());
-  const mendOnce = (item: Json): Json => (isObject(item) ? memoised(scanned, item, () => mend(item)) : mend(item));
   return Object.fromEntries(
-    Object.entries(fields).map(([name, field]) => [name, Array.isArray(field) ? field.map(mendOnce) : mend(field)]),
+    Object.entries(fields).map(([name, field]) => [name, Array.isArray(field) ? field.map(mend) : mend(field)]),
   );
 }
 
