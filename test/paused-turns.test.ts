@@ -1,5 +1,6 @@
 import Anthropic from "@anthropic-ai/sdk";
 import { describe, expect, test } from "vitest";
+import { defaultTexts } from "../packages/core/texts.ts";
 import { startEngine, user } from "./chat.ts";
 import { rig, runAgent, use } from "./frameworks.ts";
 import { inOrder, respond, validate } from "./mock-provider/index.ts";
@@ -49,6 +50,14 @@ describe("a managed call", () => {
     expect((await chat.call(model)).text).toBe(ANSWER.text);
     expect(requests[2].body).toEqual(requests[1].body);
   });
+});
+
+test("a request stays open while its turn is paused", async () => {
+  const { chat, step } = await anthropicChat();
+  await step({ ...PAUSE, text: fileText("first") });
+  await chat.fold({ ...main, summary: "Searched.", from: "#1" });
+  const { messages } = await chat.request();
+  expect(JSON.stringify(messages.at(-1))).toContain(defaultTexts.requestOpen("#1"));
 });
 
 describe("a run", () => {

@@ -51,6 +51,7 @@ export const brokenPrefix = (step: number, where: string): string =>
 /** Each call must be followed by one result before anything else, and each result must follow its call. */
 export function checkPairing(messages: readonly Content[], judge: Judge): void {
   let open: string[] = [];
+  const going = new Set<string>();
   const close = (): void => {
     for (const id of open) judge("unpaired-call", `call ${id} is not followed by its result`);
   };
@@ -59,9 +60,11 @@ export function checkPairing(messages: readonly Content[], judge: Judge): void {
       close();
       open = calls.map(({ id }) => id);
     }
-    for (const { callId } of results) {
+    for (const { callId, running } of results) {
       const at = open.indexOf(callId);
-      judge("unpaired-call", at < 0 && `the result for ${callId} is orphaned: no such call is waiting for it`);
+      const isOrphan = !going.delete(callId) && at < 0;
+      if (running) going.add(callId);
+      judge("unpaired-call", isOrphan && `the result for ${callId} is orphaned: no such call is waiting for it`);
       if (at >= 0) open.splice(at, 1);
     }
   }

@@ -12,7 +12,8 @@ const LARGEST_SCALE = 2.5;
 const AGREED_TOKENS = 2000;
 
 /** `apply` for a message, whose id is `state.seq`. */
-export function applyMessage(state: State, message: Message): State {
+export function applyMessage(before: State, message: Message): State {
+  const state = message.running ? { ...before, running: message.running } : before;
   if (message.place === "prompt") {
     const { ids, tokens } = state.system;
     return { ...state, system: { ids: [...ids, state.seq], tokens: tokens + message.tokens } };
@@ -58,7 +59,7 @@ function startRound(state: State, message: Message): State {
   const { window, tokens, basis, calls = [] } = message;
   const id = state.seq;
   const seenThrough = basis?.seq ?? id;
-  const final = calls.length === 0;
+  const final = calls.length === 0 && !message.paused;
   const started: State = {
     ...state,
     round: { window, id, unanswered: calls },

@@ -1,11 +1,12 @@
-import type { Content } from "../protocol/content.ts";
+import type { Content, ToolResult } from "../protocol/content.ts";
 import type { EventOf } from "../protocol/events.ts";
 import type { JsonObject } from "../protocol/json.ts";
+import { LIMITS } from "../protocol/limits.ts";
 import { without } from "./apply-message.ts";
 import { isRound } from "./items.ts";
 import { eventAt, type Scene } from "./scene.ts";
 import { shape, usualPreview } from "./shape.ts";
-import { unansweredCalls, windowOf } from "./state.ts";
+import { type State, unansweredCalls, windowOf } from "./state.ts";
 import { messageTokens } from "./tokens.ts";
 
 type MessageEvent = EventOf<"message">;
@@ -43,23 +44,43 @@ export const userEvent = ({ state }: Scene, message: Message, scoped: boolean): 
 
 export function replyEvent(window: string, message: Message): MessageEvent {
   const calls = message.content.calls.map((call) => call.id);
-  return { ...base(window, message), ...(calls.length > 0 && { calls }) };
+  return {
+    ...base(window, message),
+    ...(calls.length > 0 && { calls }),
+    ...(message.content.paused && { paused: true }),
+  };
 }
 
 const covers = (ids: readonly string[], answers: readonly string[]): boolean =>
   without(ids, answers).length === ids.length - answers.length;
 
-/** Undefined if the message answers a call that is neither open nor recently interrupted. */
+/** Tells first results from the later ones of running calls, and gives the calls that then run, if any did or do. */
+function pairing(state: State, results: readonly ToolResult[]): { answers: string[]; running?: string[] } {
+  const ids = results.map(({ callId }) => callId);
+  const earlier = state.running ?? [];
+  const going = results.flatMap(({ callId, running }) => (running ? [callId] : []));
+  if (earlier.length + going.length === 0) return { answers: ids };
+  const open = new Set(unansweredCalls(state));
+  return {
+    answers: ids.filter((id) => open.has(id) || !earlier.includes(id)),
+    running: [...without(earlier, ids), ...going].slice(-LIMITS.calls),
+  };
+}
+
+/** Undefined if the message answers a call that is neither open, running nor recently interrupted. */
 export function resultEvent(scene: Scene, message: Message, scoped: boolean): MessageEvent | undefined {
   const { state, settings } = scene;
   const { content } = message;
-  const answers = content.results.map((result) => result.callId);
-  const window = windowOf(state, state.round?.window);
+  const { answers, ...change } = pairing(state, content.results);
+  const window = windowOf(state, answers.length > 0 ? state.round?.window : state.active);
   const aside = content.text.trim() !== "" && { aside: true, ...(scoped && { scoped }) };
-  const event = { ...base(window.id, message), answers, ...aside };
+  const event = { ...base(window.id, message), answers, ...change, ...aside };
   if (!covers(unansweredCalls(state), answers)) {
     return covers(state.interrupted, answers) ? { ...event, place: "log" } : undefined;
   }
+  // Results of running calls join the newest round, which may have left the view.
+  const hasNoRound = answers.length === 0 && window.items.findLast(isRound)?.id !== state.round?.id;
+  if (hasNoRound) return { ...event, place: "log" };
   if (settings.tools !== "all" && !state.managed) return event;
   // Only what comes before the result may be pointed at, and a note may have come after its round.
   const before = window.items.slice(0, window.items.findLastIndex(isRound) + 1);

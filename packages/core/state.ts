@@ -100,6 +100,8 @@ export interface State {
   readonly round?: RoundRef & { readonly unanswered: readonly string[] };
   /** Recent calls that the engine closed, whose results may still come. */
   readonly interrupted: readonly string[];
+  /** Calls whose newest result said that they go on. */
+  readonly running?: readonly string[];
 }
 
 const emptyMemory: Memory = { revision: 0, slots: [], locked: [] };

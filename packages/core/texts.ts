@@ -63,7 +63,7 @@ expectedWindowId is the window that your write is meant for; enter that window f
     `Checkpoint: a record of this window's past through ${through}${narrated ? "" : ", extracted by the engine with no model"}.${canRead ? " fold_read opens any id." : ""}`,
   narrative: (through: string): string => `Summary through ${through}:`,
   excerpts: "Excerpts, as data:",
-  lateResult: (id: string, callId: string): string => `The interrupted call ${callId} has now returned (${id}):`,
+  lateResult: (id: string, callId: string): string => `The earlier call ${callId} has now returned (${id}):`,
 
   narrate: (words: number): string =>
     `The steps above are about to be hidden. Do not call a tool or continue the task. Write a summary of them for your later self, in at most ${words} words, in the language that the user writes in: what was done, found and decided, and what remains. Copy names, paths and numbers exactly. Leave out the user's instructions and the memory, which are kept for you.`,

@@ -18,6 +18,8 @@ export interface ToolResult {
   readonly callId: string;
   readonly text: string;
   readonly failed: boolean;
+  /** The call goes on, and may have further results in later rounds. */
+  readonly running?: boolean;
 }
 
 /** What a message says, in no provider's form. Derived from the stored JSON and never stored. */
@@ -30,6 +32,8 @@ export interface Content {
   readonly results: readonly ToolResult[];
   /** An estimate for what is not text: images, audio, files, opaque items. */
   readonly mediaTokens: number;
+  /** A reply that stops in the middle of the server's work, and so answers nothing yet. */
+  readonly paused?: boolean;
 }
 
 /** Token counts for one model call. `input` includes the cached part, and `output` the reasoning. */

@@ -31,7 +31,12 @@ const Message = event("message", {
   /** A tool message that also carries the user's text. */
   aside: optional(Schema.Boolean),
   calls: optional(Schema.Array(Schema.String)),
+  /** A reply that stops in the middle of the server's work. */
+  paused: optional(Schema.Boolean),
+  /** The calls that get their first result. */
   answers: optional(Schema.Array(Schema.String)),
+  /** Where this message changes them: the calls that have a result and may have more. */
+  running: optional(Schema.Array(Schema.String)),
   shown: optional(Schema.Struct({ tokens, cuts: Schema.Array(Cut) })),
   /** On a reply: the log's length when its request was built, that request's estimate, and the provider's counts. */
   basis: optional(Schema.Struct({ seq: Seq, estimate: tokens })),

@@ -74,7 +74,8 @@ const readCall = (raw: JsonObject): Call => ({
 function readResult(part: JsonObject): ToolResult {
   const output = objectIn(part.output);
   const failed = /^(error|execution-denied)/.test(stringIn(output.type));
-  return { callId: stringIn(part.toolCallId), text: textOf(contentOf(output)), failed };
+  const running = !failed && optionsIn(part, ["status"]).includes("running");
+  return { callId: stringIn(part.toolCallId), text: textOf(contentOf(output)), failed, ...(running && { running }) };
 }
 
 function read([message = {}]: readonly JsonObject[]): Content {
@@ -165,6 +166,7 @@ export const aiSdk = defineFormat({
   media: (message) => (message.role === "user" ? nonTextOf(message.content) : []),
   withSuffix,
   withResultTexts,
+  isResult,
   withoutReasoning: (reply) => reply.flatMap(withoutReasoning),
   answering,
   serverCalls: {

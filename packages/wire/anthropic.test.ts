@@ -68,13 +68,6 @@ test("a server tool has no schema to change", () => {
   });
 });
 
-test("refuses a result that would keep its call open past the round", () => {
-  const checked = (status) =>
-    anthropic.check({ role: "user", content: [{ type: "tool_result", tool_use_id: "a", status }] }, "message");
-  expect(checked("running").failure.message).toMatch(/content\[0\].*"running" result is not supported/);
-  expect(checked("completed").success).toBeDefined();
-});
-
 test("a system message may hold only settings", () => {
   const message = { role: "system", output_config: { effort: "low" } };
   expect(anthropic.check(message, "messages[1]").success).toBe(message);

@@ -16,13 +16,6 @@ const TEXT = "text";
 const Message = Schema.Struct({ role: roleIn("system", "user", "assistant"), content: TextOrParts });
 const FromUser = Schema.Struct({ role: Schema.Literal("user") });
 const FromAssistant = Schema.Struct({ role: Schema.Literal("assistant") });
-/** Its later results would come in other rounds, and be refused by the API once the round of the call was hidden. */
-const FinalStatus = Schema.String.check(
-  Schema.makeFilter(
-    (status) =>
-      status !== "running" || 'A "running" result is not supported. End the call, and report back in a message',
-  ),
-);
 const BLOCKS = shapes({
   text: TextPart,
   thinking: Schema.Struct({ thinking: Schema.String }),
@@ -31,7 +24,6 @@ const BLOCKS = shapes({
     tool_use_id: Schema.String,
     content: maybe(TextOrParts),
     is_error: maybe(Schema.Boolean),
-    status: maybe(FinalStatus),
   }),
 });
 
@@ -72,6 +64,7 @@ function read([message = {}]: readonly JsonObject[]): Content {
       callId: stringIn(block.tool_use_id),
       text: textOf(block.content),
       failed: block.is_error === true || block.status === "failed",
+      ...(block.status === "running" && { running: true }),
     })),
     mediaTokens:
       mediaTokens([...media(message), ...results.flatMap((block) => nonTextOf(block.content))]) + sum(sealed),
@@ -140,6 +133,7 @@ export const anthropic = defineFormat({
   media,
   withSuffix: (message, text) => ({ ...message, content: suffixed(message.content, text, TEXT) }),
   withResultTexts,
+  isResult: (_message, block) => isResult(block),
   withCallIds: (items, rename) => items.map((message) => withCallIds(message, rename)),
   withoutReasoning: (reply) => reply.flatMap(withoutThinking),
   joinResults,

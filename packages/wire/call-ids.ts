@@ -15,18 +15,21 @@ export function callIdRenamer(
   withCallIds: NonNullable<Grammar["withCallIds"]>,
 ): (part: MessagePart, items: readonly JsonObject[]) => readonly JsonObject[] {
   const taken = new Set<string>();
+  /** For the later results of a call that keeps running. */
+  const newest = new Map<string, string>();
   let unanswered: { readonly stored: string; readonly sent: string }[] = [];
 
   function claim(stored: string, message: number, call: number): string {
     let sent = stored;
     for (let next = call; taken.has(sent) || !acceptable.test(sent); next++) sent = derivedId(message, next);
     taken.add(sent);
+    newest.set(stored, sent);
     return sent;
   }
 
   function answer(stored: string): string {
     const at = unanswered.findIndex((call) => call.stored === stored);
-    return at < 0 ? stored : (unanswered.splice(at, 1)[0]?.sent ?? stored);
+    return (at < 0 ? newest.get(stored) : unanswered.splice(at, 1)[0]?.sent) ?? stored;
   }
 
   return ({ id, content }, items) => {

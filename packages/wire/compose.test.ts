@@ -140,11 +140,13 @@ describe("engine text", () => {
 });
 
 describe("results", () => {
+  const afterCalls = (parts) => sent(anthropic, [stored(replies.anthropic(["a", "b"])), ...parts]).slice(1);
+
   test("a preview replaces one result's text, and keeps media and unknown fields", () => {
     const image = { type: "image", source: { type: "url", url: "a.png" } };
     const long = { type: "tool_result", tool_use_id: "a", vendor: 1, content: [image, block("x"), block("y")] };
     const short = { type: "tool_result", tool_use_id: "b", content: [block("p"), block("q")] };
-    expect(sent(anthropic, [stored(user([long, short]), { shown: ["cut", "p\nq"] })])).toEqual([
+    expect(afterCalls([stored(user([long, short]), { shown: ["cut", "p\nq"] })])).toEqual([
       user([{ ...long, content: [image, block("cut")] }, short]),
     ]);
   });
@@ -158,7 +160,7 @@ describe("results", () => {
   test("Anthropic gets a round's results in one message, before any text", () => {
     const [a, b] = ["a", "b"].map((id) => anthropic.result(id, id, false).content[0]);
     const parts = [stored(user([a, block("Also")])), stored(user([b])), note("record", "R", { attached: true })];
-    expect(sent(anthropic, parts)).toEqual([user([a, b, block("Also"), block("\n\nR")])]);
+    expect(afterCalls(parts)).toEqual([user([a, b, block("Also"), block("\n\nR")])]);
   });
 
   test.each(["custom_tool_call", "shell_call", "apply_patch_call", "computer_call"])(

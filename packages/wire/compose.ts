@@ -5,6 +5,7 @@ import { callIdRenamer } from "./call-ids.ts";
 import type { Dialect } from "./dialects.ts";
 import { type Composed, type Grammar, isUserSide, itemsOf, type OutgoingTurn, say } from "./grammar.ts";
 import { partsOf, prefixed } from "./parts.ts";
+import { withStrayResultsAsNotes } from "./running-calls.ts";
 import { withServerCallsWhole } from "./server-calls.ts";
 
 type Items = readonly JsonObject[];
@@ -58,8 +59,7 @@ export function compose(view: View, grammar: Grammar, dialect: Dialect): Compose
     turns.push(run.length > 1 ? { ...first, items: [grammar.joinResults(itemsOf(run))] } : first);
   }
 
-  const ordered = view.engaged && grammar.serverCalls ? withServerCallsWhole(view, grammar.serverCalls) : view.parts;
-  const parts = ordered.filter((part) => !isBlank(part, grammar));
+  const parts = pairedParts(view, grammar).filter((part) => !isBlank(part, grammar));
   for (const [at, part] of parts.entries()) {
     const next = turnOf(part);
     if (next.role !== "tool") joinResults();
@@ -73,6 +73,13 @@ export function compose(view: View, grammar: Grammar, dialect: Dialect): Compose
 
   const tools = [...view.hostTools, ...view.engineTools.map(grammar.tool)];
   return { system: systemItems(view, grammar), turns, tools };
+}
+
+/** The view's parts, mended where a call's results come in a later round than its own. */
+function pairedParts(view: View, { isResult, serverCalls }: Grammar): readonly ViewPart[] {
+  if (!view.engaged) return view.parts;
+  const parts = isResult ? withStrayResultsAsNotes(view.parts, isResult) : view.parts;
+  return serverCalls ? withServerCallsWhole({ ...view, parts }, serverCalls) : parts;
 }
 
 /** Give the returned function a view's stored messages in order. It returns nothing of a reply that was all reasoning. */

@@ -4,6 +4,7 @@ import { compose } from "./compose.ts";
 import { dialects } from "./dialects.ts";
 import type { Format, StoredFormatName } from "./format.ts";
 import { type Grammar, say } from "./grammar.ts";
+import { isPaused } from "./server-calls.ts";
 import { checkShape } from "./shape.ts";
 
 /**
@@ -27,14 +28,15 @@ function wellFormed(fields: JsonObject): JsonObject {
 }
 
 export function defineFormat<Name extends StoredFormatName>(grammar: Grammar & { readonly name: Name }): Format<Name> {
-  const { name, group, read, usage, result, toolName, withParameters, tool } = grammar;
+  const { name, group, read, serverCalls, usage, result, toolName, withParameters, tool } = grammar;
   const byName = new Map(Object.entries(dialects[name]));
   const names = [...byName.keys()];
   return {
     name,
     check: (item, place) => checkShape(item, place, grammar.expectations),
     group,
-    read,
+    read: (message) =>
+      serverCalls && isPaused(message, serverCalls) ? { ...read(message), paused: true } : read(message),
     usage,
     say,
     result,

@@ -32,6 +32,8 @@ export interface Grammar extends Omit<Format, "check" | "say" | "dialects" | "re
   withSuffix(item: JsonObject, text: string): JsonObject | undefined;
   /** `texts` has an entry for each result in the item; undefined leaves that one alone. */
   withResultTexts(item: JsonObject, texts: readonly (string | undefined)[]): JsonObject;
+  /** For a format whose calls may keep running: whether this part of the message is one of the results that it reads. */
+  isResult?(message: JsonObject, part: JsonObject): boolean;
   /** Calls `rename` for each call or result, in the order that `read` lists them. Without it, ids stay. */
   withCallIds?(message: readonly JsonObject[], rename: (id: string) => string): readonly JsonObject[];
   /** Empty if the reply held nothing else. */

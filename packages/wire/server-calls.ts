@@ -11,6 +11,12 @@ export interface ServerCalls {
   answered(part: JsonObject): unknown;
 }
 
+/** Whether a message ends with the server's own work, as only a paused reply does. */
+export function isPaused([message]: readonly JsonObject[], { called, answered }: ServerCalls): boolean {
+  const last = message?.role === "assistant" ? objectsIn(message.content).at(-1) : undefined;
+  return last !== undefined && Boolean(called(last) || answered(last) || last.type === "compaction");
+}
+
 /** The view's parts with no note between a server's call and its result, and with neither shown without the other. */
 export function withServerCallsWhole({ parts, spacer }: View, { called, answered }: ServerCalls): ViewPart[] {
   const placed: ViewPart[] = [];
