@@ -5,7 +5,7 @@ import type { Transcript } from "../../packages/wire/transcripts/transcript.ts";
 import { isSystem } from "../messages.ts";
 
 /** A reply, and all that follows it before the next: its results, or the user's words. */
-export interface Turn {
+export interface CorpusTurn {
   readonly reply: JsonObject;
   readonly rest: readonly JsonObject[];
 }
@@ -13,11 +13,11 @@ export interface Turn {
 /** Recorded runs as one conversation, under the first one's tools. */
 export interface Corpus {
   readonly opening: readonly JsonObject[];
-  readonly turns: readonly Turn[];
+  readonly turns: readonly CorpusTurn[];
   readonly tools: JsonObject[] | undefined;
 }
 
-export const messagesOf = ({ reply, rest }: Turn): JsonObject[] => [reply, ...rest];
+export const messagesOf = ({ reply, rest }: CorpusTurn): JsonObject[] => [reply, ...rest];
 
 export function corpusOf(runs: readonly Pick<Transcript, "messages" | "tools">[]): Corpus {
   const messages = runs.flatMap((run) => run.messages).filter((message) => !isSystem(message));
@@ -30,15 +30,15 @@ export function corpusOf(runs: readonly Pick<Transcript, "messages" | "tools">[]
 }
 
 /** The turns from the first on, over and over. */
-export function* endless({ turns }: Corpus): Generator<Turn, never> {
+export function* endless({ turns }: Corpus): Generator<CorpusTurn, never> {
   for (;;) yield* turns;
 }
 
 /** The turns that make at least `length` messages and end with the corpus, so that any length goes on alike. */
-export function leadUp({ turns }: Corpus, length: number): Turn[] {
-  const chosen: Turn[] = [];
+export function leadUp({ turns }: Corpus, length: number): CorpusTurn[] {
+  const chosen: CorpusTurn[] = [];
   for (let messages = 0; messages < length; ) {
-    const turn = turns.at(-1 - (chosen.length % turns.length)) as Turn;
+    const turn = turns.at(-1 - (chosen.length % turns.length)) as CorpusTurn;
     chosen.push(turn);
     messages += messagesOf(turn).length;
   }

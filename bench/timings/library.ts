@@ -1,7 +1,7 @@
 import { messageId } from "../../packages/protocol/ids.ts";
 import { type Archive, type Conversation, open } from "../../packages/runtime/index.ts";
 import { calling, toolCall, toolResult } from "../messages.ts";
-import { type Corpus, endless, leadUp, messagesOf, queriesFrom, spread, type Turn } from "./corpus.ts";
+import { type Corpus, type CorpusTurn, endless, leadUp, messagesOf, queriesFrom, spread } from "./corpus.ts";
 import { Samples } from "./samples.ts";
 
 export const ID = "timings";
@@ -59,7 +59,7 @@ async function* exercise(corpus: Corpus, { db, samples, ids }: Subject): AsyncGe
   const searches = Object.entries(QUERIES).map(([name, words]) => ({ name, all: queriesFrom(recent, words, VISITS) }));
   const request = (on: Conversation) => on.request({ tools: corpus.tools });
 
-  const step = ({ reply, rest }: Turn) =>
+  const step = ({ reply, rest }: CorpusTurn) =>
     samples.time("step", async () => {
       await samples.time("append a reply", () => chat.append([reply]));
       await samples.time("append its results", () => chat.append(rest));

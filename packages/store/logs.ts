@@ -40,15 +40,15 @@ export function* addLog({ namespace, id }: Address, format: StoredFormatName, no
   return row && toLog(row);
 }
 
-interface Turn {
+interface WritingTurn {
   readonly owner: number;
   readonly until: number;
 }
 
 /** Keeps other writers off the log until the transaction ends. Gives the last turn that was taken on it. */
-export function* lockLog(database: Database, log: Log): Query<Turn> {
+export function* lockLog(database: Database, log: Log): Query<WritingTurn> {
   const select = `SELECT turn_owner AS owner, turn_until AS until FROM casement_logs WHERE key = ? ${database.forUpdate}`;
-  const [turn] = yield* sql<Turn>(select, log.key);
+  const [turn] = yield* sql<WritingTurn>(select, log.key);
   if (turn === undefined) throw deleted(log);
   return turn;
 }

@@ -13,7 +13,7 @@ import type { Ledger } from "../ledger/ledger.ts";
 import { keepFailure } from "../ledger/records.ts";
 import type { Delta, ModelFailure, Reply } from "../model/model.ts";
 import type { Maintainer } from "./options.ts";
-import type { Source } from "./source.ts";
+import type { NarrativeSource } from "./source.ts";
 
 /** The model replied, but not with a narrative that may be stored. */
 export class BadNarrative extends Data.TaggedError("BadNarrative")<{
@@ -26,7 +26,7 @@ export interface SubRun {
   readonly handle: Handle;
   readonly maintainer: Maintainer;
   readonly ledger: Ledger;
-  readonly source: Source;
+  readonly source: NarrativeSource;
 }
 
 /** How much more output a second try gets, when reasoning has used up the first. */

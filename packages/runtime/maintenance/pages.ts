@@ -10,7 +10,7 @@ import { formats } from "../../wire/formats.ts";
 import { transact } from "../handle.ts";
 import type { Draft } from "../log/draft.ts";
 import { askForNarrative, type SubRun, wordsFor } from "./ask.ts";
-import type { Source } from "./source.ts";
+import type { NarrativeSource } from "./source.ts";
 
 type Cursor = Extract<Narration, { status: "reading" }>;
 
@@ -36,7 +36,7 @@ const LOADED_AT_ONCE = 64;
 /** Up to `room` tokens of the text that follows the cursor. */
 const pageAt = Effect.fnUntraced(function* (
   draft: Draft,
-  { messages, earlier }: Source,
+  { messages, earlier }: NarrativeSource,
   cursor: Cursor,
   room: number,
 ): Effect.fn.Return<Page, StoreFailure> {

@@ -9,7 +9,7 @@ import { StoreFailure } from "../../protocol/errors.ts";
 import { type Handle, transact } from "../handle.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Maintainer, Running } from "./options.ts";
-import { sourceOf } from "./source.ts";
+import { narrativeSourceOf } from "./source.ts";
 import { runMaintenance } from "./sub-run.ts";
 
 const keyOf = (handle: Handle, window: string): string => `${handle.journal.log.key} ${window}`;
@@ -26,7 +26,7 @@ const subRunFor = Effect.fnUntraced(function* (handle: Handle, maintainer: Maint
   const key = keyOf(handle, id);
   if (maintainer.running.has(key)) return maintainer.running.get(key);
   const source = yield* transact(handle, (draft) =>
-    Effect.map(draft.reach(id), () => sourceOf(draft, windowOf(draft.state, id))),
+    Effect.map(draft.reach(id), () => narrativeSourceOf(draft, windowOf(draft.state, id))),
   );
   if (!source || maintainer.running.has(key)) return maintainer.running.get(key);
   const { window } = source;

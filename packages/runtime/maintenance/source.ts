@@ -13,7 +13,7 @@ import type { View } from "../../protocol/view.ts";
 const SAMPLE_LENGTH = 400;
 
 /** What a narrative would cover: a window's history before its newest round. */
-export interface Source {
+export interface NarrativeSource {
   readonly window: Window;
   /** The request that led to the newest round, which the provider has cached. */
   readonly view: View;
@@ -29,7 +29,7 @@ export interface Source {
   readonly userTexts: readonly string[];
 }
 
-export function sourceOf(scene: Scene, window: Window): Source | undefined {
+export function narrativeSourceOf(scene: Scene, window: Window): NarrativeSource | undefined {
   const items = window.items.slice(0, newestRoundAt(window));
   const hidden = messagesIn(scene, items);
   const through = hidden.at(-1);

@@ -13,7 +13,7 @@ import type { SubRun } from "./ask.ts";
 import { extendedSize, narrateFromView } from "./extend.ts";
 import type { Maintainer } from "./options.ts";
 import { narrateInPages } from "./pages.ts";
-import type { Source } from "./source.ts";
+import type { NarrativeSource } from "./source.ts";
 
 /** Stores progress, unless its base has changed or another process has finished first. Says whether it did. */
 const save = ({ handle, source }: SubRun, narration: Narration): Effect.Effect<boolean, StoreFailure> =>
@@ -64,7 +64,7 @@ const impatience = Effect.fnUntraced(function* ({ maintainer, ledger }: SubRun, 
 export function runMaintenance(
   handle: Handle,
   maintainer: Maintainer,
-  source: Source,
+  source: NarrativeSource,
   paged: boolean,
   awaited: Deferred.Deferred<void>,
 ): Effect.Effect<void, StoreFailure> {
