@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect";
 import { describe, expect, test, vi } from "vitest";
+import { filler } from "../../../test/chat.ts";
 import { inOrder } from "../../../test/mock-provider/index.ts";
 import { calling, endpoint, HANDOVER, handingOver, openChat, resultsIn, tool } from "../../../test/runs.ts";
 import { workspaceOf } from "../library/promises.ts";
@@ -111,6 +112,37 @@ test("a child is shown its prerequisites' results, and skipped when one fails", 
     { status: "completed" },
   ]);
   expect(child.requests.map(({ reading }) => reading.text.includes("Port 8443."))).toEqual([false, true]);
+});
+
+test("a prerequisite's answer outlasts the child's rewrites", async () => {
+  const { chat } = await openChat({ budget: 4000 });
+  const checker = await endpoint(inOrder(...Array(12).fill(calling("read")), "Checked."));
+  const finder = await endpoint(() => "The gate opens twice.");
+  let page = 0;
+  const read = tool("read", () => filler(`page_${page++}`, 800));
+  await lead(chat, [
+    { id: "find", task: "Find.", model: finder.model },
+    { id: "check", task: "Check.", dependsOn: ["find"], model: checker.model, tools: [read] },
+  ]);
+  const { text } = checker.requests.at(-1).reading;
+  expect(text).not.toContain("page_0 line 40");
+  expect(text).toContain("The gate opens twice.");
+});
+
+test("a child that is started again works again only if a prerequisite's answer has changed", async () => {
+  const { chat } = await openChat();
+  const child = await endpoint(({ text }) => text.match(/fault_\d/g).at(-1));
+  async function answers(fault, turn) {
+    const children = [
+      { id: "find", task: `Find ${fault}.` },
+      { id: "check", task: "Check.", dependsOn: ["find"] },
+    ];
+    const { records } = await lead(chat, children, { task: `Turn ${turn}.`, children: { model: child.model } });
+    return [...records.map(({ text }) => text), child.requests.length];
+  }
+  expect(await answers("fault_1", 1)).toEqual(["fault_1", "fault_1", 2]);
+  expect(await answers("fault_1", 2)).toEqual(["fault_1", "fault_1", 2]);
+  expect(await answers("fault_2", 3)).toEqual(["fault_2", "fault_2", 4]);
 });
 
 test("waiting for a prerequisite is neither the child's time nor the parent's silence", async () => {

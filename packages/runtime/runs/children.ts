@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
-import { fenced } from "../../core/fence.ts";
+import { fenced, neutralise } from "../../core/fence.ts";
 import { defaultBudget } from "../../core/scene.ts";
 import { InvalidInput } from "../../protocol/errors.ts";
 import { merged } from "../../protocol/given.ts";
@@ -90,7 +90,7 @@ export const runChildren = Effect.fnUntraced(function* (
         const message = `Its prerequisite "${id}" did not complete (${reason})`;
         return yield* new Halted({ code: "prerequisite_failed", message });
       }
-      lines.push(site.handle.settings.texts.prerequisite(id), fenced(text));
+      lines.push(site.handle.settings.texts.prerequisite(id), fenced(neutralise(text)));
     }
     return lines;
   });
@@ -98,7 +98,8 @@ export const runChildren = Effect.fnUntraced(function* (
   return yield* Effect.forEach(
     children,
     (child) => {
-      const prerequisites = (ledger: Ledger) => resultsOf(child.dependsOn, ledger);
+      const { dependsOn } = child;
+      const prerequisites = dependsOn.length > 0 ? (ledger: Ledger) => resultsOf(dependsOn, ledger) : undefined;
       const running = start(child.site, child.options, { parent: parent.ledger, deadline, prerequisites });
       return Effect.tap(running, (record) => Deferred.succeed(child.end, record));
     },

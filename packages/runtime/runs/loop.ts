@@ -14,6 +14,12 @@ import { runTools } from "./tools.ts";
 
 const RETRY_PAUSE_MS = 250;
 
+/** How a run sets out: with what to tell the model first, or with the answer that an earlier attempt gave. */
+export interface Opening {
+  readonly instruction?: string;
+  readonly answer?: string;
+}
+
 /** Steps until the model answers. `opening` is said to it before the first. */
 const work = Effect.fnUntraced(function* (run: Run, opening: string | undefined, unstarted: Call[]) {
   const { handle, ledger, options } = run;
@@ -51,10 +57,10 @@ const whenAborted = (signal: AbortSignal | undefined): Effect.Effect<never, Halt
   });
 
 /**
- * Takes a claimed run to its end, and leaves the outcome in its ledger and in the log, even when interrupted. `opening`
- * gives what to tell the model first. It fails only if that outcome cannot be stored.
+ * Takes a claimed run to its end, and leaves the outcome in its ledger and in the log, even when interrupted.
+ * It fails only if that outcome cannot be stored.
  */
-export const supervise = Effect.fnUntraced(function* (run: Run, opening: Effect.Effect<string | undefined, unknown>) {
+export const supervise = Effect.fnUntraced(function* (run: Run, opening: Effect.Effect<Opening, unknown>) {
   const { handle, ledger } = run;
   const { signal, timeoutMs } = run.options;
   const unstarted: Call[] = [];
@@ -65,10 +71,11 @@ export const supervise = Effect.fnUntraced(function* (run: Run, opening: Effect.
     );
 
   // Time spent waiting for prerequisites is not the run's own.
-  const steps = Effect.flatMap(opening, (text) => {
+  const steps = Effect.flatMap(opening, ({ instruction, answer }) => {
+    if (answer !== undefined) return Effect.succeed(answer);
     ledger.endBy(timeoutMs && Date.now() + timeoutMs);
     run.workUntil = aheadOf(ledger.deadline);
-    return until(run.workUntil, work(run, text, unstarted));
+    return until(run.workUntil, work(run, instruction, unstarted));
   });
   handle.run = ledger;
   const exit = yield* watched(Effect.andThen(copyUpward(handle, ledger), steps));

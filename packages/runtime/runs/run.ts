@@ -23,8 +23,8 @@ export interface Site {
 export interface Descent {
   readonly parent: Ledger;
   readonly deadline: number | undefined;
-  /** Waits for its prerequisites, and gives what it is to be told of them. */
-  prerequisites(ledger: Ledger): Effect.Effect<string[], unknown>;
+  /** If it has prerequisites: waits for them, and gives the lines that go before its task. */
+  readonly prerequisites?: (ledger: Ledger) => Effect.Effect<string[], unknown>;
 }
 
 export type Start = (site: Site, options: RunOptions, descent?: Descent) => Effect.Effect<RunRecord, RunError>;

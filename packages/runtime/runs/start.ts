@@ -18,7 +18,7 @@ import { receiveMessages } from "../step/intake.ts";
 import { modelFor } from "../step/managed-call.ts";
 import { runChildren } from "./children.ts";
 import { claim, earlierRuns } from "./claim.ts";
-import { supervise } from "./loop.ts";
+import { type Opening, supervise } from "./loop.ts";
 import { checkRunOptions, DEFAULT_LIMITS, type RunOptions } from "./options.ts";
 import type { Descent, Run, Site, Start } from "./run.ts";
 
@@ -32,10 +32,19 @@ const addTask = Effect.fnUntraced(function* (draft: Draft, runId: string, task: 
   return true;
 });
 
-function resumption(texts: Texts, last: RunRecord | undefined): string[] {
-  if (!last || last.status === "completed" || last.status === "skipped") return [];
-  return [texts.resume, ...(last.handover?.by === "model" ? [texts.earlierHandover, fenced(last.handover.text)] : [])];
+function resumption(texts: Texts, last: RunRecord | undefined): Opening {
+  if (!last || last.status === "completed") return {};
+  const handover = last.handover?.by === "model" ? [texts.earlierHandover, fenced(last.handover.text)] : [];
+  return { instruction: [texts.resume, ...handover].join("\n") };
 }
+
+/** Prerequisites' answers are part of the task: they stay in view with it, and other answers make it a new one. */
+const afterPrerequisites = Effect.fnUntraced(function* (run: Run, answers: readonly string[], earlier?: RunRecord) {
+  const { handle, ledger, options } = run;
+  const task = [...answers, options.task].join("\n");
+  if (yield* transact(handle, (draft) => addTask(draft, ledger.record.runId, task))) return {};
+  return earlier?.status === "completed" ? { answer: earlier.text ?? "" } : resumption(handle.settings.texts, earlier);
+});
 
 /** Stores the task and claims the conversation, both or neither. Gives the record instead if the run is complete. */
 const begin = Effect.fnUntraced(function* (handle: Handle, draft: Draft, options: RunOptions, descent?: Descent) {
@@ -44,10 +53,11 @@ const begin = Effect.fnUntraced(function* (handle: Handle, draft: Draft, options
   const earlier = runs.find((run) => run.runId === runId);
   // Whether a call that was left open took effect is for the model to find out: it is never run again unasked.
   closeRound(draft);
-  const isNewTask = task !== undefined && (yield* addTask(draft, runId, task));
+  const isNewTask =
+    descent?.prerequisites !== undefined || (task !== undefined && (yield* addTask(draft, runId, task)));
   const isOpen = (liveRequest(draft.state, windowOf(draft.state))?.id ?? 0) > draft.state.answeredThrough;
   if (earlier?.status === "completed" && !isNewTask && (task !== undefined || !isOpen)) return earlier;
-  if (!isOpen && !earlier) {
+  if (!isOpen && !isNewTask && !earlier) {
     return yield* new InvalidInput({ place: "task", problem: "Give a task: no user message awaits an answer" });
   }
 
@@ -58,8 +68,8 @@ const begin = Effect.fnUntraced(function* (handle: Handle, draft: Draft, options
     descent?.parent,
   );
   ledger.endBy(descent?.deadline);
-  const notes = isNewTask ? [] : resumption(draft.settings.texts, earlier ?? runs.at(-1));
-  return { held: claim(handle, draft, ledger), notes };
+  const opening = isNewTask ? {} : resumption(draft.settings.texts, earlier ?? runs.at(-1));
+  return { held: claim(handle, draft, ledger), opening, earlier };
 });
 
 /** Runs an agent to its end, whatever that is, and gives its record. Closing the workspace cancels it. */
@@ -85,10 +95,9 @@ export const startRun: Start = Effect.fnUntraced(function* (site: Site, given: R
         model,
         runChildren: (children) => runChildren(startRun, site, run, children),
       };
-      const opening = Effect.map(
-        descent?.prerequisites(ledger) ?? Effect.succeed([]),
-        (results) => [...results, ...begun.notes].join("\n") || undefined,
-      );
+      const opening = descent?.prerequisites
+        ? Effect.flatMap(descent.prerequisites(ledger), (answers) => afterPrerequisites(run, answers, begun.earlier))
+        : Effect.succeed(begun.opening);
       const fiber = yield* Effect.forkIn(supervise(run, opening), workspace.scope, { startImmediately: true });
       const exit = yield* Effect.onInterrupt(restore(Fiber.await(fiber)), () => Fiber.interrupt(fiber));
       if (!Exit.hasInterrupts(exit)) yield* exit;
