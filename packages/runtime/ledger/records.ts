@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect";
 import type { StoreFailure } from "../../protocol/errors.ts";
 import type { Entry, Event } from "../../protocol/events.ts";
 import type { RunRecord } from "../../protocol/runs.ts";
+import { withoutCredentials } from "../credentials.ts";
 import { type Handle, transact } from "../handle.ts";
 import type { ModelFailure } from "../model/model.ts";
 import type { Ledger } from "./ledger.ts";
@@ -68,7 +69,13 @@ export const recorded = <A, E>(handle: Handle, ledger: Ledger, work: Effect.Effe
 
 /** Keeps a failed request for diagnosis. */
 export const keepFailure = (handle: Handle, { code, message, request }: ModelFailure, run?: Ledger) =>
-  write(handle, () => ({ type: "call_failed", runId: run?.record.runId, code, message, request: request.body }));
+  write(handle, () => ({
+    type: "call_failed",
+    runId: run?.record.runId,
+    code,
+    message,
+    request: withoutCredentials(request.body),
+  }));
 
 /** Each run's latest record, in the order that they started. */
 export function runsIn(entries: readonly Entry[], now: number): RunRecord[] {
