@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../protocol/json.ts";
+import { joinLines } from "../parts.ts";
 import type { Answer, RecordedTurn, Reply, RunNotes, Said } from "./reader.ts";
 import { type Located, placeOf } from "./records.ts";
 
@@ -41,7 +42,12 @@ export function pairResults(turns: readonly RecordedTurn[]): { answers: Map<Repl
       }
     } else if (turn.role === "tool") {
       const call = open.get(turn.callId);
-      if (call?.awaited) {
+      const running = call?.results.find(({ callId, running }) => running && callId === turn.callId);
+      if (call && running) {
+        // A chat history has one result for each call.
+        const images = [...(running.images ?? []), ...(turn.images ?? [])];
+        call.results[call.results.indexOf(running)] = { ...turn, text: joinLines([running.text, turn.text]), images };
+      } else if (call?.awaited) {
         call.awaited--;
         call.results.push(turn);
       } else if (call || early.has(turn.callId)) orphans.push(turn);

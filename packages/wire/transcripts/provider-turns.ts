@@ -42,11 +42,18 @@ function turnsOf(content: Content, message: readonly JsonObject[], at: Located, 
     ...message.map((item) => [item.call_id, item.output] as const),
     ...parts.map((part) => [part.tool_use_id, part.content] as const),
   ]);
-  const results = content.results.map(({ callId, text }): RecordedTurn => {
+  const results = content.results.map(({ callId, text, running }): RecordedTurn => {
     const output = objectsIn([outputs.get(callId)].flat());
     // A search for tools answers with references, which have no text of their own.
     const references = output.filter(({ type }) => type === "tool_reference").map((part) => JSON.stringify(part));
-    return { at, role: "tool", callId, text: joinLines([text, ...references]), images: imagesIn(output, notes) };
+    return {
+      at,
+      role: "tool",
+      callId,
+      running,
+      text: joinLines([text, ...references]),
+      images: imagesIn(output, notes),
+    };
   });
   return said.text !== "" || said.images.length > 0 ? [...results, { ...said, role: "user" }] : results;
 }

@@ -24,6 +24,8 @@ export interface Reply extends Placed {
 export interface Answer extends Placed {
   readonly role: "tool";
   readonly callId: string;
+  /** Further results for the call may follow. */
+  readonly running?: boolean;
 }
 
 /** A message, or one tool result, in no log's form. */

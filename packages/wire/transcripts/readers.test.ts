@@ -18,6 +18,17 @@ const image = { type: "image", source: { type: "base64", media_type: "image/png"
 const imagePart = { type: "image_url", image_url: { url: "data:image/png;base64,AAAA" } };
 
 describe("Anthropic Messages", () => {
+  it("joins the later results of a running call to its first", () => {
+    const transcript = read(
+      { role: "user", content: "Go." },
+      { role: "assistant", content: [use("a")] },
+      { role: "user", content: [{ ...result("a", "Started."), status: "running" }] },
+      { role: "assistant", content: "Waiting." },
+      { role: "user", content: [result("a", "Ended.")] },
+    );
+    expect(outline(transcript)).toEqual(["user Go.", "assistant a", "tool a Started.\nEnded.", "assistant Waiting."]);
+  });
+
   it("keeps an image in its result, and puts the user's added words after all of the round's results", () => {
     const run = read(
       { role: "assistant", content: [use("a"), use("b")] },
