@@ -5,6 +5,7 @@ import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
 import rawBody from "raw-body";
 import { isObject, type JsonObject } from "../protocol/json.ts";
+import { parseExact } from "../wire/exact-json.ts";
 import { Rejection } from "./rejection.ts";
 
 /** Holds for a body as sent, and again once it is decompressed. */
@@ -43,7 +44,7 @@ export function decompress(bytes: Buffer, encoding = "identity"): Effect.Effect<
 
 export const parseBody = (bytes: Buffer): Result.Result<JsonObject, Rejection> =>
   Result.try({
-    try: (): unknown => JSON.parse(bytes.toString().replace(/^\ufeff/, "")),
+    try: () => parseExact(bytes.toString().replace(/^\ufeff/, "")),
     // The parser's message may quote the body, which must stay out of the log.
     catch: (error) => malformed(`is not JSON${/ at position \d+/.exec(String(error))?.[0] ?? ""}`),
   }).pipe(Result.filterOrFail(isObject, () => malformed("is not a JSON object")));

@@ -6,6 +6,7 @@ import { ModelFailure, type Reply } from "../runtime/model/model.ts";
 import type { Items } from "../runtime/reconcile/host-form.ts";
 import type { Outgoing, Reconciler } from "../runtime/reconcile/reconciler.ts";
 import type { Address } from "../store/store.ts";
+import { printExact } from "../wire/exact-json.ts";
 import { formats } from "../wire/formats.ts";
 import { apis } from "../wire/stream/apis.ts";
 import type { Fault } from "../wire/stream/fault.ts";
@@ -96,7 +97,7 @@ class Completion {
     }
     if (last?.kind === "whole") {
       const shown = this.#shown(last.response);
-      delivery.whole(shown === last.response ? last.whole : { ...last.whole, bytes: JSON.stringify(shown) });
+      delivery.whole(shown === last.response ? last.whole : { ...last.whole, bytes: printExact(shown) });
     }
   }
 
@@ -146,7 +147,7 @@ export const complete = Effect.fnUntraced(function* (
     services.reconciler.call({ ...caller, ...given, ...limits, form, hostTools, tools, dialect }, (outgoing) =>
       completion.send(
         outgoing,
-        outgoing.untouched ? bytes : JSON.stringify(endpoint.withView(body, outgoing.body, dialect)),
+        outgoing.untouched ? bytes : printExact(endpoint.withView(body, outgoing.body, dialect)),
       ),
     ),
   );

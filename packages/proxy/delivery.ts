@@ -1,6 +1,7 @@
 import type { ServerResponse } from "node:http";
 import { type JsonObject, stringIn } from "../protocol/json.ts";
-import { parseObject } from "../wire/stream/parse.ts";
+import { printExact } from "../wire/exact-json.ts";
+import { parseExactObject } from "../wire/stream/parse.ts";
 import type { Splicer } from "./endpoints/endpoint.ts";
 import { Rejection } from "./rejection.ts";
 import type { Headers } from "./upstream.ts";
@@ -50,7 +51,7 @@ export class Delivery {
   send(events: readonly JsonObject[]): void {
     for (const event of events) {
       const name = this.#named ? `event: ${stringIn(event.type).replace(/\s/g, "")}\n` : "";
-      this.#response.write(`${name}data: ${JSON.stringify(event)}\n\n`);
+      this.#response.write(`${name}data: ${printExact(event)}\n\n`);
     }
   }
 
@@ -65,7 +66,7 @@ export class Delivery {
       sendWhole(this.#response, whole);
       return;
     }
-    const given = parseObject(whole.bytes.toString());
+    const given = parseExactObject(whole.bytes.toString());
     const message = `The upstream answered ${whole.status} in the middle of a stream`;
     const body = given?.error ? given : new Rejection({ status: 502, code: "upstream_failed", message }).body;
     this.end([this.splicer.error(body)]);

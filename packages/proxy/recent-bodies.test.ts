@@ -1,6 +1,7 @@
 import * as Result from "effect/Result";
 import fc from "fast-check";
 import { expect, it } from "vitest";
+import { parseExact } from "../wire/exact-json.ts";
 import { RecentBodies } from "./recent-bodies.ts";
 
 const BULK = JSON.stringify({ content: 'a "quoted", [odd} 文 \\'.repeat(12_000) });
@@ -18,7 +19,7 @@ it("reuses the items of a body that is extended, within one namespace", () => {
   expect(parse(body(",5,6"), "two").messages[0]).not.toBe(first);
 });
 
-it("gives what JSON.parse gives, whatever came before", () => {
+it("gives what a whole parse gives, whatever came before", () => {
   const openings = ['{"messages":[', '{ "a":"文", "input" : [ ', '{"tools":{"input":[1,2]},"messages":['];
   const endings = ["]}", ' ] ,"tools":[1,2]}', '],"messages":[7,8,9]}', '],"input":null}', "0]}", "]"];
   const item = fc.oneof(fc.json({ maxDepth: 2 }), fc.constantFrom("1", '"\\\\"', '"],"'));
@@ -36,7 +37,7 @@ it("gives what JSON.parse gives, whatever came before", () => {
           return "refused";
         }
       };
-      expect(outcome(parse) === outcome(JSON.parse)).toBe(true);
+      expect(outcome(parse) === outcome(parseExact)).toBe(true);
     }
   });
   fc.assert(property, { seed: 4, numRuns: 100 });

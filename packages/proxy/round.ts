@@ -4,7 +4,7 @@ import type { FormatName } from "../wire/format.ts";
 import { apis } from "../wire/stream/apis.ts";
 import { classifyError, faultInside } from "../wire/stream/classify.ts";
 import { type Fault, fault } from "../wire/stream/fault.ts";
-import { parseObject } from "../wire/stream/parse.ts";
+import { parseExactObject } from "../wire/stream/parse.ts";
 import { readEvents } from "../wire/stream/sse.ts";
 import type { Delivery, Whole } from "./delivery.ts";
 import { endToEnd, type Visit } from "./upstream.ts";
@@ -48,18 +48,18 @@ export async function runRound(
 
   const whole = { status, headers, bytes: Buffer.from(await answer.body.arrayBuffer()) };
   const text = whole.bytes.toString();
-  const response = status < 300 ? parseObject(text) : undefined;
+  const response = status < 300 ? parseExactObject(text) : undefined;
   if (!response) return { kind: "refused", whole, fault: classifyError(format, { status, headers, body: text }, 0) };
   const reported = faultInside(format, response);
   return reported ? { kind: "refused", whole, fault: reported } : { kind: "whole", whole, response };
 }
 
 async function relay(format: FormatName, body: AsyncIterable<Uint8Array>, delivery: Delivery): Promise<Outcome> {
-  const assembler = apis[format].assembler();
+  const assembler = apis[format].assembler(parseExactObject);
   const held: JsonObject[] = [];
   let hasOutput = false;
   let withDone = false;
-  for await (const { data, json } of readEvents(body)) {
+  for await (const { data, json } of readEvents(body, parseExactObject)) {
     withDone = data === "[DONE]";
     if (!json && data.startsWith("{")) throw new Error("the stream holds a damaged event");
     if (json) {

@@ -1,6 +1,8 @@
 /** The kinds of call that the Responses API leaves to the client, each with its own item for the answer. */
+
 import type { Call, ToolResult } from "../protocol/content.ts";
 import { type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../protocol/json.ts";
+import { printExact } from "./exact-json.ts";
 import { joinLines, nonTextOf, suffixed, textOf, withText } from "./parts.ts";
 
 export const INPUT_TEXT = "input_text";
@@ -135,7 +137,7 @@ export function readCall(raw: JsonObject): Call {
   return {
     id: callIdOf(raw),
     name: type === "function_call" || type === "custom_tool_call" ? qualifiedName(raw) : type.replace(/_call$/, ""),
-    arguments: typeof input === "string" ? input : JSON.stringify(input),
+    arguments: typeof input === "string" ? input : printExact(input),
     raw,
   };
 }

@@ -136,7 +136,7 @@ describe("the response", () => {
   it("may come whole", async () => {
     const body = { choices: [{ message: { role: "assistant", content: "Yes" }, finish_reason: "stop" }] };
     const { call } = await serve((response) => send(response, 200, body));
-    expect(await call()).toEqual({ items: [body.choices[0].message], body });
+    expect(await call()).toEqual({ items: [body.choices[0].message], body, paused: false });
   });
 
   it.each([

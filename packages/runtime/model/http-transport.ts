@@ -3,6 +3,7 @@ import * as Result from "effect/Result";
 import * as Struct from "effect/Struct";
 import type { Dispatcher } from "undici";
 import type { JsonObject } from "../../protocol/json.ts";
+import { printExact } from "../../wire/exact-json.ts";
 import type { FormatName } from "../../wire/format.ts";
 import type { Assembler } from "../../wire/stream/api.ts";
 import { apis, endpointUrl } from "../../wire/stream/apis.ts";
@@ -46,7 +47,7 @@ export function httpTransport(format: FormatName, options: HttpModelOptions): Tr
     let assembler: Assembler | undefined;
 
     async function post(signal: AbortSignal, onProgress: (deltas: readonly Delta[]) => void): Promise<Outcome> {
-      const body = JSON.stringify(sent.body);
+      const body = printExact(sent.body);
       const response = await httpRequest(url, { method: "POST", headers, body, signal }).catch(describe);
       if (typeof response === "string")
         return Result.fail(fault("unreachable", `Cannot reach ${address}: ${response}`));

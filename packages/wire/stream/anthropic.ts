@@ -1,6 +1,6 @@
 import { type Json, type JsonObject, numberIn, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import { type Api, type Assembler, type Delta, type Ending, piece, type Stop } from "./api.ts";
-import { parseObject } from "./parse.ts";
+import { type ParseObject, parseObject } from "./parse.ts";
 
 const STOPS = new Map<string, Stop>([
   ["end_turn", "normal"],
@@ -52,7 +52,7 @@ interface Block {
   readonly call: Extract<Delta, { type: "call" }> | undefined;
 }
 
-function assembler(): Assembler {
+function assembler(parse = parseObject): Assembler {
   let message: JsonObject = {};
   let complete = false;
   let calls = 0;
@@ -98,7 +98,10 @@ function assembler(): Assembler {
     },
 
     finish() {
-      const content = [...objectsIn(message.content), ...[...blocks.values()].map(finishBlock)];
+      const content = [
+        ...objectsIn(message.content),
+        ...[...blocks.values()].map((block) => finishBlock(block, parse)),
+      ];
       return { complete, body: { ...message, content } };
     },
   };
@@ -135,6 +138,6 @@ function extend(block: Block, { type, ...delta }: JsonObject): Delta[] {
 }
 
 /** `input` must be an object. Broken JSON is wrapped, so that it can be replayed and cannot pass for no arguments. */
-function finishBlock({ fields, input }: Block): JsonObject {
-  return input === "" ? fields : { ...fields, input: parseObject(input) ?? { INVALID_JSON: input } };
+function finishBlock({ fields, input }: Block, parse: ParseObject): JsonObject {
+  return input === "" ? fields : { ...fields, input: parse(input) ?? { INVALID_JSON: input } };
 }

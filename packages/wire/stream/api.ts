@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../protocol/json.ts";
+import type { ParseObject } from "./parse.ts";
 
 /** A piece of a reply as it streams, in no provider's form. */
 export type Delta =
@@ -46,7 +47,8 @@ export interface Api {
   readonly outputFields: readonly [string, ...string[]];
   /** Set where the API refuses a request without a cap. */
   readonly defaultOutputTokens?: number;
-  assembler(): Assembler;
+  /** `parse` reads any JSON that the stream sends in pieces. */
+  assembler(parse?: ParseObject): Assembler;
   /** Whether nothing follows this event. A chat stream ends with `[DONE]` instead, which is not JSON. */
   isLast(event: JsonObject): boolean;
   /** Undefined when the body is not a response of this API. */

@@ -1,12 +1,20 @@
 import { isObject, type JsonObject } from "../../protocol/json.ts";
 import { nestsPast } from "../../protocol/nesting.ts";
+import { parseExact } from "../exact-json.ts";
+
+export type ParseObject = (text: string) => JsonObject | undefined;
 
 /** Undefined unless the text is the JSON of an object, nested within the limit. */
-export function parseObject(text: string): JsonObject | undefined {
+function objectFrom(text: string, parse: (text: string) => unknown): JsonObject | undefined {
   try {
-    const value: unknown = JSON.parse(text);
+    const value = parse(text);
     return isObject(value) && !nestsPast(value) ? value : undefined;
   } catch {
     return undefined;
   }
 }
+
+export const parseObject: ParseObject = (text) => objectFrom(text, JSON.parse);
+
+/** For JSON that is passed on, by `printExact`. */
+export const parseExactObject: ParseObject = (text) => objectFrom(text, parseExact);

@@ -8,9 +8,9 @@ export interface ServerEvent extends EventSourceMessage {
 }
 
 /** The events of a stream, however its bytes are split. Comments are dropped. Leaving the loop closes the source. */
-export async function* readEvents(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<ServerEvent> {
+export async function* readEvents(bytes: AsyncIterable<Uint8Array>, parse = parseObject): AsyncGenerator<ServerEvent> {
   const ready: ServerEvent[] = [];
-  const parser = createParser({ onEvent: (event) => ready.push({ ...event, json: parseObject(event.data) }) });
+  const parser = createParser({ onEvent: (event) => ready.push({ ...event, json: parse(event.data) }) });
   const decoder = new TextDecoder();
   for await (const chunk of bytes) {
     parser.feed(decoder.decode(chunk, { stream: true }));
