@@ -32,6 +32,8 @@ export interface Content {
   readonly results: readonly ToolResult[];
   /** An estimate for what is not text: images, audio, files, opaque items. */
   readonly mediaTokens: number;
+  /** Present if any of that holds text, as a document does. What has none among it gives "". Counted in `mediaTokens`. */
+  readonly mediaTexts?: readonly string[];
   /** A reply that stops in the middle of the server's work, and so answers nothing yet. */
   readonly paused?: boolean;
 }

@@ -6,6 +6,7 @@ import { optionsIn, withMovedMarkers, withoutOptions } from "./ai-sdk-options.ts
 import { defineFormat } from "./define-format.ts";
 import { itemsOf, oneItemEach, toolsField } from "./grammar.ts";
 import { fileTokens, IMAGE_TOKENS, mediaTokens, sealedTokens } from "./media.ts";
+import { mediaTexts } from "./media-text.ts";
 import { isText, joinLines, nonTextOf, partsOf, suffixed, textOf, withText } from "./parts.ts";
 import { AnyObject, type Expectation, eachByType, roleIn, shapes, TextOrParts, TextPart } from "./shape.ts";
 import { aiSdkUsage } from "./usage.ts";
@@ -91,6 +92,7 @@ function read([message = {}]: readonly JsonObject[]): Content {
     calls: parts.filter(isCall).map(readCall),
     results,
     mediaTokens: sum(mediaIn(message).map(partTokens)) + sum(sealed),
+    ...mediaTexts(mediaIn(message)),
   };
 }
 

@@ -4,8 +4,10 @@ import type { Content, Role } from "../protocol/content.ts";
 import { isObject, type JsonObject, stringIn } from "../protocol/json.ts";
 import { withBreakpoints } from "./anthropic-cache.ts";
 import { defineFormat } from "./define-format.ts";
+import { printExact } from "./exact-json.ts";
 import { type Composed, itemsOf, oneItemEach, toolsField } from "./grammar.ts";
 import { mediaTokens, sealedTokens } from "./media.ts";
+import { mediaTexts } from "./media-text.ts";
 import { joinLines, nonTextOf, partsOf, suffixed, textOf, withText } from "./parts.ts";
 import type { ServerCalls } from "./server-calls.ts";
 import { AnyObject, type Expectation, eachByType, maybe, roleIn, shapes, TextOrParts, TextPart } from "./shape.ts";
@@ -53,21 +55,22 @@ function read([message = {}]: readonly JsonObject[]): Content {
   const results = blocks.filter(isResult);
   const thinking = blocks.filter(isThinking);
   const sealed = thinking.map((block) => sealedTokens(block.signature ?? block.data, stringIn(block.thinking)));
+  const others = [...media(message), ...results.flatMap((block) => nonTextOf(block.content))];
   return {
     role: results.length > 0 ? "tool" : (message.role as Role),
     text: textOf(message.content),
     reasoning: joinLines(thinking.map((block) => stringIn(block.thinking))),
     calls: blocks
       .filter(isCall)
-      .map((raw) => ({ id: stringIn(raw.id), name: stringIn(raw.name), arguments: JSON.stringify(raw.input), raw })),
+      .map((raw) => ({ id: stringIn(raw.id), name: stringIn(raw.name), arguments: printExact(raw.input ?? {}), raw })),
     results: results.map((block) => ({
       callId: stringIn(block.tool_use_id),
       text: textOf(block.content),
       failed: block.is_error === true || block.status === "failed",
       ...(block.status === "running" && { running: true }),
     })),
-    mediaTokens:
-      mediaTokens([...media(message), ...results.flatMap((block) => nonTextOf(block.content))]) + sum(sealed),
+    mediaTokens: mediaTokens(others) + sum(sealed),
+    ...mediaTexts(others),
   };
 }
 

@@ -6,6 +6,7 @@ import { withBreakpoints } from "./anthropic-cache.ts";
 import { defineFormat } from "./define-format.ts";
 import { type Composed, itemsOf, oneItemEach, toolsField } from "./grammar.ts";
 import { mediaTokens, sealedTokens } from "./media.ts";
+import { mediaTexts } from "./media-text.ts";
 import { openaiChat } from "./openai-chat.ts";
 import { withoutReasoning as withoutReasoningItems } from "./openai-responses.ts";
 import { isText, joinLines, nonTextOf, suffixed, textOf, withText } from "./parts.ts";
@@ -57,6 +58,7 @@ function read([message = {}]: readonly JsonObject[]): Content {
     calls: objectsIn(message.tool_calls).map(readCall),
     results: role === "tool" ? [{ callId: stringIn(message.tool_call_id), text, failed }] : [],
     mediaTokens: mediaTokens(mediaIn(message)) + sealedTokens([...new Set(seals)].join(""), reasoning),
+    ...mediaTexts(mediaIn(message)),
   };
 }
 

@@ -5,6 +5,7 @@ import { isObject, type JsonObject, objectIn, objectsIn, stringIn } from "../pro
 import { defineFormat } from "./define-format.ts";
 import { itemsOf, NO_PARAMETERS, oneItemEach, toolsField } from "./grammar.ts";
 import { AUDIO_TOKENS, mediaTokens, sealedTokens } from "./media.ts";
+import { mediaTexts } from "./media-text.ts";
 import { joinLines, nonTextOf, suffixed, textOf, withText } from "./parts.ts";
 import { type Expectation, eachByType, maybe, RefusalPart, roleIn, shapes, TextOrParts, TextPart } from "./shape.ts";
 import { chatUsage } from "./usage.ts";
@@ -60,6 +61,7 @@ function read([message = {}]: readonly JsonObject[]): Content {
     calls: role === "assistant" ? objectsIn(message.tool_calls).map(readCall) : [],
     results: role === "tool" ? [{ callId: stringIn(message.tool_call_id), text, failed: false }] : [],
     mediaTokens: mediaTokens(nonTextOf(message.content)) + sum(sealed) + (message.audio ? AUDIO_TOKENS : 0),
+    ...mediaTexts(nonTextOf(message.content)),
   };
 }
 

@@ -5,6 +5,7 @@ import { type JsonObject, objectIn, stringIn } from "../protocol/json.ts";
 import { defineFormat } from "./define-format.ts";
 import { itemsOf, NO_PARAMETERS, toolsField } from "./grammar.ts";
 import { mediaTokens, sealedTokens } from "./media.ts";
+import { mediaTexts } from "./media-text.ts";
 import { joinLines, nonTextOf, suffixed, textOf } from "./parts.ts";
 import {
   answering,
@@ -77,22 +78,24 @@ function group(items: readonly JsonObject[]): JsonObject[][] {
 
 const reasoningOf = (item: JsonObject): string => textOf(item.content) || textOf(item.summary);
 
-function tokensBesideText(item: JsonObject, role: Role): number {
-  if (isMessage(item)) return mediaTokens(nonTextOf(item.content));
-  if (isReasoning(item)) return sealedTokens(item.encrypted_content, reasoningOf(item));
-  if (role === "tool") return mediaTokens(carrierOf(item)?.media?.(item) ?? []);
-  return isCall(item) ? 0 : mediaTokens([item]);
+function mediaIn(item: JsonObject, role: Role): JsonObject[] {
+  if (isMessage(item)) return nonTextOf(item.content);
+  if (role === "tool") return carrierOf(item)?.media?.(item) ?? [];
+  return isCall(item) || isReasoning(item) ? [] : [item];
 }
 
 function read(items: readonly JsonObject[]): Content {
   const role = roleOf(items[0] ?? {});
+  const media = items.flatMap((item) => mediaIn(item, role));
+  const sealed = items.filter(isReasoning).map((item) => sealedTokens(item.encrypted_content, reasoningOf(item)));
   return {
     role,
     text: joinLines(items.filter(isMessage).map((message) => textOf(message.content))),
     reasoning: joinLines(items.filter(isReasoning).map(reasoningOf)),
     calls: items.filter(isCall).map(readCall),
     results: role === "tool" ? items.map(readAnswer) : [],
-    mediaTokens: sum(items.map((item) => tokensBesideText(item, role))),
+    mediaTokens: mediaTokens(media) + sum(sealed),
+    ...mediaTexts(media),
   };
 }
 

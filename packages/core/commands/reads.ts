@@ -54,19 +54,21 @@ export function listFolds(texts: Texts, folds: readonly FoldSummary[]): Decision
 }
 
 /** All of a message's text, unchanged. */
-export function originalText(texts: Texts, { reasoning, text, calls, results, mediaTokens }: Content): string {
+export function originalText(texts: Texts, content: Content): string {
+  const { reasoning, text, calls, results, mediaTokens, mediaTexts = [""] } = content;
   return [
     reasoning,
     text,
     ...calls.map((call) => `${call.name} ${call.arguments}`),
     ...results.map((result) => result.text),
-    mediaTokens > 0 && calls.length === 0 ? texts.media : "",
+    ...mediaTexts,
+    mediaTokens > 0 && calls.length === 0 && mediaTexts.includes("") ? texts.media : "",
   ]
     .filter((piece) => piece !== "")
     .join("\n");
 }
 
-/** Several messages as one text, each under its id. `quote` may change the text of their results. */
+/** Several messages as one text, each under its id. `quote` may change the text of their results and documents. */
 export function transcriptOf(
   texts: Texts,
   messages: readonly { id: number; content: Content }[],
@@ -77,7 +79,8 @@ export function transcriptOf(
       ...result,
       text: (result.failed ? `${texts.failed}\n` : "") + quote(result.text),
     }));
-    return `[${messageId(id)} ${content.role}]\n${originalText(texts, { ...content, results })}`;
+    const mediaTexts = content.mediaTexts?.map((text) => quote(text));
+    return `[${messageId(id)} ${content.role}]\n${originalText(texts, { ...content, results, mediaTexts })}`;
   });
   return entries.join("\n\n");
 }

@@ -22,10 +22,12 @@ function withoutEscapes(json: string): string {
 const callText = (call: Call): string =>
   call.name === "history_search" ? call.name : `${call.name} ${withoutEscapes(call.arguments)}`;
 
-/** All that a message says, as one text. Chunks are stored as offsets into it. */
+/** All that a message says, as one text. Chunks are stored as offsets into it, so a new kind of text goes at its end. */
 export function searchableText(format: StoredFormatName, message: EventOf<"message">): string {
-  const { reasoning, text, calls, results } = formats[format].read(message.raw);
-  return [reasoning, text, ...calls.map(callText), ...results.map((result) => result.text)].filter(Boolean).join("\n");
+  const { reasoning, text, calls, results, mediaTexts = [] } = formats[format].read(message.raw);
+  return [reasoning, text, ...calls.map(callText), ...results.map((result) => result.text), ...mediaTexts]
+    .filter(Boolean)
+    .join("\n");
 }
 
 const STRIDE = 1800;

@@ -1,0 +1,45 @@
+import { expect, it } from "vitest";
+import { originalText } from "../core/commands/reads.ts";
+import { defaultTexts } from "../core/texts.ts";
+import { searchableText } from "../store/search/text.ts";
+import { formats } from "./formats.ts";
+
+const TEXT = "The zebra clause — signed.";
+const base64 = Buffer.from(TEXT).toString("base64");
+const document = { type: "document", source: { type: "text", media_type: "text/plain", data: TEXT } };
+const user = (...content) => ({ role: "user", content });
+const reply = (...content) => ({ role: "assistant", content });
+const found = { type: "search_result", content: [{ type: "text", text: TEXT }] };
+const read = (format, item) => originalText(defaultTexts, formats[format].read([item]));
+
+it.each([
+  ["anthropic", user(document)],
+  ["anthropic", user({ type: "tool_result", tool_use_id: "a", content: [found] })],
+  ["anthropic", reply({ type: "web_fetch_tool_result", tool_use_id: "s", content: { content: document } })],
+  ["openai-chat", user({ type: "file", file: { filename: "a.txt", file_data: `data:text/plain;base64,${base64}` } })],
+  ["openai-responses", { type: "mcp_call", id: "m", status: "completed", output: TEXT }],
+  ["openai-responses", { type: "file_search_call", id: "f", results: [{ file_id: "file_1", text: TEXT }] }],
+  ["ai-sdk", user({ type: "file", mediaType: "text/plain", data: { "casement:bytes": base64 } })],
+  ["ai-sdk", user({ type: "file", mediaType: "text/plain", data: { type: "text", text: TEXT } })],
+  ["ai-sdk", reply({ type: "tool-result", toolCallId: "s", output: { type: "json", value: { stdout: TEXT } } })],
+  ["langchain", user({ type: "text-plain", mimeType: "text/plain", text: TEXT })],
+  ["openai-agents", { type: "hosted_tool_call", output: TEXT, providerData: { type: "mcp_call", output: TEXT } }],
+])("makes the text of a document or a server's tool readable and searchable: %s %j", (format, item) => {
+  expect(read(format, item)).toBe(TEXT);
+  expect(searchableText(format, { raw: [item] })).toBe(TEXT);
+});
+
+it.each([
+  { type: "image", source: { type: "url", url: "https://example.com/a.png" } },
+  { type: "document", source: { type: "base64", media_type: "application/pdf", data: base64 } },
+  { type: "web_search_result", encrypted_content: base64 },
+])("says that other media is not shown, beside a document: $type", (part) => {
+  expect(read("anthropic", user(part, document))).toBe(`${TEXT}\n${defaultTexts.media}`);
+});
+
+it("adds the text at the end of what is searched, so that stored offsets hold", () => {
+  const result = { type: "tool_result", tool_use_id: "a", content: [document, { type: "text", text: "Result" }] };
+  expect(searchableText("anthropic", { raw: [user(result, { type: "text", text: "Aside" })] })).toBe(
+    `Aside\nResult\n${TEXT}`,
+  );
+});
