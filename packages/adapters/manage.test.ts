@@ -93,6 +93,15 @@ it.each([
   expect(events.filter(({ type }) => type === "window_entered")).toEqual([]);
 });
 
+it.each(onChat.filter(({ stream }) => !stream))(
+  "hides nothing that fits the limit when it offers no tools: $framework",
+  async (way) => {
+    const rigged = await rig({ reply: inOrder(...reads(0, 13), "Done.") }, { contextLimit: 10_000, tools: "none" });
+    await runAgent({ ...way, ...rigged });
+    expect(rigged.mock.requests.at(-1).inputTokens).toBeGreaterThan(7000);
+  },
+);
+
 it("keeps runs with the same opening apart", async () => {
   let runs = 0;
   const reply = ({ turns }) =>

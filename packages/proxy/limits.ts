@@ -1,9 +1,8 @@
 import * as Effect from "effect/Effect";
 import { LRUCache } from "lru-cache";
-import { defaultBudget } from "../core/scene.ts";
 import { probeContextLimit } from "../runtime/model/probe.ts";
 
-/** For a server that does not tell. An overflow corrects it. */
+/** For a server that does not tell. It is no reason to refuse a request, and an overflow corrects it. */
 export const assumedContextLimit = (budget = 0): number => Math.max(128_000, budget);
 /** A local server may be restarted with another size. */
 const PROBE_LIFETIME_MS = 10 * 60_000;
@@ -19,7 +18,8 @@ interface Probe {
 
 export interface Limits {
   readonly contextLimit: number;
-  readonly budget: number;
+  /** Only if the operator gave one. */
+  readonly budget?: number;
 }
 
 export interface Asker {
@@ -42,18 +42,16 @@ export class LimitFinder {
     this.#given = given;
   }
 
-  find(asker: Asker): Effect.Effect<Limits> {
+  find(asker: Asker): Effect.Effect<Limits & { readonly isLimitAssumed: boolean }> {
     const { contextLimit: given, budget } = this.#given;
     const limit =
       given === undefined
-        ? Effect.map(this.#contextSize(asker), (size) =>
-            size === undefined ? assumedContextLimit(budget) : roomForInput(size, asker.outputTokens),
-          )
+        ? Effect.map(this.#contextSize(asker), (size) => size && roomForInput(size, asker.outputTokens))
         : Effect.succeed(given);
-    return Effect.map(limit, (contextLimit) => ({
-      contextLimit,
-      budget: Math.min(contextLimit, budget ?? defaultBudget(contextLimit)),
-    }));
+    return Effect.map(limit, (known) => {
+      const contextLimit = known ?? assumedContextLimit(budget);
+      return { contextLimit, budget: budget && Math.min(contextLimit, budget), isLimitAssumed: known === undefined };
+    });
   }
 
   /** After the upstream was out of reach or still loading, what it said or did not say before no longer holds. */

@@ -35,6 +35,8 @@ export interface Rules {
   deepSeek?: boolean;
   /** Messages: accepts `role: "system"` within the history, as the newest models do. */
   midHistorySystem?: boolean;
+  /** Chat: accepts a request that ends in an assistant message, as local servers do. */
+  prefill?: boolean;
   /** Accepts signatures and encrypted reasoning that this mock did not write, as in a recorded history. */
   foreignSignatures?: boolean;
 }

@@ -11,11 +11,12 @@ import { formats } from "../../wire/formats.ts";
 import { hashOf } from "../hash.ts";
 import { ModelFailure, type Reply } from "../model/model.ts";
 import { type ConversationOptions, settingsOf } from "../options.ts";
-import { type ManagedError, type ManagedReply, managedCall } from "../step/managed-call.ts";
+import { type Build, type Keep, type ManagedError, type ManagedReply, managedCall } from "../step/managed-call.ts";
 import type { BuiltRequest } from "../step/request.ts";
 import { systemItems } from "../step/setup.ts";
 import { addressOf, openHandle, type Workspace } from "../workspace.ts";
 import type { Home } from "./branch.ts";
+import { includeInBasis, prefillOf, viewRequest, wholeRequest } from "./build.ts";
 import { keepExcerpt } from "./excerpt.ts";
 import { isReadable, type Known, learn, recognise, type Sent, splitHistory } from "./history.ts";
 import type { HostForm, Items } from "./host-form.ts";
@@ -33,11 +34,13 @@ export interface HostRequest extends Omit<ConversationOptions, "format"> {
   /** A prompt that the host keeps apart from its history: its text, or its messages. */
   readonly system?: string | readonly object[];
   readonly hostTools?: readonly object[];
+  /** `contextLimit` is a guess, so only the provider may refuse a request as too long. */
+  readonly isLimitAssumed?: boolean;
 }
 
 /** One round's request. A call has several if the model uses the engine's tools, or after an overflow. */
 export interface Outgoing extends BuiltRequest {
-  /** The engine has changed nothing yet, so the host's own request should be sent in place of `body`. */
+  /** Nothing need be changed, so the host's own request should be sent in place of `body`. */
   readonly untouched: boolean;
   readonly conversation: Address;
   /** Whether a call by this name is the engine's, which a stream must keep from the host. */
@@ -143,7 +146,10 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
   ): Effect.fn.Return<HostReply, E | ManagedError> {
     const { form, id } = request;
     const { namespace } = yield* addressOf(id ?? "unnamed", request);
-    const asked = yield* Effect.fromResult(settingsOf(merged(workspace.options, request)));
+    const tuning = merged(workspace.options, request);
+    // What is hidden from a model with no read tool is lost to it, which only the limit or a stated budget justifies.
+    const showsAll = tuning.tools === "none" && tuning.budget === undefined;
+    const asked = yield* Effect.fromResult(settingsOf(showsAll ? { ...tuning, budget: tuning.contextLimit } : tuning));
     const { system, messages } = yield* Effect.fromResult(splitHistory(form, request.history));
     if (messages.length === 0) {
       return yield* new InvalidInput({ place: "messages", problem: "Expected a message besides the system prompt" });
@@ -166,19 +172,47 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
     branch.isInUse = true;
     const conversation = (): Address => ({ namespace, id: branch.log.id });
 
+    let prefill = prefillOf(handle, history, session.history.length);
+    const stored = prefill?.isNew ? history.slice(0, -1) : history;
+    const ceiling = request.isLimitAssumed ? (session.learned?.contextLimit ?? Infinity) : settings.contextLimit;
+    let mayGoWhole = showsAll;
+    let whole: BuiltRequest | undefined;
+
+    const build: Build = (_handle, options, isRetry) =>
+      Effect.gen(function* () {
+        const view = viewRequest(handle, options, prefill);
+        const built = yield* request.isLimitAssumed && !isRetry
+          ? Effect.catchTag(view, "ContextOverflow", ({ tokens }) => viewRequest(handle, options, prefill, tokens))
+          : view;
+        // The log may have been folded for a request with tools, or under a limit that is only assumed.
+        whole = mayGoWhole && handle.journal.state.managed ? wholeRequest(handle, history, ceiling) : undefined;
+        mayGoWhole = false;
+        return whole ?? built;
+      });
+
+    const keep: Keep = Effect.fnUntraced(function* (round, earlier) {
+      if (prefill?.isNew) {
+        yield* recordRequest(session, history, messages, setup);
+        includeInBasis(handle);
+      }
+      prefill = undefined;
+      return yield* recordReply(session, form, round, earlier);
+    });
+
     const exchange = Effect.gen(function* () {
       if (!branch.isStored && history.length >= session.openedWith * SETTLED_GROWTH) yield* branch.save();
-      yield* recordRequest(session, history, messages, setup);
+      yield* recordRequest(session, stored, messages, setup);
       yield* keepExcerpt(workspace, session);
       const attempt = managedCall(
         handle,
         {},
         (built) => {
           const scene = { state: handle.basis?.state ?? handle.journal.state, settings };
-          const untouched = !scene.state.managed;
+          const untouched = built === whole || !scene.state.managed;
           return send({ ...built, untouched, conversation: conversation(), serves: (name) => serves(scene, name) });
         },
-        (round, earlier) => recordReply(session, form, round, earlier),
+        keep,
+        build,
       );
       const reply = yield* Effect.catch(attempt, (failure) =>
         refusesReasoning(failure, handle.journal.state)
@@ -193,7 +227,7 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
     const release = Effect.suspend(() => {
       branch.isInUse = false;
       if (handle.settings !== settings) session.learned = handle.settings;
-      const isStranded = session.hasUndelivered || session.history.length < history.length;
+      const isStranded = session.hasUndelivered || session.history.length < stored.length;
       return isStranded ? branch.close : Effect.sync(() => warm.put(keyOfSession(root, session), session));
     });
     return yield* Effect.ensuring(exchange, release);

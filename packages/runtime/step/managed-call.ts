@@ -48,6 +48,9 @@ export interface ManagedReply<Pending = JsonObject> extends Omit<Appended<Pendin
 
 export type Send<E> = (request: BuiltRequest) => Effect.Effect<Reply, E>;
 
+/** Builds a round's request. `isRetry` says that the provider has just refused it as too long. */
+export type Build = (handle: Handle, options: RequestOptions, isRetry: boolean) => ReturnType<typeof request>;
+
 export interface Round {
   readonly reply: Reply;
   readonly appended: Appended;
@@ -68,8 +71,8 @@ function tighten(handle: Handle, refused: BuiltRequest, { contextLimit, inputTok
 }
 
 /** Builds and sends a request. An overflow gets one smaller retry, if a smaller request can be made. */
-const sendView = Effect.fnUntraced(function* <E>(handle: Handle, options: RequestOptions, send: Send<E>) {
-  const built = yield* request(handle, options);
+const sendView = Effect.fnUntraced(function* <E>(handle: Handle, options: RequestOptions, send: Send<E>, build: Build) {
+  const built = yield* build(handle, options, false);
   const { settings } = handle;
   return yield* Effect.catch(send(built), (failure): Effect.Effect<Reply, E | ManagedError> => {
     if (!(failure instanceof ModelFailure) || failure.code !== "overflow") return Effect.fail(failure);
@@ -79,7 +82,7 @@ const sendView = Effect.fnUntraced(function* <E>(handle: Handle, options: Reques
       return Effect.fail(failure);
     });
     return Effect.flatMap(
-      Effect.catchTag(request(handle, options), "ContextOverflow", () => giveUp),
+      Effect.catchTag(build(handle, options, true), "ContextOverflow", () => giveUp),
       send,
     );
   });
@@ -91,6 +94,7 @@ export const managedCall = Effect.fnUntraced(function* <E>(
   options: RequestOptions,
   send: Send<E>,
   keep: Keep = (reply) => append(handle, reply.items, { usage: reply.rawUsage }),
+  build: Build = request,
 ): Effect.fn.Return<ManagedReply, E | ManagedError> {
   const rounds: Round[] = [];
   let pauses = 0;
@@ -100,6 +104,7 @@ export const managedCall = Effect.fnUntraced(function* <E>(
       handle,
       rounds.length === 0 ? options : { ...options, context: undefined, instruction: reminder },
       send,
+      build,
     );
     const appended = yield* keep(reply, rounds);
     rounds.push({ reply, appended });

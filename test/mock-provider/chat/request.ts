@@ -9,7 +9,7 @@ export function readChat(body: ChatBody, rules: Rules): Prompt {
   const { messages, tools } = body;
   const turns = messages.map(toTurn);
   checkRoleOrder(turns, rules);
-  checkLastRole(turns);
+  if (!rules.prefill) checkLastRole(turns);
   return {
     ...splitSystem(turns),
     tools: toolNames(body),
