@@ -2,6 +2,7 @@ import type * as Effect from "effect/Effect";
 import type { Settings } from "../core/scene.ts";
 import { findWindow, type State } from "../core/state.ts";
 import type { StoreFailure } from "../protocol/errors.ts";
+import type { JsonObject } from "../protocol/json.ts";
 import type { Format } from "../wire/format.ts";
 import type { Ledger } from "./ledger/ledger.ts";
 import type { Draft } from "./log/draft.ts";
@@ -27,6 +28,8 @@ export interface Handle {
   /** Lowered when a provider refuses a request as too long. */
   settings: Settings;
   basis?: Basis;
+  /** The host's tools that hold credentials, by the JSON that the log has in their place. */
+  credentialed?: ReadonlyMap<string, JsonObject>;
   readonly maintainer?: Maintainer;
   /** The run that is using the handle, which pays for its maintenance too. */
   run?: Ledger;

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { call, calling, reply, startChat, startEngine, user } from "../chat.ts";
+import { call, calling, filler, reply, startChat, startEngine, user } from "../chat.ts";
+import { mockFor } from "../mocks.ts";
 
 const model = { call: async () => ({}) };
 
@@ -55,4 +56,30 @@ test.each([
 test("a text that is undefined was not given, and keeps its default", async () => {
   const { chat } = await startChat({ texts: { window: undefined } });
   expect((await chat.request()).messages.at(-1).content).toContain("Window: main");
+});
+
+test("a hosted tool's credentials are sent, and are stored neither with the tools nor with a failed request", async () => {
+  const mock = await mockFor({ reply: () => ({ status: 400 }) });
+  const chat = await (await startEngine()).conversation("hosted", { format: "openai-responses" });
+  const hosted = (token) => ({ type: "mcp", server_label: "docs", authorization: token, headers: { "x-key": token } });
+  const own = { type: "function", name: "get", parameters: { type: "object", properties: { headers: {} } } };
+  await chat.append([user("Hello")]);
+  for (const token of ["first-secret", "second-secret"]) {
+    const tools = [hosted(token), own];
+    expect((await chat.request({ tools })).tools.slice(0, 2)).toEqual(tools);
+    expect((await chat.request()).tools.slice(0, 2)).toEqual(tools);
+  }
+  await expect(chat.call({ baseUrl: mock.url, model: "mock" })).rejects.toThrow();
+  expect(mock.requests[0].body.tools[0]).toEqual(hosted("second-secret"));
+  expect((await chat.failures())[0].request.tools[1]).toEqual(own);
+  expect(JSON.stringify(await chat.export())).not.toContain("-secret");
+  expect(await chat.rewrites()).toEqual([]);
+});
+
+test("with no read tool and a budget at the limit, nothing is hidden only to save cost", async () => {
+  const { chat, work } = await startChat({ tools: "none", budget: 32_000 });
+  for (let step = 0; step < 80; step++) await work(filler(`step_${step}`, 700));
+  const rewrites = await chat.rewrites();
+  expect(rewrites.length).toBeGreaterThan(1);
+  expect(Math.min(...rewrites.map(({ before }) => before))).toBeGreaterThan(32_000);
 });

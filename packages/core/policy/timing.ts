@@ -42,7 +42,9 @@ export function roomForStubs(state: State, settings: Settings, window: Window): 
 export function foldPays(state: State, settings: Settings, window: Window, ahead?: number): boolean {
   const budget = budgetOf(settings, window);
   const isSmall = sizeOf(state, window) + (ahead ?? 0) < settings.budget * NO_REWRITE_BELOW;
-  if (!state.managed || (isSmall && window.recentFolds.length === 0)) return false;
+  // With no read tool and no budget short of the limit, what is hidden is lost to the model, at whatever saving.
+  const keepsAll = settings.tools === "none" && settings.budget >= settings.contextLimit;
+  if (!state.managed || keepsAll || (isSmall && window.recentFolds.length === 0)) return false;
 
   const rounds = window.items.filter(isRound).map(itemTokens);
   if (ahead !== undefined) rounds.push(ahead);

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
-import { klona } from "klona/json";
+
 import { contextNote, freshHeader, type StepText, stateRecord } from "../../core/notes.ts";
 import { estimateOf, sizeOf } from "../../core/pressure.ts";
 import { project } from "../../core/project.ts";
@@ -15,7 +15,7 @@ import type { Draft } from "../log/draft.ts";
 import { awaitNarrative, lacksNarrative, writeRequestedCheckpoints } from "../maintenance/schedule.ts";
 import { closeRound } from "./calls.ts";
 import { relief } from "./relief.ts";
-import { applySetup, type Setup } from "./setup.ts";
+import { applySetup, bodyOf, type Setup } from "./setup.ts";
 
 export interface RequestOptions extends Setup, StepText {}
 
@@ -33,7 +33,7 @@ function prepare(draft: Draft, handle: Handle, options: RequestOptions): Result.
     return Result.fail(new InvalidInput({ place, problem: "Expected a string" }));
   }
   closeRound(draft);
-  return Result.map(applySetup(draft, options, handle.guardedTools), () => {
+  return Result.map(applySetup(draft, options, handle), () => {
     draft.emit(...catchUp(draft));
     const window = windowOf(draft.state);
     const needsHeader = window.id !== MAIN || serves(draft, "window_enter");
@@ -71,5 +71,5 @@ export const request = Effect.fnUntraced(function* (
   const window = windowOf(state);
   handle.journal.maybeSent = Math.max(handle.journal.maybeSent, state.seq);
   handle.basis = { state, estimate: estimateOf(state, window.items), revised: [], answered: false };
-  return { body: klona(handle.format.request(view, handle.dialect)), tokens: sizeOf(state, window) };
+  return { body: bodyOf(handle, view), tokens: sizeOf(state, window) };
 });

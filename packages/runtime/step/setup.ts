@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import * as Result from "effect/Result";
+import { klona } from "klona/json";
 import { sizeOf } from "../../core/pressure.ts";
 import { setupRewrite } from "../../core/rewrite.ts";
 import { currentSystem, currentTools, toolsToOffer } from "../../core/scene.ts";
@@ -9,7 +10,10 @@ import { promptFor, toolSpecs, withGuard } from "../../core/tools.ts";
 import { InvalidInput } from "../../protocol/errors.ts";
 import type { Event } from "../../protocol/events.ts";
 import type { JsonObject } from "../../protocol/json.ts";
+import type { View } from "../../protocol/view.ts";
 import type { Format } from "../../wire/format.ts";
+import { withoutCredentials } from "../credentials.ts";
+import type { Handle } from "../handle.ts";
 import type { Draft } from "../log/draft.ts";
 import { receiveMessages, receiveTools } from "./intake.ts";
 
@@ -32,13 +36,32 @@ export function toolsEvents(draft: Draft, tools: readonly JsonObject[], managed:
   return [{ type: "tools_set", tools, offered, tokens }];
 }
 
-function hostTools(draft: Draft, { tools }: Setup, guarded: readonly string[]) {
+/** The host's tools as the log may hold them. The handle alone keeps their credentials. */
+function withCredentialsSetAside(handle: Handle, tools: readonly JsonObject[]): JsonObject[] {
+  const pairs = tools.map((tool) => [withoutCredentials(tool), tool] as const);
+  const changed = pairs.filter(([stored, tool]) => !isDeepStrictEqual(stored, tool));
+  handle.credentialed = new Map(changed.map(([stored, tool]) => [JSON.stringify(stored), tool]));
+  return pairs.map(([stored]) => stored);
+}
+
+/** The view's fields as they are sent. */
+export function bodyOf({ format, dialect, credentialed }: Handle, view: View): JsonObject {
+  const restored = (tool: JsonObject): JsonObject => credentialed?.get(JSON.stringify(tool)) ?? tool;
+  return klona(
+    format.request(credentialed?.size ? { ...view, hostTools: view.hostTools.map(restored) } : view, dialect),
+  );
+}
+
+function hostTools(draft: Draft, { tools }: Setup, handle: Handle): Result.Result<readonly JsonObject[], InvalidInput> {
   const { format, settings } = draft;
   const current = currentTools(draft);
-  const unchanged = tools === undefined || isDeepStrictEqual(tools, current);
-  return Result.map(unchanged ? Result.succeed(current) : receiveTools(tools), (received) =>
-    received.map((tool) =>
-      guarded.includes(format.toolName(tool) ?? "")
+  const unchanged = tools === undefined || (isDeepStrictEqual(tools, current) && !handle.credentialed?.size);
+  const given = unchanged
+    ? Result.succeed(current)
+    : Result.map(receiveTools(tools), (received) => withCredentialsSetAside(handle, received));
+  return Result.map(given, (all) =>
+    all.map((tool) =>
+      handle.guardedTools.includes(format.toolName(tool) ?? "")
         ? format.withParameters(tool, (parameters) => withGuard(settings.texts, parameters))
         : tool,
     ),
@@ -66,8 +89,8 @@ function systemEvents(draft: Draft, { system }: Setup): Result.Result<Event[], I
 }
 
 /** Records a changed system prompt or tool list. Under a view that has been sent, that is a rewrite. */
-export function applySetup(draft: Draft, setup: Setup, guarded: readonly string[]): Result.Result<void, InvalidInput> {
-  return Result.map(Result.all([systemEvents(draft, setup), hostTools(draft, setup, guarded)]), ([system, tools]) => {
+export function applySetup(draft: Draft, setup: Setup, handle: Handle): Result.Result<void, InvalidInput> {
+  return Result.map(Result.all([systemEvents(draft, setup), hostTools(draft, setup, handle)]), ([system, tools]) => {
     const { state } = draft;
     const events = [...system, ...toolsEvents(draft, tools, state.managed)];
     draft.emit(...events);
