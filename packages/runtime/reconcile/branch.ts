@@ -40,6 +40,12 @@ const newAddress = ({ namespace, id }: Home): Address => ({
 export const isBranchOf = (name: string, id: string): boolean =>
   id.startsWith(name) && /^~[\da-f]{8}-[\da-f]{4}$/.test(id.slice(name.length));
 
+const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
+
+/** A fork or an import under another id has the marks of its source, and yet is no place for that to go on. */
+export const isLineOf = ({ id: name }: Home, id: string): boolean =>
+  name === undefined ? UUID.test(id) : id === name || isBranchOf(name, id);
+
 /** Nothing else has a fresh address, so making a log there cannot fail for that reason. */
 const made = (log: Log | undefined): Effect.Effect<Log> => (log ? Effect.succeed(log) : Effect.die("address taken"));
 

@@ -12,7 +12,7 @@ import { withoutInlineReasoning } from "../../wire/stream/reply.ts";
 import { hashOf } from "../hash.ts";
 import { groupsOf } from "../step/intake.ts";
 import type { HostForm, Items } from "./host-form.ts";
-import { evidenceIn } from "./marks.ts";
+
 import { HASHED_SLICE, nextSlice } from "./slices.ts";
 
 /** One message of a host's history. `index` is that of its first item in the host's list. */
@@ -30,7 +30,7 @@ export interface Known {
   /** Stands for the whole history through this message. */
   readonly prefix: string;
   readonly isReply: boolean;
-  readonly evidence: number;
+
   /** Roughly its length in characters. */
   readonly size: number;
 }
@@ -75,8 +75,7 @@ export function learn(form: HostForm, { items, index }: Sent, before: string): R
     return Result.flatMap(checkNesting(item, place), () => format.check(item, place));
   });
   return Result.map(Result.all(checked), () => {
-    const content = format.read(items);
-    const { role, text, calls, results } = content;
+    const { role, text, calls, results } = format.read(items);
     const isReply = role === "assistant";
     const essence = JSON.stringify([
       role,
@@ -86,8 +85,7 @@ export function learn(form: HostForm, { items, index }: Sent, before: string): R
       JSON.stringify(form.unread(items), unmarked),
     ]);
     const digest = hashOf(essence);
-    const prefix = hashOf(before + digest);
-    return { items: klona(items), digest, prefix, isReply, evidence: evidenceIn(content), size: essence.length };
+    return { items: klona(items), digest, prefix: hashOf(before + digest), isReply, size: essence.length };
   });
 }
 

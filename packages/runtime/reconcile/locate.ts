@@ -1,12 +1,12 @@
 import * as Effect from "effect/Effect";
 import type { StoreFailure } from "../../protocol/errors.ts";
 import { hashOf } from "../hash.ts";
-import { Branch, type Home, isTip, type Point } from "./branch.ts";
+import { Branch, type Home, isLineOf, isTip, type Point } from "./branch.ts";
 import { type Known, sizeOfAll } from "./history.ts";
-import { commonLength, markOf } from "./marks.ts";
+import { markOf, NEW_OPENING, needsSamePrompt, type Opening, openingIn } from "./marks.ts";
 
 /** How many logs with the same history are searched for one that nobody has continued. */
-const TWINS = 4;
+const TWINS = 8;
 /** In characters. A history this short is cheap to copy, and many chats may share one. */
 const ALWAYS_STORED = 250_000;
 /** A conversation is told from others by this many of its first replies, which hosts seldom edit. */
@@ -29,33 +29,43 @@ export function allowanceFor({ id }: Home, history: readonly Known[]): string[] 
 interface Match {
   readonly point: Point;
   readonly held: number;
-  /** Its mark names the prompt. */
-  readonly isPrivate: boolean;
+  readonly opening?: Opening;
 }
 
-/** The longest start of the history that a log holds, and where. */
-const longestMatch = Effect.fnUntraced(function* (
-  { store, namespace }: Home,
-  history: readonly Known[],
-  prompt: string,
-) {
-  const common = commonLength(history);
+/** The logs that hold a history and may go on from it. `areOwn` unless they could be another user's. */
+const holdersOf = Effect.fnUntraced(function* (home: Home, prefix: string, prompt: string) {
+  const find = (mark: string, marksAfter: number) =>
+    Effect.map(home.store.marks({ namespace: home.namespace }, [mark], TWINS), (marks) =>
+      marks
+        .filter(({ log }) => isLineOf(home, log.id))
+        .map(({ log, entry }) => ({ point: { log, seq: entry.seq + marksAfter }, opening: openingIn(entry.event) })),
+    );
+  const all = yield* find(markOf(prefix), 0);
+  if (!all.some(({ opening }) => opening)) return { holders: all, areOwn: true };
+  const own = yield* find(markOf(prefix, prompt), 1);
+  if (own.length > 0) return { holders: own, areOwn: true };
+  return { holders: all.filter(({ opening }) => !needsSamePrompt(opening)), areOwn: false };
+});
+
+/** The longest start of the history that a log holds. One under another prompt yields to an own log that is waiting. */
+const longestMatch = Effect.fnUntraced(function* (home: Home, history: readonly Known[], prompt: string) {
+  let doubtful: Match | undefined;
   for (const [at, { prefix }] of [...history.entries()].reverse()) {
-    const own = markOf(prefix, prompt);
-    const marks = yield* store.marks({ namespace }, at < common ? [own, markOf(prefix)] : [markOf(prefix)], TWINS);
-    const matches = marks.map(({ log, entry: { seq, event } }): Match => {
-      return { point: { log, seq }, held: at + 1, isPrivate: event.type === "marked" && event.mark === own };
-    });
-    for (const match of matches) if (yield* isTip(store, match.point)) return match;
-    if (matches[0]) return matches[0];
+    const { holders, areOwn } = yield* holdersOf(home, prefix, prompt);
+    const [tip] = yield* Effect.filter(holders, ({ point }) => isTip(home.store, point));
+    const best = tip ?? holders[0];
+    if (!best) continue;
+    const match = { ...best, held: at + 1 };
+    if (areOwn) return tip ? match : (doubtful ?? match);
+    doubtful ??= match;
   }
-  return undefined;
+  return doubtful;
 });
 
 /** A conversation that the host names starts in the log of that name. */
 const namedStart = Effect.fnUntraced(function* ({ store, namespace, id, format }: Home) {
   const log = id === undefined ? undefined : yield* store.find({ namespace, id });
-  return log?.format === format ? { point: { log, seq: 0 }, held: 0, isPrivate: false } : undefined;
+  return log?.format === format ? { point: { log, seq: 0 }, held: 0 } : undefined;
 });
 
 /** The branch on which a history goes on, and how many of its messages that holds already. Writes nothing. */
@@ -64,8 +74,9 @@ export const locate = Effect.fnUntraced(function* (
   history: readonly Known[],
   prompt: string,
 ): Effect.fn.Return<Omit<Match, "point"> & { branch: Branch }, StoreFailure> {
-  const start = (yield* longestMatch(home, history, prompt)) ?? (yield* namedStart(home));
+  const start: Match | undefined = (yield* longestMatch(home, history, prompt)) ?? (yield* namedStart(home));
   const branch = new Branch(home, start?.point);
-  if (start) yield* branch.follow();
-  return { branch, held: start?.held ?? 0, isPrivate: start?.isPrivate ?? false };
+  if (!start) return { branch, held: 0, opening: home.id === undefined ? NEW_OPENING : undefined };
+  yield* branch.follow();
+  return { branch, held: start.held, opening: start.opening };
 });

@@ -58,6 +58,7 @@ async function setUp(cold = false) {
   return { store, ask, logs };
 }
 
+const EXAMPLES = [user("For example?"), said("Like this. ".repeat(100))];
 const fail = () => Promise.reject(new Error("429"));
 
 describe.each([false, true])("cold: %s", (cold) => {
@@ -138,7 +139,12 @@ describe.each([false, true])("cold: %s", (cold) => {
     ["memory", (secret) => [remember(secret), said("Hello!")]],
   ])("never gives one user's %s to another whose chat began alike", async (_, replies) => {
     const { ask } = await setUp(cold);
-    const chat = (name, ...more) => [{ role: "system", content: `The user is ${name}.` }, user("Hi"), ...more];
+    const chat = (name, ...more) => [
+      { role: "system", content: `The user is ${name}.` },
+      ...EXAMPLES,
+      user("Hi"),
+      ...more,
+    ];
     const options = { tools: "all" };
     const opened = [];
     for (const name of ["a", "b"]) opened.push(await ask(chat(name), replies(`secret of ${name}`), options));
@@ -148,6 +154,27 @@ describe.each([false, true])("cold: %s", (cold) => {
     const next = await goOn("a");
     expect(next.id).toBe(opened[0].id);
     expect(JSON.stringify(next.sent).match(/secret of \w/g)).toEqual(["secret of a"]);
+  });
+
+  it("keeps each user's prompt out of the others' logs, though their chats began alike", async () => {
+    const { ask, store } = await setUp(cold);
+    const chats = [];
+    for (const system of ["Prompt a", "Prompt b"])
+      chats.push([system, await ask([user("Hi")], said("Hello!"), { system })]);
+    for (const [system, { history, id }] of chats) {
+      const { conversation } = await ask([...history, user("Go on")], said("Yes."), { system });
+      expect(conversation.id).toBe(id);
+      const log = await run(store.read(await run(store.find(conversation)), {}));
+      expect(JSON.stringify(log).match(/Prompt \w/g)).toEqual([system]);
+    }
+  });
+
+  it.each([undefined, "named"])("does not go on in a copy of the conversation, with the id %s", async (id) => {
+    const { ask, store } = await setUp(true);
+    const first = await ask([user("a")], said("b"), { id });
+    const entries = await run(store.read(await run(store.find(first.conversation)), {}));
+    await run(store.create({ ...first.conversation, id: "backup" }, "openai-chat", entries));
+    expect((await ask([...first.history, user("c")], said("d"), { id })).id).toBe(first.id);
   });
 
   it.each([

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect";
-import * as Result from "effect/Result";
+
 import * as Scope from "effect/Scope";
 import { klona } from "klona/json";
 import { serves } from "../../core/scene.ts";
@@ -8,24 +8,24 @@ import { InvalidInput } from "../../protocol/errors.ts";
 import { merged } from "../../protocol/given.ts";
 import type { Address } from "../../store/store.ts";
 import { formats } from "../../wire/formats.ts";
-import { hashOf } from "../hash.ts";
+
 import { ModelFailure, type Reply } from "../model/model.ts";
 import { type ConversationOptions, settingsOf } from "../options.ts";
-import { type Build, type Keep, type ManagedError, type ManagedReply, managedCall } from "../step/managed-call.ts";
+import { type Keep, type ManagedError, type ManagedReply, managedCall } from "../step/managed-call.ts";
 import type { BuiltRequest } from "../step/request.ts";
 import { systemItems } from "../step/setup.ts";
-import { addressOf, openHandle, type Workspace } from "../workspace.ts";
-import type { Home } from "./branch.ts";
-import { includeInBasis, prefillOf, viewRequest, wholeRequest } from "./build.ts";
+import { addressOf, type Workspace } from "../workspace.ts";
 import { keepExcerpt } from "./excerpt.ts";
-import { isReadable, type Known, learn, recognise, type Sent, splitHistory } from "./history.ts";
+import { splitHistory } from "./history.ts";
 import type { HostForm, Items } from "./host-form.ts";
-import { allowanceFor, locate } from "./locate.ts";
+import { allowanceFor } from "./locate.ts";
 import { dropReasoning, recordReply, recordRequest } from "./record.ts";
-import { boundPrompt, type Session, WarmSessions } from "./warm.ts";
+import { type Leeway, Requests } from "./requests.ts";
+import { keyOfSession, resume } from "./resume.ts";
+import { WarmSessions } from "./warm.ts";
 
 /** One request of a host that resends all that it has. Everything in it is plain JSON. */
-export interface HostRequest extends Omit<ConversationOptions, "format"> {
+export interface HostRequest extends Omit<ConversationOptions, "format">, Pick<Leeway, "isLimitAssumed"> {
   readonly form: HostForm;
   /** The host's name for the conversation. Without one, it is known by its history alone. */
   readonly id?: string;
@@ -34,8 +34,6 @@ export interface HostRequest extends Omit<ConversationOptions, "format"> {
   /** A prompt that the host keeps apart from its history: its text, or its messages. */
   readonly system?: string | readonly object[];
   readonly hostTools?: readonly object[];
-  /** `contextLimit` is a guess, so only the provider may refuse a request as too long. */
-  readonly isLimitAssumed?: boolean;
 }
 
 /** One round's request. A call has several if the model uses the engine's tools, or after an overflow. */
@@ -69,31 +67,12 @@ export interface Reconciler {
 /** A branch in memory is stored once its history has grown by this factor, which pays for the copy. */
 const SETTLED_GROWTH = 1.25;
 
-/** A warm session is found by its newest reply, so that nothing else need be hashed. */
-const warmKey = (root: string, at: number, reply: Known | undefined): string => `${root}:${at}:${reply?.digest}`;
-
-function keyOfRequest(form: HostForm, root: string, messages: readonly Sent[]): string {
-  const at = messages.findLastIndex(
-    ({ items }) => isReadable(items) && formats[form.format].read(items).role === "assistant",
-  );
-  const reply = messages[at];
-  return warmKey(root, at, reply && Result.getOrUndefined(learn(form, reply, root)));
-}
-
-function keyOfSession(root: string, { history }: Session): string {
-  const at = history.findLastIndex((message) => message.isReply);
-  return warmKey(root, at, history[at]);
-}
-
-function continues(history: readonly Known[], prompt: string, session: Session): boolean {
-  const held = session.history;
-  return history[held.length - 1]?.prefix === held.at(-1)?.prefix && (boundPrompt(session, held) ?? prompt) === prompt;
-}
-
 const promptOf = ({ form, system = [] }: HostRequest, opening: Items): readonly object[] => [
   ...systemItems(formats[form.format], system),
   ...opening,
 ];
+
+const REASONING_REFUSED = /signature|encrypted.content|bound to a different/i;
 
 /**
  * Whether a request was refused for reasoning that the engine is to blame for. A managed view holds what the host may
@@ -102,43 +81,12 @@ const promptOf = ({ form, system = [] }: HostRequest, opening: Items): readonly 
 const refusesReasoning = (failure: unknown, { managed }: State): boolean =>
   failure instanceof ModelFailure &&
   failure.status === 400 &&
-  (managed ? /signature|encrypted.content|bound to a different/i : /bound to a different conversation/).test(
-    failure.message,
-  );
+  (managed ? REASONING_REFUSED : /bound to a different conversation/).test(failure.message);
 
 /** Lives as long as the workspace. Make one and keep it: it holds the warm conversations. */
 export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace): Effect.fn.Return<Reconciler> {
   const warm = new WarmSessions();
   yield* Scope.addFinalizer(workspace.scope, warm.close);
-
-  /** The session that holds the longest start of the history: the warm one if that is still good, or else the store's. */
-  const resume = Effect.fnUntraced(function* (
-    request: HostRequest,
-    home: Home,
-    root: string,
-    messages: Sent[],
-    prompt: string,
-  ) {
-    const key = keyOfRequest(request.form, root, messages);
-    const found = warm.take(key);
-    const putBack = Effect.sync(() => found && warm.put(key, found));
-    const history = yield* Effect.onError(recognise(request.form, messages, root, found?.history ?? []), () => putBack);
-    if (!found || !continues(history, prompt, found)) yield* putBack;
-    else if (yield* Effect.orElseSucceed(found.branch.follow(), () => false)) return { session: found, history };
-    else yield* found.branch.close;
-
-    const { branch, held, isPrivate } = yield* locate(home, history, prompt);
-    const handle = yield* openHandle({ ...workspace, store: branch.store }, branch.log, request);
-    const session: Session = {
-      branch,
-      handle,
-      history: history.slice(0, held),
-      openedWith: history.length,
-      prompt,
-      isPrivate,
-    };
-    return { session, history };
-  });
 
   const call = Effect.fnUntraced(function* <E>(
     request: HostRequest,
@@ -155,11 +103,14 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
       return yield* new InvalidInput({ place: "messages", problem: "Expected a message besides the system prompt" });
     }
     const home = { store: workspace.store, namespace, id, format: form.format };
-    const root = hashOf(JSON.stringify([namespace, id, form.format]));
+
     const setup = { system: promptOf(request, system), tools: request.hostTools ?? [] };
-    const prompt = id === undefined ? hashOf(JSON.stringify(setup.system)) : "";
-    const { session, history } = yield* resume(request, home, root, messages, prompt);
-    session.prompt = prompt;
+    const { session, history } = yield* resume(
+      workspace,
+      warm,
+      { home, form, messages, system: setup.system },
+      request,
+    );
     const { branch, handle, learned = asked } = session;
     const settings = {
       ...asked,
@@ -172,47 +123,27 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
     branch.isInUse = true;
     const conversation = (): Address => ({ namespace, id: branch.log.id });
 
-    let prefill = prefillOf(handle, history, session.history.length);
-    const stored = prefill?.isNew ? history.slice(0, -1) : history;
-    const ceiling = request.isLimitAssumed ? (session.learned?.contextLimit ?? Infinity) : settings.contextLimit;
-    let mayGoWhole = showsAll;
-    let whole: BuiltRequest | undefined;
-
-    const build: Build = (_handle, options, isRetry) =>
-      Effect.gen(function* () {
-        const view = viewRequest(handle, options, prefill);
-        const built = yield* request.isLimitAssumed && !isRetry
-          ? Effect.catchTag(view, "ContextOverflow", ({ tokens }) => viewRequest(handle, options, prefill, tokens))
-          : view;
-        // The log may have been folded for a request with tools, or under a limit that is only assumed.
-        whole = mayGoWhole && handle.journal.state.managed ? wholeRequest(handle, history, ceiling) : undefined;
-        mayGoWhole = false;
-        return whole ?? built;
-      });
-
+    const requests = new Requests(session, history, { showsAll, isLimitAssumed: request.isLimitAssumed });
     const keep: Keep = Effect.fnUntraced(function* (round, earlier) {
-      if (prefill?.isNew) {
-        yield* recordRequest(session, history, messages, setup);
-        includeInBasis(handle);
-      }
-      prefill = undefined;
+      if (session.history.length < history.length) yield* recordRequest(session, history, messages, setup);
+      requests.replied();
       return yield* recordReply(session, form, round, earlier);
     });
 
     const exchange = Effect.gen(function* () {
       if (!branch.isStored && history.length >= session.openedWith * SETTLED_GROWTH) yield* branch.save();
-      yield* recordRequest(session, stored, messages, setup);
+      yield* recordRequest(session, requests.before, messages, setup);
       yield* keepExcerpt(workspace, session);
       const attempt = managedCall(
         handle,
         {},
         (built) => {
           const scene = { state: handle.basis?.state ?? handle.journal.state, settings };
-          const untouched = built === whole || !scene.state.managed;
+          const untouched = requests.isWhole(built) || !scene.state.managed;
           return send({ ...built, untouched, conversation: conversation(), serves: (name) => serves(scene, name) });
         },
         keep,
-        build,
+        requests.build,
       );
       const reply = yield* Effect.catch(attempt, (failure) =>
         refusesReasoning(failure, handle.journal.state)
@@ -227,8 +158,8 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
     const release = Effect.suspend(() => {
       branch.isInUse = false;
       if (handle.settings !== settings) session.learned = handle.settings;
-      const isStranded = session.hasUndelivered || session.history.length < stored.length;
-      return isStranded ? branch.close : Effect.sync(() => warm.put(keyOfSession(root, session), session));
+      const isStranded = session.hasUndelivered || session.history.length < requests.before.length;
+      return isStranded ? branch.close : Effect.sync(() => warm.put(keyOfSession(home, session), session));
     });
     return yield* Effect.ensuring(exchange, release);
   });

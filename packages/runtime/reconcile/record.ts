@@ -15,9 +15,9 @@ import { relieveBacklog } from "../step/relief.ts";
 import { applySetup, type Setup } from "../step/setup.ts";
 import { type Known, learn, type Sent } from "./history.ts";
 import type { HostForm } from "./host-form.ts";
-import { markOf } from "./marks.ts";
+import { afterReply, marksOf } from "./marks.ts";
 import { nextSlice, SLICE } from "./slices.ts";
-import { boundPrompt, type Session } from "./warm.ts";
+import type { Session } from "./warm.ts";
 
 const mayHoldReasoning = ({ content }: Received): boolean =>
   content.role === "assistant" && (content.reasoning !== "" || content.mediaTokens > 0);
@@ -26,9 +26,9 @@ const mayHoldReasoning = ({ content }: Received): boolean =>
 const isPrivate = (message: Received): boolean =>
   mayHoldReasoning(message) || withoutInlineReasoning(message.content.text) !== message.content.text;
 
-/** The mark for the first `length` messages of a history. */
-const markFor = (session: Session, history: readonly Known[], length = history.length): string =>
-  markOf(history[length - 1]?.prefix ?? "", boundPrompt(session, history, length));
+function notePrivate(session: Session): void {
+  session.opening &&= { ...session.opening, isPrivate: true };
+}
 
 /** Takes the view in hand, without any of the reasoning so far. */
 export const dropReasoning = ({ handle }: Session): Effect.Effect<void, StoreFailure> =>
@@ -57,10 +57,10 @@ const recordSlice = Effect.fnUntraced(function* (
   const items = added.flatMap((message) => message.items);
   const received = yield* Effect.fromResult(receiveMessages(format, items, "messages"));
   const messages = received.map((message) => ({ ...message, index: message.index + (added[0]?.index ?? 0) }));
-  session.isPrivate ||= messages.some(isPrivate);
+  if (messages.some(isPrivate)) notePrivate(session);
   yield* transact(handle, (draft) =>
     Effect.gen(function* () {
-      const setUp = Effect.suspend(() => Effect.fromResult(applySetup(draft, setup, guardedTools)));
+      const setUp = Effect.suspend(() => Effect.fromResult(applySetup(draft, setup, handle)));
       // A long first history is folded as it enters, which must allow for the prompt and the tools.
       const isFirst = !draft.state.tools;
       if (isFirst) yield* setUp;
@@ -76,7 +76,8 @@ const recordSlice = Effect.fnUntraced(function* (
       }
       // Only now is the request known to be sound, and so worth a log.
       draft.emit(...(yield* branch.settle()));
-      if (draft.entries.length > 0) draft.emit({ type: "marked", mark: markFor(session, history, end) });
+      const last = history[end - 1];
+      if (last && draft.entries.length > 0) draft.emit(...marksOf(last.prefix, session));
     }),
   );
 });
@@ -114,7 +115,7 @@ export const recordReply = Effect.fnUntraced(function* (
   const { appended, basis, delivered } = yield* transact(handle, (draft) =>
     Effect.gen(function* () {
       const added = yield* addMessages(draft, batch);
-      session.isPrivate ||= added.appended.results.length > 0 || messages.some(isPrivate);
+      if (added.appended.results.length > 0 || messages.some(isPrivate)) notePrivate(session);
       if (!isForHost(added.appended)) return { ...added, delivered: undefined };
 
       const results = [...earlier.flatMap((round) => round.appended.results), ...added.appended.results];
@@ -124,14 +125,19 @@ export const recordReply = Effect.fnUntraced(function* (
       const rounds = [...earlier.map((round) => round.reply.items), reply.items];
       const items = isAsWritten ? reply.items : form.join(rounds, hidden);
       const known = yield* Effect.fromResult(learn(form, { items, index: 0 }, session.history.at(-1)?.prefix ?? ""));
-      const mark = markFor(session, [...session.history, known]);
-      draft.emit({ type: "marked", mark, ...(!isAsWritten && { data: { delivered: known.items } }) });
-      return { ...added, delivered: known };
+      const opening = afterReply(session.opening, format.read(items));
+      draft.emit(
+        ...marksOf(known.prefix, { ...session, opening }, isAsWritten ? undefined : { delivered: known.items }),
+      );
+      return { ...added, delivered: { known, opening } };
     }),
   );
   handle.basis = basis;
   session.hasUndelivered = !delivered;
-  if (delivered) session.history = [...session.history, delivered];
+  if (delivered) {
+    session.history = [...session.history, delivered.known];
+    session.opening = delivered.opening;
+  }
   yield* afterAppend(handle);
   return appended;
 });

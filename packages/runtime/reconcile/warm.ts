@@ -5,7 +5,7 @@ import type { Handle } from "../handle.ts";
 import { hasSubRun } from "../maintenance/schedule.ts";
 import type { Branch } from "./branch.ts";
 import { type Known, sizeOfAll } from "./history.ts";
-import { commonLength } from "./marks.ts";
+import type { Opening } from "./marks.ts";
 
 /** No host says that a conversation has ended. After a pause this long, opening it again costs little beside the pause. */
 export const WARM_MS = 60_000;
@@ -22,10 +22,9 @@ export interface Session {
   history: readonly Known[];
   /** The length of the history when the session was opened. */
   readonly openedWith: number;
-  /** A digest of the newest request's system prompt. Empty if the host names the conversation. */
-  prompt: string;
-  /** The log holds reasoning or rounds that the host's history may lack. */
-  isPrivate: boolean;
+  /** A digest of the system prompt that it was opened under. */
+  readonly prompt: string;
+  opening?: Opening;
   /** The log ends in rounds of the engine that no delivered reply has followed. */
   hasUndelivered?: boolean;
   /** For a branch in memory: how far into the history its excerpt reaches. */
@@ -33,13 +32,6 @@ export interface Session {
   /** The lower limits that an overflow has taught. */
   learned?: Settings;
 }
-
-/** The only prompt under which the session may go on from the first `length` messages of a history, if there is one. */
-export const boundPrompt = (
-  session: Session,
-  history: readonly Known[],
-  length = history.length,
-): string | undefined => (session.isPrivate && length <= commonLength(history) ? session.prompt : undefined);
 
 /** Whether a session that is opened anew would lack something. */
 const isIrreplaceable = ({ branch, handle, learned }: Session): boolean =>

@@ -1,7 +1,5 @@
-/** Builds a host's requests, which are not always just the view of its log. */
-
 import * as Effect from "effect/Effect";
-import { klona } from "klona/json";
+
 import type { Message } from "../../core/ingest.ts";
 import { memoised } from "../../core/memoised.ts";
 import { estimateOf, scaled } from "../../core/pressure.ts";
@@ -10,16 +8,19 @@ import { windowOf } from "../../core/state.ts";
 import { messageTokens } from "../../core/tokens.ts";
 import type { View } from "../../protocol/view.ts";
 import { type Handle, transact } from "../handle.ts";
+import type { Build } from "../step/managed-call.ts";
 import { type BuiltRequest, type RequestOptions, request } from "../step/request.ts";
+import { bodyOf } from "../step/setup.ts";
 import type { Known } from "./history.ts";
+import type { Session } from "./warm.ts";
 
 /** A reply without calls that ends a history, for the model to carry on. */
-export interface Prefill extends Message {
+interface Prefill extends Message {
   /** If the log lacks it, it stays out until the model has replied, or the request before it would count as answered. */
   readonly isNew: boolean;
 }
 
-export function prefillOf({ format }: Handle, history: readonly Known[], held: number): Prefill | undefined {
+function prefillOf({ format }: Handle, history: readonly Known[], held: number): Prefill | undefined {
   const last = history.at(-1);
   if (!last?.isReply || history.length === 1) return undefined;
   const content = format.read(last.items);
@@ -34,7 +35,7 @@ function endingIn(view: View, { raw, content, isNew }: Prefill, id: number): Vie
 }
 
 /** The view, with any prefill as its last message. It may go `excess` tokens past the context limit. */
-export const viewRequest = Effect.fnUntraced(function* (
+const viewRequest = Effect.fnUntraced(function* (
   handle: Handle,
   options: RequestOptions,
   prefill: Prefill | undefined,
@@ -52,19 +53,13 @@ export const viewRequest = Effect.fnUntraced(function* (
   const view = yield* transact(handle, (draft) =>
     Effect.succeed(endingIn(project(draft), prefill, draft.state.seq + 1)),
   );
-  return { body: klona(handle.format.request(view, handle.dialect)), tokens: built.tokens + reserved };
+  return { body: bodyOf(handle, view), tokens: built.tokens + reserved };
 });
-
-/** Once a prefill is in the log, it is part of what the model saw. */
-export function includeInBasis(handle: Handle): void {
-  const { state } = handle.journal;
-  handle.basis &&= { ...handle.basis, state, estimate: estimateOf(state, windowOf(state).items) };
-}
 
 const counts = new WeakMap<Known["items"], number>();
 
 /** Stands for the host's own request, if that is within `limit`. It has no body, and its usage says nothing of the view. */
-export function wholeRequest(handle: Handle, history: readonly Known[], limit: number): BuiltRequest | undefined {
+function wholeRequest(handle: Handle, history: readonly Known[], limit: number): BuiltRequest | undefined {
   const { state } = handle.journal;
   const window = windowOf(state);
   let estimate = estimateOf(state, []);
@@ -74,4 +69,58 @@ export function wholeRequest(handle: Handle, history: readonly Known[], limit: n
   }
   handle.basis = undefined;
   return { body: {}, tokens: scaled(window, estimate) };
+}
+
+export interface Leeway {
+  /** The host's own request goes whole if it fits, whatever the log has folded. */
+  readonly showsAll: boolean;
+  /** The context limit is a guess, so only the provider may refuse a request as too long. */
+  readonly isLimitAssumed?: boolean;
+}
+
+/** Builds the requests of one call, which are not always just the view of the log. */
+export class Requests {
+  /** As much of the history as the log is to hold before the first reply. */
+  readonly before: readonly Known[];
+  readonly #session: Session;
+  readonly #history: readonly Known[];
+  readonly #isLimitAssumed: boolean;
+  #mayGoWhole: boolean;
+  #prefill: Prefill | undefined;
+  #whole: BuiltRequest | undefined;
+
+  constructor(session: Session, history: readonly Known[], { showsAll, isLimitAssumed = false }: Leeway) {
+    this.#session = session;
+    this.#history = history;
+    this.#isLimitAssumed = isLimitAssumed;
+    this.#mayGoWhole = showsAll;
+    this.#prefill = prefillOf(session.handle, history, session.history.length);
+    this.before = this.#prefill?.isNew ? history.slice(0, -1) : history;
+  }
+
+  readonly build: Build = (handle, options, isRetry) => {
+    const view = (excess?: number) => viewRequest(handle, options, this.#prefill, excess);
+    const mayExceed = this.#isLimitAssumed && !isRetry;
+    const built = mayExceed ? Effect.catchTag(view(), "ContextOverflow", ({ tokens }) => view(tokens)) : view();
+    return Effect.map(built, (request) => {
+      const { contextLimit = Infinity } = (this.#isLimitAssumed ? this.#session.learned : handle.settings) ?? {};
+      const tries = this.#mayGoWhole && handle.journal.state.managed;
+      this.#whole = tries ? wholeRequest(handle, this.#history, contextLimit) : undefined;
+      this.#mayGoWhole = false;
+      return this.#whole ?? request;
+    });
+  };
+
+  isWhole(request: BuiltRequest): boolean {
+    return request === this.#whole;
+  }
+
+  /** The prefill has had its reply. It is in the log now, and part of what the model saw. */
+  replied(): void {
+    const { handle } = this.#session;
+    const { state } = handle.journal;
+    if (this.#prefill?.isNew)
+      handle.basis &&= { ...handle.basis, state, estimate: estimateOf(state, windowOf(state).items) };
+    this.#prefill = undefined;
+  }
 }
