@@ -32,6 +32,8 @@ export interface Step<Response> extends Pick<HostRequest, "history" | "system" |
 export interface Round {
   /** The fields that carry the view. Undefined while the framework's own request can go as it is. */
   readonly view: JsonObject | undefined;
+  /** Whether a call by this name is the engine's. */
+  serves(name: string): boolean;
   /** Whether the engine may answer a call by this name, so that a stream must not show it yet. */
   mayServe(name: string): boolean;
 }
@@ -106,6 +108,7 @@ export function manager(engine: Engine, form: HostForm, options: AdapterOptions)
         try: () =>
           sendInContext({
             view: outgoing.untouched ? undefined : outgoing.body,
+            serves: outgoing.serves,
             mayServe: (name) => outgoing.serves(name) || guardedTools.includes(name),
           }),
         catch: (cause) => new ModelFailure({ ...classifyThrown("openai-chat", cause), request: outgoing, cause }),

@@ -36,12 +36,21 @@ const thoughtOf = (block: JsonObject): string => stringIn(block.thinking ?? bloc
 export const mediaIn = (message: JsonObject): JsonObject[] =>
   nonTextOf(message.content).filter((block) => !isReasoning(block) && !CALLS.has(block.type));
 
-const readCall = (raw: JsonObject): Call => ({
-  id: stringIn(raw.id),
-  name: stringIn(raw.name),
-  arguments: JSON.stringify(raw.args ?? {}),
-  raw,
-});
+/** The calls whose arguments LangChain could not parse. One counts as a call only if `tool_calls` lists it too. */
+export const invalidCallsIn = ({ invalid_tool_calls, content }: JsonObject): JsonObject[] => [
+  ...objectsIn(invalid_tool_calls),
+  ...objectsIn(content).filter(({ type }) => type === "invalid_tool_call"),
+];
+
+function readCalls(message: JsonObject): Call[] {
+  const written = new Map(invalidCallsIn(message).map(({ id, args }) => [id, stringIn(args)]));
+  return objectsIn(message.tool_calls).map((raw) => ({
+    id: stringIn(raw.id),
+    name: stringIn(raw.name),
+    arguments: written.get(stringIn(raw.id)) || JSON.stringify(raw.args ?? {}),
+    raw,
+  }));
+}
 
 function read([message = {}]: readonly JsonObject[]): Content {
   const role = message.role === "developer" ? "system" : (message.role as Role);
@@ -55,7 +64,7 @@ function read([message = {}]: readonly JsonObject[]): Content {
     role,
     text: role === "tool" ? "" : text,
     reasoning,
-    calls: objectsIn(message.tool_calls).map(readCall),
+    calls: readCalls(message),
     results: role === "tool" ? [{ callId: stringIn(message.tool_call_id), text, failed }] : [],
     mediaTokens: mediaTokens(mediaIn(message)) + sealedTokens([...new Set(seals)].join(""), reasoning),
     ...mediaTexts(mediaIn(message)),

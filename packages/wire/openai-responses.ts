@@ -40,6 +40,9 @@ const PARTS = shapes({ input_text: TextPart, output_text: TextPart, reasoning_te
 const isMessage = (item: JsonObject): boolean => (item.type ? item.type === "message" : "role" in item || !item.id);
 const isReasoning = (item: JsonObject): boolean => item.type === "reasoning";
 
+/** In a framework's form, only the reasoning that came from this API has an id. */
+export const isReasoningItem = (item: JsonObject): boolean => isReasoning(item) && Boolean(item.id);
+
 function* expectations(item: JsonObject, place: string): Iterable<Expectation> {
   yield [Typed, item, place];
   const shape = isMessage(item) ? Message : ITEMS.get(stringIn(item.type));

@@ -1,7 +1,8 @@
 import type * as Sdk from "ai";
 import { isObject, type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import type { HostForm } from "../../runtime/reconcile/host-form.ts";
-import { aiSdk, mediaIn } from "../../wire/ai-sdk.ts";
+import { aiSdk, isReasoningItem, mediaIn } from "../../wire/ai-sdk.ts";
+import { shownParts } from "../../wire/reasoning-gate.ts";
 import { parseObject } from "../../wire/stream/parse.ts";
 import { hiddenIn } from "../hidden-calls.ts";
 import { toJson } from "../json.ts";
@@ -20,6 +21,9 @@ export type ToolCall = Extract<Content, { type: "tool-call" }>;
 export const isClientCall = (part: Content | StreamPart): part is ToolCall =>
   part.type === "tool-call" && !part.providerExecuted;
 
+export const isItemOfReasoning = ({ type, providerMetadata }: Pick<Content, "type" | "providerMetadata">): boolean =>
+  isReasoningItem(toJson({ type, providerOptions: providerMetadata }));
+
 export const aiSdkForm: HostForm = {
   format: "ai-sdk",
   // A reply is known by its text and calls, since the SDK reshapes its other parts.
@@ -28,7 +32,7 @@ export const aiSdkForm: HostForm = {
   join(rounds, hidden) {
     const shown = rounds.map((round) => {
       const gone = hiddenIn(aiSdk, round, hidden);
-      return objectsIn(round[0]?.content).filter((part) => !gone.includes(part));
+      return shownParts(objectsIn(round[0]?.content), (part) => gone.includes(part), isReasoningItem);
     });
     return [{ role: "assistant", content: joinParts(shown) }];
   },

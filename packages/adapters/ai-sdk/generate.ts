@@ -1,3 +1,4 @@
+import { shownParts } from "../../wire/reasoning-gate.ts";
 import type { Manage } from "../manage.ts";
 import { Prose } from "../prose.ts";
 import {
@@ -6,6 +7,7 @@ import {
   type Content,
   type Generated,
   isClientCall,
+  isItemOfReasoning,
   type Model,
   totalUsage,
   withOriginal,
@@ -18,14 +20,15 @@ export async function generate(manage: Manage, model: Model, options: CallOption
     send: async (round) => answerOf(await model.doGenerate(optionsFor(options, round))),
   });
   const prose = new Prose();
-  const shown = (part: Content): Content[] => {
-    if (part.type === "text") return [{ ...part, text: prose.next(part.text) }];
-    if (!isClientCall(part)) return [part];
-    return hides({ id: part.toolCallId, name: part.toolName }) ? [] : [withOriginal(part)];
+  const isHidden = (part: Content): boolean =>
+    isClientCall(part) && hides({ id: part.toolCallId, name: part.toolName });
+  const shown = (part: Content): Content => {
+    if (part.type === "text") return { ...part, text: prose.next(part.text) };
+    return isClientCall(part) ? withOriginal(part) : part;
   };
   const content = responses.flatMap((response) => {
     prose.startRound();
-    return response.content.flatMap(shown);
+    return shownParts(response.content, isHidden, isItemOfReasoning).map(shown);
   });
   return { ...last, content, usage: totalUsage(responses) };
 }

@@ -1,3 +1,4 @@
+import { ReasoningGate } from "../../wire/reasoning-gate.ts";
 import { callHider } from "../hidden-calls.ts";
 import type { Manage, Round } from "../manage.ts";
 import { Prose } from "../prose.ts";
@@ -7,6 +8,7 @@ import {
   type CallOptions,
   type Content,
   isClientCall,
+  isItemOfReasoning,
   type Model,
   type Streamed,
   type StreamPart,
@@ -56,23 +58,36 @@ class Collector {
   }
 }
 
-/** Passes a round on as it arrives, but for its end and its calls: the SDK runs a call as soon as it has it. */
+/**
+ * Passes a round on as it arrives, but for its end, its calls (the SDK runs a call as soon as it has it) and the
+ * reasoning items that it leaves in `gate`.
+ */
 async function relayRound(
   stream: Streamed["stream"],
-  { mayServe }: Round,
+  { view, serves, mayServe }: Round,
+  gate: ReasoningGate<StreamPart>,
   write: (part: StreamPart) => Promise<void>,
 ): Promise<Finish & { content: Content[] }> {
   const collector = new Collector();
   const isHidden = callHider(mayServe);
+  const reasoningItems = new Set<string>();
+  function admit(part: StreamPart): StreamPart[] {
+    if (view && part.type === "reasoning-start" && isItemOfReasoning({ ...part, type: "reasoning" })) {
+      reasoningItems.add(part.id);
+    }
+    if ("id" in part && part.id && reasoningItems.has(part.id)) return gate.hold(part.id, part);
+    return part.type === "raw" ? [part] : [...gate.release(), part];
+  }
   let finish: Finish | undefined;
   for await (const part of stream) {
     if (part.type === "error") throw part.error;
     collector.add(part);
     const isInput =
       part.type === "tool-input-start" || part.type === "tool-input-delta" || part.type === "tool-input-end";
-    if (isInput && isHidden(part.id, "toolName" in part && part.toolName)) continue;
+    if (isClientCall(part) && serves(part.toolName)) gate.skip();
+    if (isClientCall(part) || (isInput && isHidden(part.id, "toolName" in part && part.toolName))) continue;
     if (part.type === "finish") finish = part;
-    else if (!isClientCall(part)) await write(part);
+    else for (const shown of admit(part)) await write(shown);
   }
   if (!finish) throw new Error("The model's stream ended before its reply did");
   return { ...finish, content: collector.content };
@@ -84,6 +99,7 @@ export const stream = (manage: Manage, model: Model, options: CallOptions): Prom
     const step = stepOf(options);
     const parts = relay<StreamPart>(options.abortSignal, async (write, signal) => {
       const prose = new Prose();
+      let gate = new ReasoningGate<StreamPart>();
       let opened = 0;
       const show = async (part: StreamPart): Promise<void> => {
         if (part.type === "text-delta") await write({ ...part, delta: prose.next(part.delta) });
@@ -94,15 +110,17 @@ export const stream = (manage: Manage, model: Model, options: CallOptions): Prom
         opened++;
         resolve({ ...streamed, stream: parts });
         prose.startRound();
-        return answerOf(await relayRound(streamed.stream, round, show));
+        gate = new ReasoningGate();
+        return answerOf(await relayRound(streamed.stream, round, gate, show));
       };
       try {
         const { responses, last, hides } = await manage({ ...step, signal, send });
         const { content, ...finish } = last;
         for (const call of content.filter(isClientCall)) {
-          if (!hides({ id: call.toolCallId, name: call.toolName })) await write(withOriginal(call));
+          if (hides({ id: call.toolCallId, name: call.toolName })) gate.skip();
+          else for (const part of [...gate.release(), withOriginal(call)]) await write(part);
         }
-        await write({ ...finish, usage: totalUsage(responses) });
+        for (const part of [...gate.end(), { ...finish, usage: totalUsage(responses) }]) await write(part);
       } catch (error) {
         if (opened === 0) return reject(error);
         if (signal.aborted) throw error;

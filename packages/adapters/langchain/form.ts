@@ -1,30 +1,40 @@
 import { type Json, type JsonObject, objectIn, objectsIn } from "../../protocol/json.ts";
 import { type HostForm, ROUND_BREAK } from "../../runtime/reconcile/host-form.ts";
 import { langchain, mediaIn } from "../../wire/langchain.ts";
+import { isReasoningItem } from "../../wire/openai-responses.ts";
 import { partsOf } from "../../wire/parts.ts";
+import { shownParts } from "../../wire/reasoning-gate.ts";
 import { hiddenIn } from "../hidden-calls.ts";
 import { joinParts } from "../prose.ts";
 
-/** A reply without some of its calls, wherever its provider keeps a copy of them. */
+/** A reply without some of its calls and the reasoning items that led only to them, wherever its provider keeps a copy. */
 export function withoutCalls(message: JsonObject, gone: readonly JsonObject[]): JsonObject {
   if (gone.length === 0) return message;
   const isGone = (copy: JsonObject): boolean => {
     const { name } = objectIn(copy.functionCall ?? copy.function ?? copy);
     const id = copy.call_id ?? copy.id;
-    return gone.some((call) => call.name === name && (id === undefined || call.id === id));
+    return gone.some((call) => call === copy || (call.name === name && (id === undefined || call.id === id)));
   };
+  // A list may have a call's reasoning and no copy of the call.
+  const shown = (copies: Json): Json => shownParts([...objectsIn(copies), ...gone], isGone, isReasoningItem);
   const pruned = (holder: Json | undefined, ...fields: string[]): JsonObject => {
     const entries = Object.entries(objectIn(holder)).map(([field, value]) => [
       field,
-      fields.includes(field) && Array.isArray(value) ? objectsIn(value).filter((copy) => !isGone(copy)) : value,
+      fields.includes(field) && Array.isArray(value) ? shown(value) : value,
     ]);
     return Object.fromEntries(entries);
   };
-  const { tool_calls: copies, ...extras } = pruned(message.additional_kwargs, "tool_calls");
+  const { tool_calls: copies = [], reasoning, ...extras } = pruned(message.additional_kwargs, "tool_calls");
+  const metadata = pruned(message.response_metadata, "output");
+  const isOrphan = metadata.output && !objectsIn(metadata.output).some(isReasoningItem);
   return {
-    ...pruned(message, "content", "tool_calls"),
-    additional_kwargs: objectsIn(copies).length > 0 ? { ...extras, tool_calls: objectsIn(copies) } : extras,
-    response_metadata: pruned(message.response_metadata, "output"),
+    ...pruned(message, "content", "tool_calls", "invalid_tool_calls"),
+    additional_kwargs: {
+      ...extras,
+      ...(objectsIn(copies).length > 0 && { tool_calls: copies }),
+      ...(reasoning && !isOrphan ? { reasoning } : {}),
+    },
+    response_metadata: metadata,
   };
 }
 

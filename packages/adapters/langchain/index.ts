@@ -3,12 +3,13 @@ import { AIMessage, type BaseMessage, mergeUsageMetadata, SystemMessage } from "
 import type { LLMResult } from "@langchain/core/outputs";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
 import { type AgentMiddleware, createMiddleware, type ModelRequest } from "langchain";
-import { type JsonObject, objectIn, objectsIn } from "../../protocol/json.ts";
+import { type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import type { Engine } from "../../runtime/library/promises.ts";
 import { partsOf } from "../../wire/parts.ts";
 import { fromJson, toJson } from "../json.ts";
-import { type Answer, manager } from "../manage.ts";
+import { type Answer, manager, type Round } from "../manage.ts";
 import type { AdapterOptions } from "../options.ts";
+import { historyOf, noteCallOrder, withInvalidCalls } from "./calls.ts";
 import { langchainForm } from "./form.ts";
 import { itemOf, messageOf } from "./messages.ts";
 import { screened } from "./screen.ts";
@@ -43,8 +44,8 @@ function withView(request: ModelRequest, view: JsonObject): ModelRequest {
 
 const replyIn = (response: Response): AIMessage => (AIMessage.isInstance(response) ? response : response.messages[0]);
 
-function answerOf(response: Response, info?: object): Answer<Response> {
-  const item = itemOf(replyIn(response));
+function answerOf(response: Response, { serves }: Round, info?: object): Answer<Response> {
+  const item = withInvalidCalls(itemOf(replyIn(response)), ({ name }) => serves(stringIn(name)));
   const metadata = { ...objectIn(info), ...objectIn(item.additional_kwargs), ...objectIn(item.response_metadata) };
   const reason = metadata.finish_reason ?? metadata.stop_reason ?? metadata.finishReason ?? metadata.stopReason;
   return { response, items: [item], usage: item.usage_metadata, reasons: [reason, metadata.status] };
@@ -63,13 +64,14 @@ export function casementMiddleware(engine: Engine, options: AdapterOptions = {})
     name: "Casement",
     async wrapModelCall(request: ModelRequest, handler) {
       const { responses, last, joined } = await manage({
-        history: request.messages.map(itemOf),
+        history: historyOf(request.messages),
         system: request.systemMessage.text === "" ? [] : [itemOf(request.systemMessage)],
         hostTools: request.tools.map(definitionOf),
         target: targetOf(request),
         signal: request.runtime.signal,
-        async send({ view, mayServe }) {
-          if (!view) return answerOf(await handler(request));
+        async send(round) {
+          const { view, mayServe } = round;
+          if (!view) return answerOf(await handler(request), round);
           // A streamed reply from chat completions tells only the callbacks why it ended.
           let info: object | undefined;
           const listener = {
@@ -82,13 +84,17 @@ export function casementMiddleware(engine: Engine, options: AdapterOptions = {})
             ...withView(request, view),
             model: screened(request.model, mayServe, listener),
           });
-          return answerOf(response, info);
+          return answerOf(response, round, info);
         },
       });
-      if (!joined) return last as AIMessage;
+      if (!joined) {
+        noteCallOrder(replyIn(last));
+        return last as AIMessage;
+      }
       const usages = responses.flatMap((response) => replyIn(response).usage_metadata ?? []);
       const usage = usages.length > 0 && { usage_metadata: toJson(usages.reduce(mergeUsageMetadata)) };
       const reply = messageOf({ ...joined[0], ...usage });
+      noteCallOrder(reply as AIMessage);
       return (AIMessage.isInstance(last) ? reply : { ...last, messages: last.messages.with(0, reply) }) as AIMessage;
     },
   });

@@ -11,6 +11,7 @@ import { AIMessage, AIMessageChunk, type BaseMessage } from "@langchain/core/mes
 import { ChatGenerationChunk } from "@langchain/core/outputs";
 import { type Runnable, RunnableBinding, type RunnableConfig } from "@langchain/core/runnables";
 import { objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
+import { invalidCallsIn } from "../../wire/langchain.ts";
 import { callHider } from "../hidden-calls.ts";
 import { withoutCalls } from "./form.ts";
 import { itemOf, messageOf } from "./messages.ts";
@@ -63,7 +64,7 @@ function eventScreen(hidesName: HidesName): (event: ChatModelStreamEvent) => boo
 
 function screenedReply(message: BaseMessage, hidesName: HidesName): BaseMessage {
   const item = itemOf(message);
-  const gone = objectsIn(item.tool_calls).filter(({ name }) => hidesName(stringIn(name)));
+  const gone = [...objectsIn(item.tool_calls), ...invalidCallsIn(item)].filter(({ name }) => hidesName(stringIn(name)));
   return gone.length > 0 ? messageOf(withoutCalls(item, gone)) : message;
 }
 

@@ -1,6 +1,8 @@
 import { type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import { type HostForm, type Items, ROUND_BREAK, responsesForm } from "../../runtime/reconcile/host-form.ts";
 import { asResponsesItem, openaiAgents } from "../../wire/openai-agents.ts";
+import { isReasoningItem } from "../../wire/openai-responses.ts";
+import { shownParts } from "../../wire/reasoning-gate.ts";
 import { hiddenIn } from "../hidden-calls.ts";
 
 /** The SDK rebuilds the items of hosted tools as it sends them back, so their type stands for them. */
@@ -29,7 +31,7 @@ export const agentsForm: HostForm = {
       beforeBreaks.includes(part) ? { ...part, text: stringIn(part.text) + ROUND_BREAK } : part;
     return rounds.flatMap((round) => {
       const gone = hiddenIn(openaiAgents, round, hidden);
-      const shown = round.filter((item) => !gone.includes(item));
+      const shown = shownParts(round, (item) => gone.includes(item), isReasoningItem);
       return editParts(shown, (part) => withoutCopies(spaced(part)));
     });
   },

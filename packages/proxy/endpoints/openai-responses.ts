@@ -1,6 +1,9 @@
 import * as Struct from "effect/Struct";
+import { TOOL_NAMES } from "../../protocol/commands.ts";
 import { isObject, type JsonObject, numberIn, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import { responsesForm } from "../../runtime/reconcile/host-form.ts";
+import { isReasoningItem } from "../../wire/openai-responses.ts";
+import { ReasoningGate } from "../../wire/reasoning-gate.ts";
 import { qualifiedName } from "../../wire/responses-calls.ts";
 import { apis } from "../../wire/stream/apis.ts";
 import { type Endpoint, listIn, Numbering, type Splicer, withValues } from "./endpoint.ts";
@@ -39,6 +42,10 @@ function echoing(response: JsonObject, { tools, instructions }: JsonObject): Jso
 function splicer(body: JsonObject): Splicer {
   const items = new Numbering();
   let serves = (_name: string): boolean => false;
+  let gate = new ReasoningGate<JsonObject>();
+  /** The item at each index of this round, as it was announced. */
+  const announced = new Map<number, JsonObject>();
+  let mayHide = false;
   let rounds = 0;
   let identity: JsonObject | undefined;
   let sequence: number | undefined;
@@ -53,25 +60,36 @@ function splicer(body: JsonObject): Splicer {
   const identified = (event: JsonObject): JsonObject =>
     numbered(isObject(event.response) ? { ...event, response: { ...event.response, ...identity } } : event);
 
+  const placed = (event: JsonObject): JsonObject =>
+    numbered(withValues(event, { output_index: numberIn(items.of(numberIn(event.output_index), false)) }));
+
+  /** What can be sent once this event of an item has come. */
+  function admit(event: JsonObject): JsonObject[] {
+    const index = numberIn(event.output_index);
+    const item = announced.get(index) ?? objectIn(event.item);
+    announced.set(index, item);
+    if (mayHide && isReasoningItem(item)) return gate.hold(index, event);
+    if (item.type !== "function_call" || !serves(qualifiedName(item))) return [...gate.release(), event];
+    gate.skip();
+    return [];
+  }
+
   return {
     begin(served) {
       serves = served;
+      mayHide = TOOL_NAMES.some(serves);
+      gate = new ReasoningGate();
+      announced.clear();
       rounds++;
       items.begin();
     },
     push(event) {
-      if (apis["openai-responses"].isLast(event)) return { hold: [event] };
+      if (apis["openai-responses"].isLast(event)) return { send: gate.end().map(placed), hold: [event] };
       if (isObject(event.response)) {
         identity ??= Struct.pick(event.response, ["id", "created_at"]);
         return rounds > 1 ? {} : { send: [numbered(withValues(event, { response: echoing(event.response, body) }))] };
       }
-      if (event.output_index === undefined) return { send: [numbered(event)] };
-      const item = objectIn(event.item);
-      const index = items.of(
-        numberIn(event.output_index),
-        item.type === "function_call" && serves(qualifiedName(item)),
-      );
-      return index === undefined ? {} : { send: [numbered(withValues(event, { output_index: index }))] };
+      return { send: event.output_index === undefined ? [numbered(event)] : admit(event).map(placed) };
     },
     end: (held, response) => held.map((event) => identified({ ...event, response })),
     error: (given) =>

@@ -26,3 +26,25 @@ test("a namespaced call is the client's, though it shares a name with one of the
   expect(sent(openaiResponses, added({ ...item, namespace: "zip" }))).toHaveLength(1);
   expect(formats["openai-responses"].read([{ ...item, namespace: "zip" }]).calls[0].name).toBe("zip.compress");
 });
+
+const reasoning = { type: "response.output_item.added", output_index: 0, item: { type: "reasoning", id: "rs_1" } };
+
+test("reasoning waits for what follows it, and text does not", () => {
+  const message = { type: "response.output_item.added", output_index: 1, item: { type: "message" } };
+  expect(sent(openaiResponses, [reasoning])).toEqual([]);
+  expect(sent(openaiResponses, [reasoning, message])).toEqual([reasoning, message]);
+  expect(sent(openaiResponses, [reasoning, { type: "response.incomplete", response: {} }])).toEqual([reasoning]);
+});
+
+test("the late end of a reasoning item shares its fate", () => {
+  const call = (name) => ({ ...reasoning, output_index: 1, item: { type: "function_call", name } });
+  const events = (name) => [reasoning, call(name), { ...reasoning, type: "response.output_item.done" }];
+  expect(sent(openaiResponses, events("read"))).toEqual(events("read"));
+  expect(sent(openaiResponses, [...events("compress"), { type: "response.completed", response: {} }])).toEqual([]);
+});
+
+test("reasoning streams as it arrives while the engine offers no tools", () => {
+  const splicer = openaiResponses.splicer({});
+  splicer.begin(() => false);
+  expect(splicer.push(reasoning, []).send).toEqual([reasoning]);
+});

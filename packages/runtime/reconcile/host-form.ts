@@ -3,8 +3,9 @@ import { type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../..
 import { anthropic } from "../../wire/anthropic.ts";
 import type { FormatName, StoredFormatName } from "../../wire/format.ts";
 import { openaiChat } from "../../wire/openai-chat.ts";
-import { openaiResponses } from "../../wire/openai-responses.ts";
+import { isReasoningItem, openaiResponses } from "../../wire/openai-responses.ts";
 import { isText, partsOf } from "../../wire/parts.ts";
+import { shownParts } from "../../wire/reasoning-gate.ts";
 import { isCall } from "../../wire/responses-calls.ts";
 
 export type Items = readonly JsonObject[];
@@ -34,10 +35,10 @@ function mediaIn(content: Json | undefined): Json[] {
   });
 }
 
-/** Drops from `parts` those that are the raw form of a hidden call. */
+/** Drops from `parts` those that are the raw form of a hidden call, and the reasoning items that led only to them. */
 function without(parts: Items, calls: readonly Call[], hidden: (call: Call) => boolean): JsonObject[] {
   const gone = new Set(calls.filter(hidden).map((call) => call.raw));
-  return parts.filter((part) => !gone.has(part));
+  return shownParts(parts, (part) => gone.has(part), isReasoningItem);
 }
 
 function joinedContent(messages: Items): Json {
