@@ -6,8 +6,10 @@ import { FORMAT_VERSION } from "../../packages/store/tables.ts";
 import { formats } from "../../packages/wire/formats.ts";
 import { startEngine } from "../chat.ts";
 import { accept } from "../mock-provider/index.ts";
+import { proxied } from "../proxy.ts";
 import { scratchDb } from "../scratch.ts";
 import { actor } from "../validate/story.ts";
+import { askEach, REMEMBERED } from "./proxied-story.ts";
 
 const FIXTURES = join(import.meta.dirname, "fixtures");
 
@@ -64,6 +66,14 @@ describe.each(readdirSync(FIXTURES))("%s", (name) => {
     await expectWhole(chat, contents);
     await expectToGoOn(chat, contents);
     expect((await validateStore(db)).findings).toEqual([]);
+  });
+
+  test("the proxy knows its conversations again, with what the client never saw", async () => {
+    const db = scratchDb();
+    copyFileSync(join(FIXTURES, name, "proxy.sqlite"), db);
+    const { origin, mock } = await proxied({}, { db, tools: "all" });
+    expect(await askEach(origin, "Remember the gate code.", "Noted.", "What is it?")).toEqual(json("proxy.json"));
+    expect(mock.requests.map(({ reading }) => reading.text.includes(REMEMBERED))).toEqual([true, true, true]);
   });
 
   test("the export imports whole, and goes on", async () => {
