@@ -28,8 +28,8 @@ export interface Handle {
   /** Lowered when a provider refuses a request as too long. */
   settings: Settings;
   basis?: Basis;
-  /** The host's tools that hold credentials, by the JSON that the log has in their place. */
-  credentialed?: ReadonlyMap<string, JsonObject>;
+  /** The host's tools that hold credentials, which the log has without them. */
+  credentialed?: readonly JsonObject[];
   readonly maintainer?: Maintainer;
   /** The run that is using the handle, which pays for its maintenance too. */
   run?: Ledger;

@@ -64,8 +64,9 @@ test("a hosted tool's credentials are sent, and are stored neither with the tool
   const hosted = (token) => ({ type: "mcp", server_label: "docs", authorization: token, headers: { "x-key": token } });
   const own = { type: "function", name: "get", parameters: { type: "object", properties: { headers: {} } } };
   await chat.append([user("Hello")]);
-  for (const token of ["first-secret", "second-secret"]) {
-    const tools = [hosted(token), own];
+  const reordered = (tool) => Object.fromEntries(Object.entries(tool).reverse());
+  for (const tool of [hosted("first-secret"), reordered(hosted("second-secret"))]) {
+    const tools = [tool, own];
     expect((await chat.request({ tools })).tools.slice(0, 2)).toEqual(tools);
     expect((await chat.request()).tools.slice(0, 2)).toEqual(tools);
   }

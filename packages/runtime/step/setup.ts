@@ -38,24 +38,22 @@ export function toolsEvents(draft: Draft, tools: readonly JsonObject[], managed:
 
 /** The host's tools as the log may hold them. The handle alone keeps their credentials. */
 function withCredentialsSetAside(handle: Handle, tools: readonly JsonObject[]): JsonObject[] {
-  const pairs = tools.map((tool) => [withoutCredentials(tool), tool] as const);
-  const changed = pairs.filter(([stored, tool]) => !isDeepStrictEqual(stored, tool));
-  handle.credentialed = new Map(changed.map(([stored, tool]) => [JSON.stringify(stored), tool]));
-  return pairs.map(([stored]) => stored);
+  const stored = tools.map(withoutCredentials);
+  handle.credentialed = tools.filter((tool, at) => !isDeepStrictEqual(tool, stored[at]));
+  return stored;
 }
 
 /** The view's fields as they are sent. */
-export function bodyOf({ format, dialect, credentialed }: Handle, view: View): JsonObject {
-  const restored = (tool: JsonObject): JsonObject => credentialed?.get(JSON.stringify(tool)) ?? tool;
-  return klona(
-    format.request(credentialed?.size ? { ...view, hostTools: view.hostTools.map(restored) } : view, dialect),
-  );
+export function bodyOf({ format, dialect, credentialed = [] }: Handle, view: View): JsonObject {
+  const restored = (tool: JsonObject): JsonObject =>
+    credentialed.find((given) => isDeepStrictEqual(withoutCredentials(given), tool)) ?? tool;
+  return klona(format.request({ ...view, hostTools: view.hostTools.map(restored) }, dialect));
 }
 
 function hostTools(draft: Draft, { tools }: Setup, handle: Handle): Result.Result<readonly JsonObject[], InvalidInput> {
   const { format, settings } = draft;
   const current = currentTools(draft);
-  const unchanged = tools === undefined || (isDeepStrictEqual(tools, current) && !handle.credentialed?.size);
+  const unchanged = tools === undefined || (isDeepStrictEqual(tools, current) && !handle.credentialed?.length);
   const given = unchanged
     ? Result.succeed(current)
     : Result.map(receiveTools(tools), (received) => withCredentialsSetAside(handle, received));
