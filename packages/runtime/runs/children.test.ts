@@ -143,6 +143,7 @@ test("a child that is started again works again only if a prerequisite's answer 
   expect(await answers("fault_1", 1)).toEqual(["fault_1", "fault_1", 2]);
   expect(await answers("fault_1", 2)).toEqual(["fault_1", "fault_1", 2]);
   expect(await answers("fault_2", 3)).toEqual(["fault_2", "fault_2", 4]);
+  expect(await answers("fault_1", 4)).toEqual(["fault_1", "fault_1", 6]);
 });
 
 test("waiting for a prerequisite is neither the child's time nor the parent's silence", async () => {

@@ -22,13 +22,16 @@ import { type Opening, supervise } from "./loop.ts";
 import { checkRunOptions, DEFAULT_LIMITS, type RunOptions } from "./options.ts";
 import type { Descent, Run, Site, Start } from "./run.ts";
 
-/** Appends the task, unless an earlier attempt of this run did. Says whether it was new. */
+/** Appends the task, unless it is the last that this run was given. Says whether it was new. */
 const addTask = Effect.fnUntraced(function* (draft: Draft, runId: string, task: string) {
   const mark = `task:${hashOf(JSON.stringify([runId, task]))}`;
-  if ((yield* draft.base.store.marks(draft.base.log, [mark])).length > 0) return false;
+  const anyTask = `task:${hashOf(JSON.stringify([runId]))}`;
+  const newest = (name: string) =>
+    Effect.map(draft.base.store.marks(draft.base.log, [name]), ([found]) => found?.entry.seq ?? 0);
+  if ((yield* newest(mark)) > (yield* newest(anyTask))) return false;
   const messages = yield* Effect.fromResult(receiveMessages(draft.format, [draft.format.say("user", task)], "task"));
   yield* addMessages(draft, { messages, guardedTools: [] });
-  draft.emit({ type: "marked", mark });
+  draft.emit({ type: "marked", mark: anyTask }, { type: "marked", mark });
   return true;
 });
 
