@@ -1,7 +1,9 @@
 import { createAnthropic } from "@ai-sdk/anthropic";
+import * as Effect from "effect/Effect";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { checkPairing } from "../conformance/validate/requests.ts";
+import { validateArchive } from "../conformance/validate/store.ts";
 import { withCasement } from "../packages/adapters/ai-sdk/index.ts";
 import { formats } from "../packages/wire/formats.ts";
 import { startEngine, user } from "./chat.ts";
@@ -113,4 +115,14 @@ test("an asynchronous tool of the AI SDK reports after its round", async () => {
   expect(resultsIn(rigged.mock.requests[2].body)).toContain("running");
   expect(rigged.mock.requests[2].reading.text).toContain(BUILT);
   expect(await logsIn(rigged.db)).toHaveLength(1);
+});
+
+test("a log validates though a window has parted a later result from its call", async () => {
+  const { chat, step } = await building();
+  await step({ text: "Waiting." });
+  await chat.enterWindow({ windowId: "other", goal: "Something else" });
+  await step({ text: "Meanwhile." });
+  await chat.append([user([result("job", BUILT, "completed")])]);
+  await step({ text: "It passed." });
+  expect((await Effect.runPromise(validateArchive(await chat.export(), "export"))).findings).toEqual([]);
 });

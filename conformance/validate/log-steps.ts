@@ -1,3 +1,4 @@
+import type { Content } from "../../packages/protocol/content.ts";
 import { messageId } from "../../packages/protocol/ids.ts";
 import type { MessagePart, View } from "../../packages/protocol/view.ts";
 import type { Step } from "../../packages/runtime/log/recording.ts";
@@ -21,6 +22,13 @@ function leakIn(past: Past, messages: readonly MessagePart[], window: string): s
   return undefined;
 }
 
+/** A running call's later results need no call in view: without one they are sent as a note. */
+function withFirstResults(past: Past, { id, content }: MessagePart): Content {
+  const event = eventIn(past, id);
+  if (event?.type !== "message" || !event.running) return content;
+  return { ...content, results: content.results.filter(({ callId }) => event.answers?.includes(callId)) };
+}
+
 /** A request that got no reply leaves no step, so more may have been appended after the record. */
 function lacksRecord({ parts }: View, { window, recordDueAt }: Moment): string | false {
   const isThere = parts.some(({ kind, id }) => kind === "record" && id > recordDueAt);
@@ -38,7 +46,7 @@ export function stepChecker(past: Past): (step: Step, judge: Judge) => void {
     const view = step.view();
     const messages = view.parts.filter((part) => part.kind === "message");
     checkPairing(
-      messages.map(({ content }) => content),
+      messages.map((part) => withFirstResults(past, part)),
       judge,
     );
     if (hasWindows) judge("window-leak", leakIn(past, messages, moment.window));
