@@ -118,7 +118,7 @@ export function* readSnapshot(log: Log): Query<Snapshot | undefined> {
   return snapshot;
 }
 
-/** In the order of `names`, and newest first for each. */
+/** In the order of `names`, and newest first for each. A copy keeps the time of its original, and comes after it. */
 export function* findMarks(
   within: Log | { readonly namespace: string },
   names: readonly string[],
@@ -127,10 +127,10 @@ export function* findMarks(
   const [scope, values]: [string, Value[]] =
     "key" in within
       ? ["position BETWEEN ? AND ? ORDER BY position DESC", range(within.key)]
-      : ["namespace_digest = ? ORDER BY at DESC, position DESC", [digest(within.namespace)]];
+      : ["namespace_digest = ? ORDER BY at DESC, position", [digest(within.namespace)]];
   const select = `SELECT key, address, format, ${COLUMNS}
     FROM (SELECT * FROM casement_events WHERE mark_digest = ? AND ${scope} LIMIT CAST(? AS BIGINT)) AS marks
-    JOIN casement_logs ON key = ${OWNER} ORDER BY ${"key" in within ? "" : "at DESC,"} position DESC`;
+    JOIN casement_logs ON key = ${OWNER} ORDER BY ${"key" in within ? "position DESC" : "at DESC, position"}`;
   const marks: Mark[] = [];
   for (const name of new Set(names)) {
     for (const row of yield* sql<EventRow & LogRow>(select, digest(name), ...values, Math.min(LAST, limit))) {

@@ -10,6 +10,7 @@ import { type Recording, stepIn, stepsIn } from "../../runtime/log/recording.ts"
 import { DEFAULT_NAMESPACE } from "../../runtime/options.ts";
 import { listWithoutChildren } from "../../runtime/runs/child-logs.ts";
 import { addressOf } from "../../runtime/workspace.ts";
+import { printExact } from "../../wire/exact-json.ts";
 import { formats } from "../../wire/formats.ts";
 import { readArchive, writePrivate } from "../files.ts";
 import { chooseLogs, findLog, onRecording, otherNamespaces, readStore, writeStore } from "../stores.ts";
@@ -38,8 +39,8 @@ export interface ImportFlags extends StoreFlags {
 }
 
 /** JSON that reads back the same, with an escape for each character that a terminal would act on. */
-const printableJson = (value: unknown): string =>
-  JSON.stringify(value).replace(/[\p{Cc}\p{Bidi_Control}]/gu, (code) => {
+const printableJson = (value: unknown, print: (value: unknown) => string = JSON.stringify): string =>
+  print(value).replace(/[\p{Cc}\p{Bidi_Control}]/gu, (code) => {
     return `\\u${code.charCodeAt(0).toString(16).padStart(4, "0")}`;
   });
 
@@ -84,7 +85,7 @@ const requestAt = Effect.fnUntraced(function* (id: string, recording: Recording,
   const step = yield* onRecording(id, () => stepIn(recording, number, { dialect }));
   if (step?.hasBasis) return yield* onRecording(id, step.request);
   const problem = step
-    ? `Step ${number} is a reply that was appended with no request before it`
+    ? `Step ${number} answers no view that was sent: it came with a history, or answered the host's own whole request`
     : `The last step is ${[...stepsIn(recording)].length}`;
   return yield* new InvalidInput({ place: "--step", problem });
 });
@@ -95,7 +96,9 @@ export const runExport = (db: string, id: string, flags: ExportFlags): Promise<v
     if (dialect && !step) return yield* new InvalidInput({ place: "--dialect", problem: "It needs --step" });
     const store = yield* readStore(db);
     const archive = yield* exportArchive(store, yield* findLog(store, id, flags));
-    const json = printableJson(step ? yield* requestAt(id, archive, step, dialect) : archive);
+    const json = step
+      ? printableJson(yield* requestAt(id, archive, step, dialect), printExact)
+      : printableJson(archive);
     if (out === undefined) return console.log(json);
     yield* writePrivate(out, `${json}\n`, db);
     report(flags, { id, step, file: out }, `Wrote ${out}`);

@@ -109,6 +109,6 @@ it("sends nothing for a step that is not there, is ambiguous, or never had a req
   await expect(rerun(db, mock)).rejects.toThrow("Name one of the 2 conversations");
   await expect(inOne("number", 2)).rejects.toThrow("The last step is 1");
   await expect(inOne("id", 1)).rejects.toThrow("#1 is no reply");
-  await expect(inOne("id", 2)).rejects.toThrow("no request before it");
+  await expect(inOne("id", 2)).rejects.toThrow("no view that was sent");
   expect(mock.requests).toEqual([]);
 });

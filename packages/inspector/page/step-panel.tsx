@@ -62,7 +62,11 @@ function Changes({ step, view }: { step: StepChange; view: StepView }): VNode {
   const hasNewSetup = since && added.some((part) => fresh.has(part) && ["system", "tools"].includes(part.kind));
   return (
     <section class={`changes${rewrites.length > 0 ? " rewritten" : ""}`} aria-label="What changed">
-      {!step.hasBasis && <p class="warn">This reply came with no request before it, so this view was never sent.</p>}
+      {!step.hasBasis && (
+        <p class="warn">
+          This view was never sent: the reply came with a history, or answered the host's own whole request.
+        </p>
+      )}
       {from !== undefined && from !== step.window && (
         <p>
           The work moved from <WindowTag id={from} /> {since ? "back to" : "to the new window"}{" "}

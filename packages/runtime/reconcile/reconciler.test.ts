@@ -173,7 +173,9 @@ describe.each([false, true])("cold: %s", (cold) => {
     const { ask, store } = await setUp(true);
     const first = await ask([user("a")], said("b"), { id });
     const entries = await run(store.read(await run(store.find(first.conversation)), {}));
-    await run(store.create({ ...first.conversation, id: "backup" }, "openai-chat", entries));
+    for (const copy of ["backup", ...Array.from({ length: 10 }, () => crypto.randomUUID())]) {
+      await run(store.create({ ...first.conversation, id: copy }, "openai-chat", entries));
+    }
     expect((await ask([...first.history, user("c")], said("d"), { id })).id).toBe(first.id);
   });
 

@@ -67,6 +67,8 @@ export interface Reconciler {
 /** A branch in memory is stored once its history has grown by this factor, which pays for the copy. */
 const SETTLED_GROWTH = 1.25;
 
+const NO_LIMIT = 2 ** 31;
+
 const promptOf = ({ form, system = [] }: HostRequest, opening: Items): readonly object[] => [
   ...systemItems(formats[form.format], system),
   ...opening,
@@ -97,7 +99,10 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
     const tuning = merged(workspace.options, request);
     // What is hidden from a model with no read tool is lost to it, which only the limit or a stated budget justifies.
     const showsAll = tuning.tools === "none" && tuning.budget === undefined;
-    const asked = yield* Effect.fromResult(settingsOf(showsAll ? { ...tuning, budget: tuning.contextLimit } : tuning));
+    const most = request.isLimitAssumed ? NO_LIMIT : tuning.contextLimit;
+    const asked = yield* Effect.fromResult(
+      settingsOf(showsAll ? { ...tuning, contextLimit: most, budget: most } : tuning),
+    );
     const { system, messages } = yield* Effect.fromResult(splitHistory(form, request.history));
     if (messages.length === 0) {
       return yield* new InvalidInput({ place: "messages", problem: "Expected a message besides the system prompt" });
@@ -125,8 +130,12 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
 
     const requests = new Requests(session, history, { showsAll, isLimitAssumed: request.isLimitAssumed });
     const keep: Keep = Effect.fnUntraced(function* (round, earlier) {
-      if (session.history.length < history.length) yield* recordRequest(session, history, messages, setup);
-      requests.replied();
+      // A prefill waits through the engine's own rounds for the reply that carries it on.
+      const { calls } = handle.format.read(round.items);
+      if (calls.length === 0 || calls.some(({ name }) => !serves({ state: handle.journal.state, settings }, name))) {
+        if (session.history.length < history.length) yield* recordRequest(session, history, messages, setup);
+        requests.replied();
+      }
       return yield* recordReply(session, form, round, earlier);
     });
 

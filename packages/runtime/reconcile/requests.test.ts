@@ -43,10 +43,11 @@ describe("on an assumed context limit", () => {
   });
 
   it("hides nothing from a model with no read tool until a real overflow, and learns from that", async () => {
-    const { post, mock } = await proxied({ contextLimit: 170_000, reply: () => "Done." });
+    const { post, mock, db } = await proxied({ contextLimit: 170_000, reply: () => "Done." });
     const messages = contract(10_000);
     await post(CHAT, { model: "mock", messages });
     expect(mock.requests[0].body.messages).toEqual(messages);
+    expect((await logsIn(db))[0].events.map(({ type }) => type)).not.toContain("rewritten");
     for (const text of [fileText("annex", 3000), "And then?"]) {
       messages.push(assistant("Done."), user(text));
       expect((await post(CHAT, { model: "mock", messages })).status).toBe(200);
@@ -87,12 +88,18 @@ describe("a prefill", () => {
     expect(mock.requests[0].body.messages.at(-1)).toEqual(long);
   });
 
-  it("is stored before its reply, and is not repeated after a round of the engine's", async () => {
+  it("waits through a round of the engine's, and is stored once", async () => {
     const reply = inOrder({ calls: [{ name: "history_search", arguments: { query: "f3" } }] }, "42}");
     const { post, mock, db } = await proxied({ prefill: true, reply }, { budget: 3000 });
     await post(CHAT, { model: "mock", messages, tools });
     await post(CHAT, { model: "mock", messages: [...messages, assistant("42}"), user("Thanks.")], tools });
-    expect(mock.requests.map(({ body }) => body.messages.at(-1).role)).toEqual(["assistant", "tool", "user"]);
+    const endings = mock.requests.map(({ body }) => body.messages.slice(-4).map(({ role }) => role));
+    expect(endings[1]).toEqual(["user", "assistant", "tool", "assistant"]);
+    expect(mock.requests.map(({ body }) => body.messages.at(-1).content)).toEqual([
+      prefill.content,
+      prefill.content,
+      "Thanks.",
+    ]);
     const [{ events }, ...others] = await logsIn(db);
     expect(others).toEqual([]);
     expect(events.filter(({ raw }) => raw?.[0].content === prefill.content)).toHaveLength(1);

@@ -58,14 +58,14 @@ const viewRequest = Effect.fnUntraced(function* (
 
 const counts = new WeakMap<Known["items"], number>();
 
-/** Stands for the host's own request, if that is within `limit`. It has no body, and its usage says nothing of the view. */
-function wholeRequest(handle: Handle, history: readonly Known[], limit: number): BuiltRequest | undefined {
+/** Stands for the host's own request, if that fits. It has no body, and its usage says nothing of the view. */
+function wholeRequest(handle: Handle, history: readonly Known[]): BuiltRequest | undefined {
   const { state } = handle.journal;
   const window = windowOf(state);
   let estimate = estimateOf(state, []);
   for (const { items } of history) {
     estimate += memoised(counts, items, () => messageTokens(handle.format.read(items)));
-    if (scaled(window, estimate) > limit) return undefined;
+    if (scaled(window, estimate) > handle.settings.contextLimit) return undefined;
   }
   handle.basis = undefined;
   return { body: {}, tokens: scaled(window, estimate) };
@@ -82,7 +82,7 @@ export interface Leeway {
 export class Requests {
   /** As much of the history as the log is to hold before the first reply. */
   readonly before: readonly Known[];
-  readonly #session: Session;
+  readonly #handle: Handle;
   readonly #history: readonly Known[];
   readonly #isLimitAssumed: boolean;
   #mayGoWhole: boolean;
@@ -90,7 +90,7 @@ export class Requests {
   #whole: BuiltRequest | undefined;
 
   constructor(session: Session, history: readonly Known[], { showsAll, isLimitAssumed = false }: Leeway) {
-    this.#session = session;
+    this.#handle = session.handle;
     this.#history = history;
     this.#isLimitAssumed = isLimitAssumed;
     this.#mayGoWhole = showsAll;
@@ -103,9 +103,8 @@ export class Requests {
     const mayExceed = this.#isLimitAssumed && !isRetry;
     const built = mayExceed ? Effect.catchTag(view(), "ContextOverflow", ({ tokens }) => view(tokens)) : view();
     return Effect.map(built, (request) => {
-      const { contextLimit = Infinity } = (this.#isLimitAssumed ? this.#session.learned : handle.settings) ?? {};
       const tries = this.#mayGoWhole && handle.journal.state.managed;
-      this.#whole = tries ? wholeRequest(handle, this.#history, contextLimit) : undefined;
+      this.#whole = tries ? wholeRequest(handle, this.#history) : undefined;
       this.#mayGoWhole = false;
       return this.#whole ?? request;
     });
@@ -117,7 +116,7 @@ export class Requests {
 
   /** The prefill has had its reply. It is in the log now, and part of what the model saw. */
   replied(): void {
-    const { handle } = this.#session;
+    const handle = this.#handle;
     const { state } = handle.journal;
     if (this.#prefill?.isNew)
       handle.basis &&= { ...handle.basis, state, estimate: estimateOf(state, windowOf(state).items) };
