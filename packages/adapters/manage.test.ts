@@ -94,9 +94,9 @@ it.each([
 });
 
 it.each(onChat.filter(({ stream }) => !stream))(
-  "hides nothing that fits the limit when it offers no tools: $framework",
+  "hides nothing short of the limit's last tenth when it offers no tools: $framework",
   async (way) => {
-    const rigged = await rig({ reply: inOrder(...reads(0, 13), "Done.") }, { contextLimit: 10_000, tools: "none" });
+    const rigged = await rig({ reply: inOrder(...reads(0, 12), "Done.") }, { contextLimit: 10_000, tools: "none" });
     await runAgent({ ...way, ...rigged });
     expect(rigged.mock.requests.at(-1).inputTokens).toBeGreaterThan(7000);
   },

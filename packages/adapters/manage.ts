@@ -117,8 +117,12 @@ export function manager(engine: Engine, form: HostForm, options: AdapterOptions)
       const { text, calls } = format.read(answer.items);
       for (const { name } of calls) if (outgoing.serves(name)) served.add(name);
       const isEmpty = text.trim() === "" && calls.length === 0 && !answer.reasons.some(isPause);
-      if (answer.reasons.some(isCutOff) || isEmpty) return yield* new Unusable();
-      return { items: answer.items, usage: format.usage(answer.usage), rawUsage: answer.usage, body: {} };
+      const usage = format.usage(answer.usage);
+      if (answer.reasons.some(isCutOff) || isEmpty) {
+        outgoing.spent(usage);
+        return yield* new Unusable();
+      }
+      return { items: answer.items, usage, rawUsage: answer.usage, body: {} };
     });
 
     const stored = await runUntil(

@@ -8,8 +8,8 @@ const WORDS_KEPT = 1000;
 const INTERRUPTIONS_KEPT = 64;
 /** No tokenizer differs from ours by more; a larger ratio comes from something that a rewrite may remove. */
 const LARGEST_SCALE = 2.5;
-/** A template's fixed tokens would pass for a large ratio in a short request, so this many count as agreed on. */
-const AGREED_TOKENS = 2000;
+/** A template's fixed tokens would pass for a large ratio in a short request, so this much of the budget counts as agreed on. */
+const AGREED_SHARE = 1 / 32;
 
 /** `apply` for a message, whose id is `state.seq`. */
 export function applyMessage(before: State, message: Message): State {
@@ -83,8 +83,9 @@ function calibration({ basis, usage }: Message): Partial<Window> {
   if (!basis || !usage || basis.estimate === 0) return {};
   // A count below ours is not believed: some servers truncate silently and report what was left.
   const reported = Math.max(usage.input, basis.estimate);
-  const ratio = (reported + AGREED_TOKENS) / (basis.estimate + AGREED_TOKENS);
-  return { measured: { ...basis, reported }, scale: Math.min(LARGEST_SCALE, ratio) };
+  const { seq, estimate, budget = 0 } = basis;
+  const ratio = (reported + budget * AGREED_SHARE) / (estimate + budget * AGREED_SHARE);
+  return { measured: { seq, estimate, reported }, scale: Math.min(LARGEST_SCALE, ratio) };
 }
 
 function addResult(state: State, message: Message): State {

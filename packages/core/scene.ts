@@ -25,6 +25,9 @@ export interface Scene {
 
 export const defaultBudget = (contextLimit: number): number => Math.min(64_000, Math.floor(contextLimit * 0.7));
 
+/** The budget that hides as little as can be. It leaves room for the error in a count. */
+export const fullBudget = (contextLimit: number): number => Math.ceil(contextLimit * 0.9);
+
 export function eventAt<Type extends Event["type"]>(scene: Scene, seq: number, ...types: Type[]): EventOf<Type> {
   const event = scene.event(seq);
   if (!types.includes(event.type as Type)) throw new BrokenLog(`event ${seq} is not ${types.join(" or ")}`);

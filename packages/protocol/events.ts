@@ -38,8 +38,8 @@ const Message = event("message", {
   /** Where this message changes them: the calls that have a result and may have more. */
   running: optional(Schema.Array(Schema.String)),
   shown: optional(Schema.Struct({ tokens, cuts: Schema.Array(Cut) })),
-  /** On a reply: the log's length when its request was built, that request's estimate, and the provider's counts. */
-  basis: optional(Schema.Struct({ seq: Seq, estimate: tokens })),
+  /** On a reply: the log's length when its request was built, its estimate and budget, and the provider's counts. */
+  basis: optional(Schema.Struct({ seq: Seq, estimate: tokens, budget: optional(tokens) })),
   usage: optional(Usage),
   /** On the engine's result: the tool that was called, and the code if it refused. */
   outcome: optional(Schema.Struct({ tool: Schema.String, code: optional(RefusalCode) })),

@@ -67,7 +67,7 @@ class Completion {
     });
   }
 
-  #read(response: JsonObject, { serves }: Outgoing): Result.Result<Reply, Fault> {
+  #read(response: JsonObject, { serves, spent }: Outgoing): Result.Result<Reply, Fault> {
     return Result.flatMap(readReply(formats[this.#endpoint.form.format], response), (reading) => {
       const { notes } = this.#visit;
       notes.input = numberIn(notes.input) + (reading.usage?.input ?? 0);
@@ -75,6 +75,7 @@ class Completion {
       this.#replies.push(reading.items);
       for (const { name } of reading.content.calls) if (serves(name)) this.#served.add(name);
       const flaw = judgeReply(reading, true);
+      if (flaw) spent(reading.usage);
       // A reply that ran out of room is still the client's, and is not retried.
       if (flaw) return Result.fail({ ...flaw, code: flaw.code === "overflow" ? "reply_cut_off" : flaw.code });
       return Result.succeed({ ...reading, body: response });

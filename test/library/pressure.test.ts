@@ -185,3 +185,10 @@ test("contexts that got no reply do not pile up", async () => {
     expect(sizeOf(request)).toBeLessThanOrEqual(8000);
   }
 });
+
+test("on a small budget, one request is enough to learn how much more the provider counts", async () => {
+  const { chat } = await startChat({ tools: "none", contextLimit: 4000 }, filler("task", 800));
+  await chat.append([reply("Yes?")], { usage: { prompt_tokens: Math.ceil(1.5 * sizeOf(await chat.request())) } });
+  await chat.append([user(filler("annex", 2100))]);
+  expect(1.5 * sizeOf(await chat.request())).toBeLessThan(4000);
+});

@@ -1,6 +1,6 @@
 import { isRound, isStub, isWords } from "../items.ts";
 import { budgetOf, estimateOf, itemTokens, sizeOf, tokensOf } from "../pressure.ts";
-import type { Settings } from "../scene.ts";
+import { fullBudget, type Settings } from "../scene.ts";
 import type { State, Window } from "../state.ts";
 
 /** What a token costs when it is read from the cache, and what more it costs when it is written there. */
@@ -42,8 +42,8 @@ export function roomForStubs(state: State, settings: Settings, window: Window): 
 export function foldPays(state: State, settings: Settings, window: Window, ahead?: number): boolean {
   const budget = budgetOf(settings, window);
   const isSmall = sizeOf(state, window) + (ahead ?? 0) < settings.budget * NO_REWRITE_BELOW;
-  // With no read tool and no budget short of the limit, what is hidden is lost to the model, at whatever saving.
-  const keepsAll = settings.tools === "none" && settings.budget >= settings.contextLimit;
+  // With no read tool and a full budget, what is hidden is lost to the model, at whatever saving.
+  const keepsAll = settings.tools === "none" && settings.budget >= fullBudget(settings.contextLimit);
   if (!state.managed || keepsAll || (isSmall && window.recentFolds.length === 0)) return false;
 
   const rounds = window.items.filter(isRound).map(itemTokens);

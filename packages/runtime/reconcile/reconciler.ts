@@ -2,8 +2,9 @@ import * as Effect from "effect/Effect";
 
 import * as Scope from "effect/Scope";
 import { klona } from "klona/json";
-import { serves } from "../../core/scene.ts";
+import { fullBudget, serves } from "../../core/scene.ts";
 import type { State } from "../../core/state.ts";
+import type { Usage } from "../../protocol/content.ts";
 import { InvalidInput } from "../../protocol/errors.ts";
 import { merged } from "../../protocol/given.ts";
 import type { Address } from "../../store/store.ts";
@@ -43,6 +44,8 @@ export interface Outgoing extends BuiltRequest {
   readonly conversation: Address;
   /** Whether a call by this name is the engine's, which a stream must keep from the host. */
   serves(name: string): boolean;
+  /** Tells the usage of a reply that will not be stored, which still corrects the count. */
+  spent(usage: Usage | undefined): void;
 }
 
 export interface HostReply extends ManagedReply {
@@ -101,7 +104,7 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
     const showsAll = tuning.tools === "none" && tuning.budget === undefined;
     const most = request.isLimitAssumed ? NO_LIMIT : tuning.contextLimit;
     const asked = yield* Effect.fromResult(
-      settingsOf(showsAll ? { ...tuning, contextLimit: most, budget: most } : tuning),
+      settingsOf(showsAll ? { ...tuning, contextLimit: most, budget: fullBudget(most) } : tuning),
     );
     const { system, messages } = yield* Effect.fromResult(splitHistory(form, request.history));
     if (messages.length === 0) {
@@ -129,6 +132,9 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
     const conversation = (): Address => ({ namespace, id: branch.log.id });
 
     const requests = new Requests(session, history, { showsAll, isLimitAssumed: request.isLimitAssumed });
+    const spent = (usage: Usage | undefined): void => {
+      if (requests.before === history) session.unstoredUsage = usage;
+    };
     const keep: Keep = Effect.fnUntraced(function* (round, earlier) {
       // A prefill waits through the engine's own rounds for the reply that carries it on.
       const { calls } = handle.format.read(round.items);
@@ -149,7 +155,13 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
         (built) => {
           const scene = { state: handle.basis?.state ?? handle.journal.state, settings };
           const untouched = requests.isWhole(built) || !scene.state.managed;
-          return send({ ...built, untouched, conversation: conversation(), serves: (name) => serves(scene, name) });
+          return send({
+            ...built,
+            untouched,
+            conversation: conversation(),
+            serves: (name) => serves(scene, name),
+            spent,
+          });
         },
         keep,
         requests.build,

@@ -58,13 +58,17 @@ const recordSlice = Effect.fnUntraced(function* (
   const received = yield* Effect.fromResult(receiveMessages(format, items, "messages"));
   const messages = received.map((message) => ({ ...message, index: message.index + (added[0]?.index ?? 0) }));
   if (messages.some(isPrivate)) notePrivate(session);
+  const usage = session.unstoredUsage;
+  session.unstoredUsage = undefined;
+  const opensWithItsOnlyReply = messages.findLastIndex(({ content }) => content.role === "assistant") === 0;
+  const measure = usage && opensWithItsOnlyReply && { usage, basis: handle.basis };
   yield* transact(handle, (draft) =>
     Effect.gen(function* () {
       const setUp = Effect.suspend(() => Effect.fromResult(applySetup(draft, setup, handle)));
       // A long first history is folded as it enters, which must allow for the prompt and the tools.
       const isFirst = !draft.state.tools;
       if (isFirst) yield* setUp;
-      yield* addMessages(draft, { messages, guardedTools });
+      yield* addMessages(draft, { messages, guardedTools, ...measure });
       // Replies that the host brings were written under some other view, so a managed one cannot keep their reasoning.
       if (draft.state.managed && messages.some(mayHoldReasoning)) {
         draft.emit(...voidReasoningAfter(draft, draft.base.state.seq));

@@ -12,12 +12,37 @@ const chat = Array.from({ length: 40 }, (_, n) => (n % 2 ? assistant(fileText(`f
 const ROOMY = { contextLimit: 1_000_000 };
 
 describe("with no read tool and no budget", () => {
-  it("hides nothing that fits the context limit", async () => {
+  it("hides nothing short of the context limit's last tenth", async () => {
     const { post, mock } = await proxied({}, { contextLimit: 10_000 });
     await post(CHAT, { model: "mock", messages: contract(560) });
     expect(mock.requests[0].inputTokens).toBeGreaterThan(7000);
     expect(mock.requests[0].body.messages).toEqual(contract(560));
   });
+
+  it("leaves room for a provider that counts a little more than it was seen to", async () => {
+    const { post, mock } = await proxied({ contextLimit: 10_000, tokenFactor: 1.08 }, { contextLimit: 10_000 });
+    await post(CHAT, { model: "mock", messages: contract(680) });
+    expect(mock.requests.map(({ status }) => status)).toEqual([200]);
+  });
+
+  it.each([undefined, "length"])(
+    "stays within a provider's higher count, if replies have the fault %s",
+    async (fault) => {
+      const options = { contextLimit: 4000 };
+      const { post, mock } = await proxied(
+        { ...options, tokenFactor: 1.4, reply: () => ({ text: "Done.", fault }) },
+        options,
+      );
+      const messages = [];
+      for (let turn = 0; turn < 30; turn++) {
+        messages.push(user(fileText(`f${turn}`, 8)));
+        await post(CHAT, { model: "mock", messages });
+        messages.push(assistant("Done."));
+      }
+      expect(mock.refusals).toEqual([]);
+      expect(mock.requests.at(-1).reading.text).not.toContain("f5:7");
+    },
+  );
 
   it("shows what was folded for the requests that had tools, and does not take its size for the view's", async () => {
     const { post, mock, db } = await proxied({ reply: () => "Done." }, { contextLimit: 10_000 });

@@ -58,17 +58,21 @@ const viewRequest = Effect.fnUntraced(function* (
 
 const counts = new WeakMap<Known["items"], number>();
 
-/** Stands for the host's own request, if that fits. It has no body, and its usage says nothing of the view. */
+/** Stands for the host's own request, if that is within the budget. It has no body, and its usage says nothing of the view. */
 function wholeRequest(handle: Handle, history: readonly Known[]): BuiltRequest | undefined {
   const { state } = handle.journal;
-  const window = windowOf(state);
+  const { measured, recentFolds } = windowOf(state);
+  const wasTooLarge = (recentFolds.at(-1)?.id ?? 0) > state.setupAt;
+  if (wasTooLarge) return undefined;
+  // The window's own scale leans towards 1 after a short view, which is too hopeful for a request so much longer.
+  const scale = measured ? measured.reported / measured.estimate : 1;
   let estimate = estimateOf(state, []);
   for (const { items } of history) {
     estimate += memoised(counts, items, () => messageTokens(handle.format.read(items)));
-    if (scaled(window, estimate) > handle.settings.contextLimit) return undefined;
+    if (estimate * scale > handle.settings.budget) return undefined;
   }
   handle.basis = undefined;
-  return { body: {}, tokens: scaled(window, estimate) };
+  return { body: {}, tokens: Math.ceil(estimate * scale) };
 }
 
 export interface Leeway {

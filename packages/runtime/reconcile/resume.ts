@@ -24,12 +24,19 @@ const rootOf = ({ namespace, id, format }: Home): string => hashOf(JSON.stringif
 /** A warm session is found by its newest reply, so that nothing else need be hashed. */
 const warmKey = (root: string, at: number, reply: Known | undefined): string => `${root}:${at}:${reply?.digest}`;
 
-function keyOfRequest(form: HostForm, root: string, messages: readonly Sent[]): string {
-  const at = messages.findLastIndex(
-    ({ items }) => isReadable(items) && formats[form.format].read(items).role === "assistant",
-  );
-  const reply = messages[at];
-  return warmKey(root, at, reply && Result.getOrUndefined(learn(form, reply, root)));
+/** A reply that was cut off is in no session, so the one that sent its request is known by the reply before. */
+function keyOfRequest(warm: WarmSessions, form: HostForm, root: string, messages: readonly Sent[]): string {
+  const isReply = ({ items }: Sent): boolean =>
+    isReadable(items) && formats[form.format].read(items).role === "assistant";
+  const keyAt = (at: number): string => {
+    const reply = messages[at];
+    return warmKey(root, at, reply && Result.getOrUndefined(learn(form, reply, root)));
+  };
+  const newest = messages.findLastIndex(isReply);
+  const key = keyAt(newest);
+  if (newest < 0 || warm.peek(key)) return key;
+  const earlier = keyAt(messages.slice(0, newest).findLastIndex(isReply));
+  return warm.peek(earlier)?.unstoredUsage ? earlier : key;
 }
 
 export function keyOfSession(home: Home, { history }: Session): string {
@@ -51,7 +58,7 @@ export const resume = Effect.fnUntraced(function* (
 ) {
   const root = rootOf(home);
   const prompt = hashOf(JSON.stringify(system));
-  const key = keyOfRequest(form, root, messages);
+  const key = keyOfRequest(warm, form, root, messages);
   const found = warm.take(key);
   const putBack = Effect.sync(() => found && warm.put(key, found));
   const history = yield* Effect.onError(recognise(form, messages, root, found?.history ?? []), () => putBack);

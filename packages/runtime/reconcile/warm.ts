@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect";
 import { LRUCache } from "lru-cache";
 import type { Settings } from "../../core/scene.ts";
+import type { Usage } from "../../protocol/content.ts";
 import type { Handle } from "../handle.ts";
 import { hasSubRun } from "../maintenance/schedule.ts";
 import type { Branch } from "./branch.ts";
@@ -27,6 +28,8 @@ export interface Session {
   opening?: Opening;
   /** The log ends in rounds of the engine that no delivered reply has followed. */
   hasUndelivered?: boolean;
+  /** Of the last request, if its reply was not stored. The host may send that reply back. */
+  unstoredUsage?: Usage;
   /** For a branch in memory: how far into the history its excerpt reaches. */
   excerptedThrough?: number;
   /** The lower limits that an overflow has taught. */
@@ -52,6 +55,10 @@ const cacheOf = (max: number): LRUCache<string, Session> =>
 export class WarmSessions {
   readonly #stored = cacheOf(MOST_CONVERSATIONS);
   readonly #unstored = cacheOf(MOST_UNSTORED);
+
+  peek(key: string): Session | undefined {
+    return this.#stored.peek(key) ?? this.#unstored.peek(key);
+  }
 
   take(key: string): Session | undefined {
     const cache = this.#stored.has(key) ? this.#stored : this.#unstored;

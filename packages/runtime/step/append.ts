@@ -153,7 +153,7 @@ function eventFor(draft: Draft, message: Received, scoped: boolean, answers: Bas
       if (!answers) return replyEvent(draft.state.active, message);
       return {
         ...replyEvent(answers.state.active, message),
-        basis: { seq: answers.state.seq, estimate: answers.estimate },
+        basis: { seq: answers.state.seq, estimate: answers.estimate, budget: draft.settings.budget },
       };
   }
 }
