@@ -138,7 +138,6 @@ function applyRewrite(state: State, { window: id, reason, keep, items }: EventOf
     rewrittenAt: state.seq,
     // Earlier records may be hidden now, so the next one starts again from the header.
     toldThrough: reason === "setup" ? window.toldThrough : 0,
-
     ...((reason === "fold" || reason === "unfold") && { baseAt: state.seq, narration: undefined }),
   }));
 }

@@ -50,7 +50,6 @@ export interface Window extends Memory {
   readonly completed?: { readonly seq: number; readonly result: string };
   readonly items: readonly Item[];
   readonly checkpoint?: { readonly id: number; readonly coveredThrough: number };
-
   readonly roundsSinceCheckpoint: number;
   /** The engine's own newest folds, with the size of what each hid. */
   readonly recentFolds: readonly { readonly id: number; readonly tokens: number }[];
@@ -111,7 +110,6 @@ export const newWindow = (id: string, goal: string, scale: number): Window => ({
   id,
   goal,
   items: [],
-
   roundsSinceCheckpoint: 0,
   recentFolds: [],
   baseAt: 0,

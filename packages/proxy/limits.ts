@@ -66,7 +66,6 @@ export class LimitFinder {
     return Effect.map(probeContextLimit({ baseUrl: this.#upstream, model, headers: credentials }), (told) => {
       const [size, count] = [told ?? known?.size, (known?.count ?? 0) + 1];
       const isDoubted = size === undefined && count <= SILENCES_DOUBTED;
-
       this.#probes.set(key, { until: isDoubted ? 0 : Date.now() + PROBE_LIFETIME_MS, size, count });
       return size;
     });

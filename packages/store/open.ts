@@ -84,12 +84,13 @@ export function openStore(
   db: string,
   { readOnly = false }: { readonly readOnly?: boolean } = {},
 ): Effect.Effect<Store, StoreFailure> {
+  const scheme = /^([a-z][\w+.:-]+):\/\//i.exec(db)?.[1];
   // Taken for a path, such a URL would be printed with its password.
-  if (/^(?!postgres(ql)?:)[a-z][\w+.:-]+:\/\//i.test(db)) {
-    const message = `Cannot open a ${db.split("://")[0]} URL. Give a postgres:// URL, or the path of a SQLite file`;
+  if (scheme && !/^postgres(ql)?$/i.test(scheme)) {
+    const message = `Cannot open a ${scheme} URL. Give a postgres:// URL, or the path of a SQLite file`;
     return Effect.fail(new StoreFailure({ code: "store_unavailable", message }));
   }
-  const opening = /^postgres(ql)?:\/\//i.test(db)
+  const opening = scheme
     ? Effect.flatMap(
         Effect.promise(() => import("./postgres.ts")),
         ({ openPostgres }) => openPostgres(db, readOnly),

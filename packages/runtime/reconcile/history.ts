@@ -12,7 +12,6 @@ import { withoutInlineReasoning } from "../../wire/stream/reply.ts";
 import { hashOf } from "../hash.ts";
 import { groupsOf } from "../step/intake.ts";
 import type { HostForm, Items } from "./host-form.ts";
-
 import { HASHED_SLICE, nextSlice } from "./slices.ts";
 
 /** One message of a host's history. `index` is that of its first item in the host's list. */
@@ -30,7 +29,6 @@ export interface Known {
   /** Stands for the whole history through this message. */
   readonly prefix: string;
   readonly isReply: boolean;
-
   /** Roughly its length in characters. */
   readonly size: number;
 }

@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect";
+import * as Option from "effect/Option";
 import type { StoreFailure } from "../../protocol/errors.ts";
 import { hashOf } from "../hash.ts";
 import { Branch, type Home, isLineOf, isTip, type Point } from "./branch.ts";
@@ -52,7 +53,7 @@ const longestMatch = Effect.fnUntraced(function* (home: Home, history: readonly 
   let doubtful: Match | undefined;
   for (const [at, { prefix }] of [...history.entries()].reverse()) {
     const { holders, areOwn } = yield* holdersOf(home, prefix, prompt);
-    const [tip] = yield* Effect.filter(holders, ({ point }) => isTip(home.store, point));
+    const tip = Option.getOrUndefined(yield* Effect.findFirst(holders, ({ point }) => isTip(home.store, point)));
     const best = tip ?? holders[0];
     if (!best) continue;
     const match = { ...best, held: at + 1 };

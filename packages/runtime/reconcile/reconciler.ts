@@ -1,5 +1,4 @@
 import * as Effect from "effect/Effect";
-
 import * as Scope from "effect/Scope";
 import { klona } from "klona/json";
 import { fullBudget, serves } from "../../core/scene.ts";
@@ -9,7 +8,6 @@ import { InvalidInput } from "../../protocol/errors.ts";
 import { merged } from "../../protocol/given.ts";
 import type { Address } from "../../store/store.ts";
 import { formats } from "../../wire/formats.ts";
-
 import { ModelFailure, type Reply } from "../model/model.ts";
 import { type ConversationOptions, settingsOf } from "../options.ts";
 import { type Keep, type ManagedError, type ManagedReply, managedCall } from "../step/managed-call.ts";
@@ -111,7 +109,6 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
       return yield* new InvalidInput({ place: "messages", problem: "Expected a message besides the system prompt" });
     }
     const home = { store: workspace.store, namespace, id, format: form.format };
-
     const setup = { system: promptOf(request, system), tools: request.hostTools ?? [] };
     const { session, history } = yield* resume(
       workspace,

@@ -1,5 +1,4 @@
 import * as Effect from "effect/Effect";
-
 import type { Message } from "../../core/ingest.ts";
 import { memoised } from "../../core/memoised.ts";
 import { estimateOf, scaled } from "../../core/pressure.ts";

@@ -9,6 +9,7 @@ import { messageId } from "../../protocol/ids.ts";
 import type { Handover } from "../../protocol/runs.ts";
 import { type Handle, transact } from "../handle.ts";
 import { request } from "../step/request.ts";
+import { bodyOf } from "../step/setup.ts";
 import type { Run } from "./run.ts";
 import { lastStep } from "./step.ts";
 
@@ -26,7 +27,7 @@ export const modelHandover = Effect.fnUntraced(function* (run: Run, reason: stri
   const ask = tagged("task", handle.settings.texts.handOver(reason));
   const tokens = viewTokens + engineTextTokens(ask);
   if (tokens > handle.settings.contextLimit) return undefined;
-  const reply = yield* lastStep(run, { body: handle.format.request(endingWith(view, ask), handle.dialect), tokens });
+  const reply = yield* lastStep(run, { body: bodyOf(handle, endingWith(view, ask)), tokens });
   const { text, calls } = handle.format.read(reply.items);
   return calls.length > 0 || reply.paused ? undefined : ({ by: "model", text: text.trim() } satisfies Handover);
 });

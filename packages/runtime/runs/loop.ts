@@ -15,7 +15,7 @@ import { runTools } from "./tools.ts";
 const RETRY_PAUSE_MS = 250;
 
 /** How a run sets out: with what to tell the model first, or with the answer that an earlier attempt gave. */
-export interface Opening {
+export interface Outset {
   readonly instruction?: string;
   readonly answer?: string;
 }
@@ -60,7 +60,7 @@ const whenAborted = (signal: AbortSignal | undefined): Effect.Effect<never, Halt
  * Takes a claimed run to its end, and leaves the outcome in its ledger and in the log, even when interrupted.
  * It fails only if that outcome cannot be stored.
  */
-export const supervise = Effect.fnUntraced(function* (run: Run, opening: Effect.Effect<Opening, unknown>) {
+export const supervise = Effect.fnUntraced(function* (run: Run, opening: Effect.Effect<Outset, unknown>) {
   const { handle, ledger } = run;
   const { signal, timeoutMs } = run.options;
   const unstarted: Call[] = [];

@@ -18,7 +18,7 @@ import { receiveMessages } from "../step/intake.ts";
 import { modelFor } from "../step/managed-call.ts";
 import { runChildren } from "./children.ts";
 import { claim, earlierRuns } from "./claim.ts";
-import { type Opening, supervise } from "./loop.ts";
+import { type Outset, supervise } from "./loop.ts";
 import { checkRunOptions, DEFAULT_LIMITS, type RunOptions } from "./options.ts";
 import type { Descent, Run, Site, Start } from "./run.ts";
 
@@ -35,7 +35,7 @@ const addTask = Effect.fnUntraced(function* (draft: Draft, runId: string, task: 
   return true;
 });
 
-function resumption(texts: Texts, last: RunRecord | undefined): Opening {
+function resumption(texts: Texts, last: RunRecord | undefined): Outset {
   if (!last || last.status === "completed") return {};
   const handover = last.handover?.by === "model" ? [texts.earlierHandover, fenced(last.handover.text)] : [];
   return { instruction: [texts.resume, ...handover].join("\n") };

@@ -1,6 +1,5 @@
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
-
 import { contextNote, freshHeader, type StepText, stateRecord } from "../../core/notes.ts";
 import { estimateOf, sizeOf } from "../../core/pressure.ts";
 import { project } from "../../core/project.ts";
