@@ -22,7 +22,9 @@ export function apply(previous: State, event: Event): State {
   const state = { ...previous, seq };
   switch (event.type) {
     case "message":
-      return applyMessage(state, event);
+      return applyMessage(event.pinned ? { ...state, pins: [...state.pins, seq] } : state, event);
+    case "unpinned":
+      return { ...state, pins: state.pins.filter((id) => !event.ids.includes(id)) };
     case "system_set":
       return { ...state, system: { ids: [seq], tokens: event.tokens }, setupAt: state.managed ? seq : 0 };
     case "tools_set": {

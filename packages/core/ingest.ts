@@ -14,15 +14,17 @@ type MessageEvent = EventOf<"message">;
 export interface Message {
   readonly raw: readonly JsonObject[];
   readonly content: Content;
+  readonly pinned?: boolean;
 }
 
-const base = (window: string, { raw, content }: Message): MessageEvent => ({
+const base = (window: string, { raw, content, pinned }: Message): MessageEvent => ({
   type: "message",
   window,
   origin: "host",
   role: content.role,
   raw,
   tokens: messageTokens(content),
+  ...(pinned && { pinned }),
 });
 
 /** System messages that come before all others are the prompt. A later one stays in its place, unless it repeats that. */

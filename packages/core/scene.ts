@@ -3,6 +3,8 @@ import type { Content } from "../protocol/content.ts";
 import type { Event, EventOf } from "../protocol/events.ts";
 import type { Item } from "../protocol/items.ts";
 import type { JsonObject } from "../protocol/json.ts";
+import type { KeepRules } from "../protocol/keep.ts";
+import type { Prices } from "../protocol/prices.ts";
 import { apply } from "./apply.ts";
 import { eventsOfItem } from "./items.ts";
 import { BrokenLog, findWindow, type State, type Window } from "./state.ts";
@@ -12,6 +14,8 @@ export interface Settings {
   readonly contextLimit: number;
   readonly budget: number;
   readonly tools: ToolMode;
+  readonly prices: Prices;
+  readonly keep: KeepRules;
   readonly texts: Texts;
 }
 
@@ -19,7 +23,11 @@ export interface Settings {
 export interface Scene {
   readonly state: State;
   readonly settings: Settings;
+  /** In epoch milliseconds, like `timeOf`. */
+  readonly now: number;
   event(seq: number): Event;
+  /** When a stored event was written. */
+  timeOf(seq: number): number;
   content(seq: number): Content;
 }
 
@@ -47,6 +55,8 @@ export function advance(scene: Scene, events: readonly Event[]): Scene {
   return {
     state: events.reduce(apply, scene.state),
     settings: scene.settings,
+    now: scene.now,
+    timeOf: (seq) => (seq > scene.state.seq ? scene.now : scene.timeOf(seq)),
     event: (seq) => events[seq - scene.state.seq - 1] ?? scene.event(seq),
     content: (seq) => scene.content(seq),
   };

@@ -4,7 +4,7 @@ import type { Item } from "../protocol/items.ts";
 import type { Json } from "../protocol/json.ts";
 
 /** Raise it when `State` or `apply` changes: snapshots of another version are rebuilt from the log. */
-export const STATE_VERSION = 2;
+export const STATE_VERSION = 3;
 
 /** Thrown on a log that no engine would have written. */
 export class BrokenLog extends Error {}
@@ -92,6 +92,8 @@ export interface State {
   /** The opening request and the newest words. Those through `wordsDroppedThrough` are only in the log. */
   readonly words: readonly Word[];
   readonly wordsDroppedThrough: number;
+  /** The messages that the host has pinned. */
+  readonly pins: readonly number[];
   readonly opening?: number;
   readonly request?: LiveRequest;
   readonly answeredThrough: number;
@@ -132,6 +134,7 @@ export const initialState: State = {
   setupAt: 0,
   managed: false,
   words: [],
+  pins: [],
   wordsDroppedThrough: 0,
   answeredThrough: 0,
   interrupted: [],

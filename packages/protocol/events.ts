@@ -28,6 +28,8 @@ const Message = event("message", {
   place: optional(Schema.Literals(["prompt", "log"])),
   /** The user's text in it belongs to its window alone. */
   scoped: optional(Schema.Boolean),
+  /** The host pinned it, so it stays in view until it is unpinned. */
+  pinned: optional(Schema.Boolean),
   /** A tool message that also carries the user's text. */
   aside: optional(Schema.Boolean),
   calls: optional(Schema.Array(Schema.String)),
@@ -92,6 +94,7 @@ export const Event = Schema.Union([
     items: Schema.Array(Item),
     messages: Schema.Array(Seq),
   }),
+  event("unpinned", { ids: Schema.Array(Seq) }),
   event("unfolded", { window, fold: Seq }),
   event("checkpoint_requested", { window }),
   event("narrated", { window, narration: Narration }),

@@ -3,11 +3,13 @@ import * as Result from "effect/Result";
 import * as Schema from "effect/Schema";
 import { defaultBudget, type Settings } from "../core/scene.ts";
 import { defaultTexts, type Texts } from "../core/texts.ts";
-import { check, checkNames, PositiveInt } from "../protocol/check.ts";
+import { check, checkNames, checkOptions, PositiveInt } from "../protocol/check.ts";
 import { ToolMode } from "../protocol/commands.ts";
 import { InvalidInput } from "../protocol/errors.ts";
 import { merged } from "../protocol/given.ts";
+import { KeepRules } from "../protocol/keep.ts";
 import { LIMITS } from "../protocol/limits.ts";
+import { DEFAULT_PRICES, GivenPrices, type Prices } from "../protocol/prices.ts";
 import type { FormatName, StoredFormatName } from "../wire/format.ts";
 import { API_NAMES, formats } from "../wire/formats.ts";
 import type { Rewrite } from "./log/rewrites.ts";
@@ -21,6 +23,10 @@ export interface Tuning {
   readonly budget?: number;
   /** Which of the engine's tools the model is offered. Default: `all`. */
   readonly tools?: ToolMode;
+  /** What the model's tokens cost, which decides when folding pays. */
+  readonly prices?: Partial<Prices>;
+  /** The host's tools whose calls and results stay in view, by name. */
+  readonly keep?: KeepRules;
   /** The host's tools that take `expectedWindowId`, and are refused in any other window. */
   readonly guardedTools?: readonly string[];
   /** The model that writes checkpoints' narratives. Without one, the engine's digest stands alone. */
@@ -60,9 +66,10 @@ const TuningSchema = Schema.Struct({
   budget: Schema.optional(PositiveInt),
   tools: Schema.optional(ToolMode),
   guardedTools: Schema.optional(Schema.Array(Schema.String)),
+  keep: Schema.optional(KeepRules),
 });
 
-export const TUNING_NAMES = [...Object.keys(TuningSchema.fields), "maintenance", "texts", "onRewrite"];
+export const TUNING_NAMES = [...Object.keys(TuningSchema.fields), "prices", "maintenance", "texts", "onRewrite"];
 
 /** Fails if `options` holds any other name. */
 export const allowOnly = (names: readonly string[], options: unknown): Effect.Effect<void, InvalidInput> =>
@@ -71,9 +78,11 @@ export const allowOnly = (names: readonly string[], options: unknown): Effect.Ef
 export const settingsOf = (tuning: Tuning): Result.Result<Settings, InvalidInput> =>
   Result.gen(function* () {
     const checked = yield* check(TuningSchema, tuning, "options");
-    const { contextLimit, budget = defaultBudget(contextLimit), tools = "all" } = checked;
+    const { contextLimit, budget = defaultBudget(contextLimit), tools = "all", keep = {} } = checked;
+    const prices = merged(DEFAULT_PRICES, yield* checkOptions(GivenPrices, tuning.prices ?? {}, "options.prices"));
     yield* checkNames(Object.keys(defaultTexts), tuning.texts, "options.texts");
-    if (budget <= contextLimit) return { contextLimit, budget, tools, texts: merged(defaultTexts, tuning.texts) };
+    const texts = merged(defaultTexts, tuning.texts);
+    if (budget <= contextLimit) return { contextLimit, budget, tools, prices, keep, texts };
     const problem = `The budget (${budget}) is larger than the context limit (${contextLimit})`;
     return yield* Result.fail(new InvalidInput({ place: "options", problem }));
   });

@@ -23,9 +23,12 @@ export interface Base {
 
 const isEvent = Schema.is(Event);
 
+const times = new WeakMap<Event, number>();
+
 /** A stored event, unless damage has left it JSON of another shape. */
-export function soundEvent({ seq, event }: Entry): Event {
+export function soundEvent({ seq, at, event }: Entry): Event {
   if (!isEvent(event)) throw new BrokenLog(`event ${seq} is malformed`);
+  times.set(event, at);
   return event;
 }
 
@@ -35,11 +38,13 @@ const contents = new WeakMap<Event, Content>();
 export class Draft implements Scene {
   readonly base: Base;
   readonly settings: Settings;
+  readonly now: number;
   readonly format: Format;
   readonly entries: Entry[] = [];
   state: State;
 
-  constructor(base: Base, settings: Settings) {
+  constructor(base: Base, settings: Settings, now: number) {
+    this.now = now;
     this.base = base;
     this.settings = settings;
     this.format = formats[base.log.format];
@@ -49,7 +54,8 @@ export class Draft implements Scene {
   emit(...events: readonly Event[]): void {
     for (const event of events) {
       this.state = apply(this.state, event);
-      this.entries.push({ seq: this.state.seq, at: Date.now(), event });
+      this.entries.push({ seq: this.state.seq, at: this.now, event });
+      times.set(event, this.now);
     }
   }
 
@@ -63,6 +69,10 @@ export class Draft implements Scene {
     const event = this.find(seq);
     if (!event) throw new BrokenLog(`event ${seq} is missing`);
     return event;
+  }
+
+  timeOf(seq: number): number {
+    return times.get(this.event(seq)) ?? this.now;
   }
 
   content(seq: number): Content {

@@ -1,3 +1,4 @@
+import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
 import * as Semaphore from "effect/Semaphore";
@@ -51,7 +52,8 @@ export class Journal {
   transact<A, E>(settings: Settings, work: (draft: Draft) => Effect.Effect<A, E>): Effect.Effect<A, E | StoreFailure> {
     const attempt = Effect.gen({ self: this }, function* () {
       yield* this.#catchUp();
-      const draft = new Draft({ store: this.store, log: this.log, state: this.state, loaded: this.#loaded }, settings);
+      const base = { store: this.store, log: this.log, state: this.state, loaded: this.#loaded };
+      const draft = new Draft(base, settings, yield* Clock.currentTimeMillis);
       yield* draft.reach();
       const result = yield* work(draft);
       if (!(yield* Effect.uninterruptible(this.#commit(draft)))) return undefined;

@@ -10,6 +10,7 @@ import type { StoreFailure } from "../../protocol/errors.ts";
 import type { Entry, Event, EventOf } from "../../protocol/events.ts";
 import { merged } from "../../protocol/given.ts";
 import type { JsonObject } from "../../protocol/json.ts";
+import { DEFAULT_PRICES } from "../../protocol/prices.ts";
 import type { View } from "../../protocol/view.ts";
 import type { Log, Store } from "../../store/store.ts";
 import type { StoredFormatName } from "../../wire/format.ts";
@@ -58,11 +59,15 @@ function scenesOf({ format, entries }: Recording, { texts }: Rendering): (state:
     contextLimit: Infinity,
     budget: Infinity,
     tools: "all",
+    prices: DEFAULT_PRICES,
+    keep: {},
     texts: merged(defaultTexts, texts),
   } as const;
   return (state) => ({
     state,
     settings,
+    now: entries[state.seq - 1]?.at ?? 0,
+    timeOf: (seq) => entries[seq - 1]?.at ?? 0,
     event(seq) {
       const entry = entries[seq - 1];
       if (entry?.seq !== seq) throw new BrokenLog(`event ${seq} is missing`);

@@ -1,0 +1,9 @@
+import * as Schema from "effect/Schema";
+
+/** `all` never hides a tool's calls and their results. `latest` never hides the newest. */
+export const KeepRule = Schema.Literals(["all", "latest"]);
+export type KeepRule = typeof KeepRule.Type;
+
+/** By tool name. */
+export const KeepRules = Schema.Record(Schema.String, KeepRule);
+export type KeepRules = typeof KeepRules.Type;

@@ -1,0 +1,24 @@
+import * as Schema from "effect/Schema";
+
+const Multiple = Schema.Finite.check(Schema.isGreaterThanOrEqualTo(0));
+
+/** What a model's tokens cost, as multiples of the price of an uncached input token. */
+export interface Prices {
+  /** Input that is read from the prompt cache. */
+  readonly read: number;
+  /** All other input, which is written to the cache. */
+  readonly write: number;
+  readonly output: number;
+  /** How long the cache outlives its last use. Absent if it never expires. */
+  readonly cacheSeconds?: number;
+}
+
+export const DEFAULT_PRICES: Prices = { read: 0.1, write: 1.25, output: 5 };
+
+/** The prices that a host gives. Any may be left out. */
+export const GivenPrices = Schema.Struct({
+  read: Schema.optional(Multiple),
+  write: Schema.optional(Multiple.check(Schema.isGreaterThan(0))),
+  output: Schema.optional(Multiple),
+  cacheSeconds: Schema.optional(Schema.Number.check(Schema.isGreaterThanOrEqualTo(0))),
+});
