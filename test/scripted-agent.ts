@@ -42,8 +42,8 @@ export function gate() {
 }
 
 /**
- * `narrate` scripts the maintenance model, which is the agent's own unless `maintenance` says otherwise. The agent
- * reads one more file at each step, unless `act` gives a reply.
+ * `narrate` scripts the maintenance model, which is named, and on the agent's server unless `maintenance` says
+ * otherwise; with "own" none is named. The agent reads one more file at each step, unless `act` gives a reply.
  */
 export async function scriptedAgent({
   format = "openai-chat",
@@ -54,7 +54,7 @@ export async function scriptedAgent({
   request = "Audit the ledger. Do not push anything.",
   rules = {},
   body = undefined,
-  maintenance = {},
+  maintenance = {} as object | false | "own",
   ...tuning
 } = {}) {
   let steps = 0;
@@ -68,7 +68,8 @@ export async function scriptedAgent({
   });
   const model = { baseUrl: mock.url, model: "mock", api: format, body };
   const options = { db: ":memory:", contextLimit: 100_000, ...tuning };
-  const engine = await open({ ...options, maintenance: maintenance ? { ...model, ...maintenance } : undefined });
+  const named = maintenance && { ...model, ...maintenance };
+  const engine = await open({ ...options, maintenance: maintenance === "own" ? undefined : named });
   onTestFinished(() => engine.close());
   const chat = await engine.conversation("audit", { format, dialect });
   await chat.append([{ role: "user", content: request }]);

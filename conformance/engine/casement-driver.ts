@@ -81,7 +81,11 @@ function handleOn(chat: Conversation<FormatName>): Handle {
 /** A SQLite file, on which each handle has an engine and a connection of its own. */
 export async function openCasement({ maintenance, ...settings }: Settings, format?: FormatName): Promise<Store> {
   const folder = await mkdtemp(join(tmpdir(), "casement-conformance-"));
-  const options = { ...settings, db: join(folder, "store.db"), maintenance: maintenance && modelOptions(maintenance) };
+  const options = {
+    ...settings,
+    db: join(folder, "store.db"),
+    maintenance: maintenance ? modelOptions(maintenance) : (false as const),
+  };
   const engines: Engine[] = [];
   const restart = async (): Promise<void> => {
     for (const engine of engines.splice(0)) await engine.close();

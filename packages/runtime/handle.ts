@@ -8,6 +8,7 @@ import type { Ledger } from "./ledger/ledger.ts";
 import type { Draft } from "./log/draft.ts";
 import type { Journal } from "./log/journal.ts";
 import type { Maintainer } from "./maintenance/options.ts";
+import type { ConversationOptions } from "./options.ts";
 
 /** The last request that a handle built: what the model knew when it replied. */
 export interface Basis {
@@ -30,7 +31,12 @@ export interface Handle {
   basis?: Basis;
   /** The host's tools that hold credentials, which the log has without them. */
   credentialed?: readonly JsonObject[];
-  readonly maintainer?: Maintainer;
+  /** The options that win over what is learnt from the model's name. */
+  readonly given: Pick<ConversationOptions, "maintenance" | "prices" | "dialect">;
+  /** A named maintenance model; or else the agent's own, for as long as one of its requests lasts. */
+  maintainer?: Maintainer | undefined;
+  /** Whether a request has had the agent's own model to hand, so that the next is likely to as well. */
+  usesOwnModel?: boolean;
   /** The run that is using the handle, which pays for its maintenance too. */
   run?: Ledger;
 }

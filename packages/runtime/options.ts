@@ -29,8 +29,8 @@ export interface Tuning {
   readonly keep?: KeepRules;
   /** The host's tools that take `expectedWindowId`, and are refused in any other window. */
   readonly guardedTools?: readonly string[];
-  /** The model that writes checkpoints' narratives. Without one, the engine's digest stands alone. */
-  readonly maintenance?: MaintenanceOptions;
+  /** The model that writes narratives, or `false` for none. Default: the agent's own, where the engine calls it. */
+  readonly maintenance?: MaintenanceOptions | false;
   /** Replacements for what the engine says to the model. */
   readonly texts?: Partial<Texts>;
   /** Called after each rewrite that this handle commits. */

@@ -41,7 +41,7 @@ export const openWorkspace = Effect.fnUntraced(function* (
   yield* allowOnly(["db", ...TUNING_NAMES], options);
   const { db } = yield* Effect.fromResult(check(Schema.Struct({ db: Schema.NonEmptyString }), options, "options"));
   yield* Effect.fromResult(settingsOf(options));
-  const maintainer = options.maintenance && (yield* makeMaintainer(options.maintenance, scope));
+  const maintainer = options.maintenance ? yield* makeMaintainer(options.maintenance, scope) : undefined;
   const store = yield* Effect.acquireRelease(openStore(db), (opened) => opened.close);
   return { store, options, scope, maintainer };
 });
@@ -70,7 +70,8 @@ export const openHandle = Effect.fnUntraced(function* (
   const dialect = yield* Effect.fromResult(
     check(Schema.Literals(format.dialects), options.dialect ?? format.dialects[0], "dialect"),
   );
-  const maintainer = own.maintenance ? yield* makeMaintainer(own.maintenance, scope) : shared;
+  const inherited = own.maintenance === false ? undefined : shared;
+  const maintainer = own.maintenance ? yield* makeMaintainer(own.maintenance, scope) : inherited;
   const { onRewrite, guardedTools = [] } = options;
   const observe = (entries: readonly Entry[]): void => {
     for (const rewrite of onRewrite ? rewritesIn(log, entries) : []) {
@@ -82,5 +83,6 @@ export const openHandle = Effect.fnUntraced(function* (
   };
   const journal = new Journal(store, log, yield* store.snapshot(log), observe);
   yield* journal.transact(settings, () => Effect.void);
-  return { journal, format, dialect, settings, guardedTools, maintainer };
+  const given = { maintenance: options.maintenance, prices: options.prices, dialect: options.dialect };
+  return { journal, format, dialect, settings, guardedTools, given, maintainer };
 });

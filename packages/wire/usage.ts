@@ -1,4 +1,4 @@
-/** Each function takes a response's `usage`, or the whole response. */
+/** Each reader takes a response's `usage`, or the whole response. */
 import type { Usage } from "../protocol/content.ts";
 import { type JsonObject, numberIn, objectIn, objectsIn } from "../protocol/json.ts";
 
@@ -16,6 +16,11 @@ function normalised(counts: Record<keyof Usage, unknown>): Usage | undefined {
   if (input === 0) return undefined;
   const cached = Math.min(input, count(counts.cached));
   return { input, cached, output: count(counts.output), reasoning: count(counts.reasoning) };
+}
+
+export function sumUsage(all: readonly Usage[]): Usage {
+  const total = (field: keyof Usage): number => all.reduce((sum, usage) => sum + usage[field], 0);
+  return { input: total("input"), cached: total("cached"), output: total("output"), reasoning: total("reasoning") };
 }
 
 export function chatUsage(reported: unknown): Usage | undefined {

@@ -67,7 +67,7 @@ function transcriptTable({ policy, transcripts }: Point, full: Point): string {
 export const policiesReport = Effect.fnUntraced(function* (job: Job) {
   const { transcripts, settings, flags } = job;
   const { chosen, forBaselines } = yield* budgetsOf(job);
-  const maintainer = settings.maintenance && (yield* makeModel(settings.maintenance, "maintenance"));
+  const maintainer = settings.maintenance ? yield* makeModel(settings.maintenance, "maintenance") : undefined;
   const engine = casement(settings);
   const entrants = [
     ...BASELINES.map((policy) => ({ policy, budgets: forBaselines })),

@@ -14,8 +14,9 @@ import type { RunOptions } from "../runs/options.ts";
 import type { RunError, Site } from "../runs/run.ts";
 import { startRun } from "../runs/start.ts";
 import { type Appended, type AppendOptions, append } from "../step/append.ts";
+import { callModel } from "../step/call-model.ts";
 import { openCalls } from "../step/calls.ts";
-import { type ManagedError, type ManagedReply, managedCall, modelFor, sendTo } from "../step/managed-call.ts";
+import { type ManagedError, type ManagedReply, modelFor, sendTo } from "../step/managed-call.ts";
 import { type RequestOptions, request } from "../step/request.ts";
 import { exportArchive } from "./archives.ts";
 import * as commands from "./commands.ts";
@@ -120,7 +121,9 @@ export function conversationOn<Format extends FormatName>(
       shaped(
         allowOnly(CALL_NAMES, options).pipe(
           Effect.andThen(modelFor(handle, model)),
-          Effect.flatMap((made) => managedCall(handle, options, sendTo(handle, made, options))),
+          Effect.flatMap((made) =>
+            callModel(handle, { ...model, api: made.format }, options, sendTo(handle, made, options)),
+          ),
         ),
       ),
     run: (options) => startRun(site, options),

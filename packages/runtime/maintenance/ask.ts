@@ -15,9 +15,9 @@ import type { Delta, ModelFailure, Reply } from "../model/model.ts";
 import type { Maintainer } from "./options.ts";
 import type { NarrativeSource } from "./source.ts";
 
-/** The model replied, but not with a narrative that may be stored. */
+/** The model gave no narrative that may be stored. */
 export class BadNarrative extends Data.TaggedError("BadNarrative")<{
-  readonly code: NarrativeFault["code"] | "narrative_calls_tools";
+  readonly code: NarrativeFault["code"] | "narrative_calls_tools" | "narrative_no_room";
   readonly message: string;
 }> {}
 
@@ -86,10 +86,14 @@ const callWithin = Effect.fnUntraced(function* (subRun: SubRun, body: JsonObject
 function send(subRun: SubRun, body: JsonObject, size: { readonly input: number; readonly output: number }) {
   const { handle, maintainer, ledger } = subRun;
   // A stream that was stopped reports no usage, so ours stands in.
-  const usageOf = (outcome: Reply | ModelFailure | BadNarrative): Usage | undefined =>
-    outcome instanceof BadNarrative
-      ? { input: size.input, cached: 0, output: capOf(subRun, SHARE_OF_HISTORY.allowed), reasoning: 0 }
-      : outcome.usage;
+  const usageOf = (outcome: Reply | ModelFailure | BadNarrative): Usage | undefined => {
+    const usage =
+      outcome instanceof BadNarrative
+        ? { input: size.input, cached: 0, output: capOf(subRun, SHARE_OF_HISTORY.allowed), reasoning: 0 }
+        : outcome.usage;
+    if (usage) maintainer.onUsage?.(usage);
+    return usage;
+  };
   return ledger
     .step(size, (output) => callWithin(subRun, body, output), usageOf)
     .pipe(

@@ -2,16 +2,11 @@ import * as Effect from "effect/Effect";
 import { tagged } from "../../core/fence.ts";
 import { engineTextTokens } from "../../core/pressure.ts";
 import { endingWith } from "../../core/project.ts";
-import type { Json, JsonObject } from "../../protocol/json.ts";
-import type { FormatName } from "../../wire/format.ts";
+import type { JsonObject } from "../../protocol/json.ts";
+import { noToolIn } from "../../wire/tool-choice.ts";
+import { bodyOf } from "../step/setup.ts";
 import { askForNarrative, type SubRun, wordsFor } from "./ask.ts";
 import { textOf } from "./source.ts";
-
-const NO_TOOL: Record<FormatName, Json> = {
-  "openai-chat": "none",
-  "openai-responses": "none",
-  anthropic: { type: "none" },
-};
 
 const taskOf = (subRun: SubRun): string => tagged("task", subRun.handle.settings.texts.narrate(wordsFor(subRun)));
 
@@ -25,13 +20,14 @@ export const extendedSize = (subRun: SubRun): number => subRun.source.viewTokens
 export function narrateFromView(subRun: SubRun) {
   const { handle, maintainer, source } = subRun;
   const view = endingWith(source.view, taskOf(subRun));
-  const body = handle.format.request(view, handle.dialect);
+  // Only the agent's own model is sent the credentials in the host's tools.
+  const body = maintainer.background ? handle.format.request(view, handle.dialect) : bodyOf(handle, view);
   const instruction = `${view.spacer}\n${taskOf(subRun)}`;
   const terms = { instruction, source: textOf(handle.settings, view), userText: source.userTexts.join("\n") };
   const ask = (body: JsonObject) => askForNarrative(subRun, { body, input: extendedSize(subRun) }, terms);
   return Effect.catchIf(
     ask(body),
     ({ code }) => code === "narrative_calls_tools" && "tools" in body,
-    () => ask({ ...body, tool_choice: NO_TOOL[maintainer.model.format] }),
+    () => ask({ ...body, tool_choice: noToolIn(maintainer.model.format) }),
   );
 }

@@ -4,15 +4,17 @@ import type * as Fiber from "effect/Fiber";
 import * as Schema from "effect/Schema";
 import type * as Scope from "effect/Scope";
 import { check, checkOptions } from "../../protocol/check.ts";
+import type { Usage } from "../../protocol/content.ts";
 import type { InvalidInput, StoreFailure } from "../../protocol/errors.ts";
 import { numberIn, objectIn } from "../../protocol/json.ts";
 import { RunLimits } from "../../protocol/runs.ts";
+import type { StoredFormatName } from "../../wire/format.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { makeModel } from "../model/make-model.ts";
 import type { Model, ModelOptions } from "../model/model.ts";
 
 export type MaintenanceOptions = ModelOptions & {
-  /** The most tokens in a narrative. Default: 600. */
+  /** The most tokens in a narrative. Default: 1,200. */
   readonly narrativeTokens?: number;
   /** Always read the originals in pages, where the default is to extend the agent's view. */
   readonly paged?: boolean;
@@ -31,7 +33,9 @@ export interface Running {
 
 /** The means to have narratives written, and what has been learnt of the model. */
 export interface Maintainer {
-  readonly model: Model;
+  readonly model: Model<StoredFormatName>;
+  /** False for the agent's own model, which is asked only within the agent's request, and never reads in pages. */
+  readonly background: boolean;
   readonly narrativeTokens: number;
   /** The output limit of a call, reasoning included. */
   readonly outputTokens: number;
@@ -47,12 +51,24 @@ export interface Maintainer {
   contextLimit: number | undefined;
   /** Its last call got no answer. Until one does, a request under pressure does not wait for it. */
   isDown: boolean;
+  /** Hears what each call spent. */
+  readonly onUsage?: (usage: Usage) => void;
 }
 
+export const NARRATIVE_TOKENS = 1200;
 /** Output for each token of narrative, the rest being for reasoning. */
 const OUTPUT_PER_NARRATIVE = 2.5;
 /** The model's own limits are long, and suit work that nobody waits for. */
 const PATIENCE_MS = 2 * 60_000;
+
+/** Anthropic refuses an output limit that is not above the thinking budget. */
+export const thinkingBudgetIn = (body: unknown): number => numberIn(objectIn(objectIn(body).thinking).budget_tokens);
+
+export const outputFor = (narrativeTokens: number, thinkingTokens: number): number =>
+  thinkingTokens + Math.ceil(narrativeTokens * OUTPUT_PER_NARRATIVE);
+
+export const patienceOf = (given: Pick<ModelOptions, "firstTokenTimeoutMs" | "idleTimeoutMs">): number =>
+  Math.max(PATIENCE_MS, given.firstTokenTimeoutMs ?? 0, given.idleTimeoutMs ?? 0);
 
 const Own = Schema.Struct({
   narrativeTokens: Schema.optional(Schema.Int.check(Schema.isGreaterThanOrEqualTo(50))),
@@ -66,17 +82,16 @@ export const makeMaintainer = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Maintainer, InvalidInput> {
   yield* Effect.fromResult(check(Own, options, "maintenance"));
   yield* Effect.fromResult(checkOptions(RunLimits, options.limits ?? {}, "maintenance.limits"));
-  const { narrativeTokens = 600, paged = false, limits, ...endpoint } = options;
+  const { narrativeTokens = NARRATIVE_TOKENS, paged = false, limits, ...endpoint } = options;
   const model = yield* makeModel(endpoint, "maintenance");
   const { maxRunTokens = 1_000_000, maxLoopSteps = 200 } = limits ?? {};
-  // Anthropic refuses an output limit that is not above the thinking budget.
-  const thinking = numberIn(objectIn(endpoint.body?.thinking).budget_tokens);
   return {
     model,
+    background: true,
     narrativeTokens,
-    outputTokens: model.maxOutputTokens ?? thinking + Math.ceil(narrativeTokens * OUTPUT_PER_NARRATIVE),
+    outputTokens: model.maxOutputTokens ?? outputFor(narrativeTokens, thinkingBudgetIn(endpoint.body)),
     paged,
-    patienceMs: Math.max(PATIENCE_MS, endpoint.firstTokenTimeoutMs ?? 0, endpoint.idleTimeoutMs ?? 0),
+    patienceMs: patienceOf(endpoint),
     limits: { ...limits, maxRunTokens, maxLoopSteps },
     scope,
     running: new Map(),

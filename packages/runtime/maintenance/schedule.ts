@@ -95,6 +95,8 @@ function wantsNarrative({ journal: { state }, settings }: Handle): boolean {
 export const afterAppend = (handle: Handle): Effect.Effect<void, StoreFailure> =>
   Effect.gen(function* () {
     const { maintainer } = handle;
+    // The agent's own model is asked only within a request, which then writes the checkpoint too.
+    if (handle.usesOwnModel || maintainer?.background === false) return;
     const hostIsBusy = unansweredCalls(handle.journal.state).length > 0;
     if (!maintainer || !(hostIsBusy || hasSubRun(handle))) yield* writeRequestedCheckpoints(handle);
     if (maintainer && wantsNarrative(handle)) yield* subRunFor(handle, maintainer, handle.journal.state.active);

@@ -9,7 +9,7 @@ import { type Handle, transact } from "../handle.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { recorded } from "../ledger/records.ts";
 import { silenceOf } from "../silence.ts";
-import type { SubRun } from "./ask.ts";
+import { BadNarrative, type SubRun } from "./ask.ts";
 import { extendedSize, narrateFromView } from "./extend.ts";
 import type { Maintainer } from "./options.ts";
 import { narrateInPages } from "./pages.ts";
@@ -27,7 +27,7 @@ const save = ({ handle, source }: SubRun, narration: Narration): Effect.Effect<b
     }),
   );
 
-/** From the agent's view where the model can take it, and otherwise from the originals. */
+/** From the agent's view where the model can take it, and otherwise from the originals, which is too dear on the agent's own. */
 function narrate(subRun: SubRun, paged: boolean) {
   const { handle, maintainer, source } = subRun;
   const inPages = narrateInPages(subRun, (narration) => save(subRun, narration));
@@ -35,6 +35,10 @@ function narrate(subRun: SubRun, paged: boolean) {
   const takesView =
     maintainer.model.format === handle.format.name &&
     extendedSize(subRun) <= (maintainer.contextLimit ?? handle.settings.contextLimit);
+  if (!maintainer.background) {
+    const message = "The request for it would pass the context limit";
+    return takesView ? narrateFromView(subRun) : Effect.fail(new BadNarrative({ code: "narrative_no_room", message }));
+  }
   if (paged || resumes || !takesView) return inPages;
   // Another model may refuse what only the agent's takes: its tools, its media or its signed reasoning.
   return Effect.catchTag(narrateFromView(subRun), "ModelFailure", (failure) =>

@@ -2,14 +2,14 @@ import * as Data from "effect/Data";
 import type * as Effect from "effect/Effect";
 import type { Usage } from "../../protocol/content.ts";
 import type { Json, JsonObject } from "../../protocol/json.ts";
-import type { FormatName } from "../../wire/format.ts";
+import type { FormatName, StoredFormatName } from "../../wire/format.ts";
 import type { Delta } from "../../wire/stream/api.ts";
 import type { Fault } from "../../wire/stream/fault.ts";
 
 export type { Delta };
 
-export interface Model {
-  readonly format: FormatName;
+export interface Model<Name extends StoredFormatName = FormatName> {
+  readonly format: Name;
   /** As given in the options. */
   readonly contextLimit?: number | undefined;
   /** As given in the options. */

@@ -3,7 +3,8 @@ import * as Schema from "effect/Schema";
 import * as Struct from "effect/Struct";
 import { checkOptions, PositiveInt } from "../../protocol/check.ts";
 import type { InvalidInput } from "../../protocol/errors.ts";
-import { isObject } from "../../protocol/json.ts";
+import { isObject, numberIn } from "../../protocol/json.ts";
+import type { FormatName } from "../../wire/format.ts";
 import { apis } from "../../wire/stream/apis.ts";
 import type { HostModelOptions, ModelOptions } from "./model.ts";
 
@@ -57,6 +58,13 @@ const Host = Schema.Struct({
   }),
   ...shared,
 });
+
+/** The cap on a reply that the options set, by name or in the body. */
+export const outputCapOf = (
+  format: FormatName,
+  { maxOutputTokens, body }: Pick<ModelOptions, "maxOutputTokens" | "body">,
+): number | undefined =>
+  maxOutputTokens ?? apis[format].outputFields.map((field) => numberIn(body?.[field])).find(Boolean);
 
 export const checkModelOptions = (input: unknown, place: string): Result.Result<ModelOptions, InvalidInput> =>
   checkOptions(isObject(input) && "call" in input ? Host : Http, input, place);

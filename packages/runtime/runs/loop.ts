@@ -4,12 +4,12 @@ import type { Call } from "../../protocol/content.ts";
 import { copyUpward, keepFresh } from "../ledger/records.ts";
 import { endSubRuns } from "../maintenance/schedule.ts";
 import { ModelFailure } from "../model/model.ts";
+import { callModel } from "../step/call-model.ts";
 import { closeRound } from "../step/calls.ts";
-import { managedCall } from "../step/managed-call.ts";
 import { cancelled, endingOf, Halted, mayHandOver } from "./endings.ts";
 import { engineHandover, modelHandover } from "./handover.ts";
 import { aheadOf, type Run } from "./run.ts";
-import { workStep } from "./step.ts";
+import { outputWanted, workStep } from "./step.ts";
 import { runTools } from "./tools.ts";
 
 const RETRY_PAUSE_MS = 250;
@@ -24,11 +24,17 @@ export interface Outset {
 const work = Effect.fnUntraced(function* (run: Run, opening: string | undefined, unstarted: Call[]) {
   const { handle, ledger, options } = run;
   const tools = (options.tools ?? []).map(handle.format.tool);
+  // Every call of a run has a cap, or its cost could not be known beforehand.
+  const model = {
+    ...options.model,
+    api: run.model.format,
+    maxOutputTokens: outputWanted(run, handle.settings.budget),
+  };
   let { retries = 0 } = options;
   for (let instruction = opening; ; instruction = undefined) {
     yield* run.stillHeld;
     const reply = yield* Effect.catchIf(
-      managedCall(handle, { system: options.system, tools, instruction }, workStep(run)),
+      callModel(handle, model, { system: options.system, tools, instruction, deadline: run.workUntil }, workStep(run)),
       (failure) => failure instanceof ModelFailure && failure.retryable && retries-- > 0,
       (failure) => {
         ledger.update({ attempt: ledger.record.attempt + 1, waitingFor: "retry" });

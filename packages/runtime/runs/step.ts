@@ -1,10 +1,9 @@
 import * as Effect from "effect/Effect";
 import type { Usage } from "../../protocol/content.ts";
 import type { StoreFailure } from "../../protocol/errors.ts";
-import { numberIn } from "../../protocol/json.ts";
-import { apis } from "../../wire/stream/apis.ts";
 import { LimitReached } from "../ledger/ledger.ts";
 import { type Delta, ModelFailure, type Reply } from "../model/model.ts";
+import { outputCapOf } from "../model/options.ts";
 import { type Send, sendTo } from "../step/managed-call.ts";
 import type { BuiltRequest } from "../step/request.ts";
 import type { Run } from "./run.ts";
@@ -18,10 +17,9 @@ const HANDOVER_OUTPUT = 1024;
 const GROWTH = 1.25;
 const NOTHING: Usage = { input: 0, cached: 0, output: 0, reasoning: 0 };
 
-function outputWanted({ handle, model, options }: Run, input: number): number {
-  const inBody = apis[model.format].outputFields.map((field) => numberIn(options.model.body?.[field])).find(Boolean);
+export function outputWanted({ handle, model, options }: Run, input: number): number {
   const spare = handle.settings.contextLimit - input;
-  return model.maxOutputTokens ?? inBody ?? Math.min(OUTPUT.most, Math.max(OUTPUT.least, spare));
+  return outputCapOf(model.format, options.model) ?? Math.min(OUTPUT.most, Math.max(OUTPUT.least, spare));
 }
 
 /** A request that was turned away costs nothing. */

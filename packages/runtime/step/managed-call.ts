@@ -1,11 +1,11 @@
 import * as Data from "effect/Data";
 import * as Effect from "effect/Effect";
 import { serves } from "../../core/scene.ts";
-import { sum } from "../../core/tokens.ts";
 import type { Usage } from "../../protocol/content.ts";
 import { type ContextOverflow, InvalidInput, type StoreFailure } from "../../protocol/errors.ts";
 import type { JsonObject } from "../../protocol/json.ts";
 import { API_NAMES } from "../../wire/formats.ts";
+import { sumUsage } from "../../wire/usage.ts";
 import type { Handle } from "../handle.ts";
 import { keepFailure } from "../ledger/records.ts";
 import { makeModel } from "../model/make-model.ts";
@@ -42,7 +42,7 @@ export interface ManagedReply<Pending = JsonObject> extends Omit<Appended<Pendin
   readonly text: string;
   /** The last round's reply, as the provider wrote it. It is in the log already. */
   readonly items: readonly JsonObject[];
-  /** Over all rounds. */
+  /** Over all rounds, and any narrative that the same model wrote on the way. */
   readonly usage: Usage;
 }
 
@@ -112,7 +112,6 @@ export const managedCall = Effect.fnUntraced(function* <E>(
     if (reply.paused && appended.done && ++pauses < PAUSES) continue;
 
     const { pending, done, windowId } = appended;
-    const total = (field: keyof Usage): number => sum(rounds.map(({ reply }) => reply.usage?.[field] ?? 0));
     const texts = rounds.map(({ reply }) => handle.format.read(reply.items).text).filter((text) => text !== "");
     return {
       pending,
@@ -121,7 +120,7 @@ export const managedCall = Effect.fnUntraced(function* <E>(
       results: rounds.flatMap(({ appended }) => appended.results),
       text: texts.join("\n\n"),
       items: reply.items,
-      usage: { input: total("input"), cached: total("cached"), output: total("output"), reasoning: total("reasoning") },
+      usage: sumUsage(rounds.flatMap(({ reply }) => reply.usage ?? [])),
     };
   }
   return yield* new EngineRoundsExceeded({
