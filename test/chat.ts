@@ -44,9 +44,9 @@ export function scripted(chat) {
   };
 }
 
-export async function startChat(options = {}, task = "Compare the two suppliers.") {
+export async function startChat({ dialect = undefined, ...options } = {}, task = "Compare the two suppliers.") {
   const engine = await startEngine(options);
-  const chat = await engine.conversation("test");
+  const chat = await engine.conversation("test", { dialect });
   await chat.append([user(task)]);
   return { engine, chat, ...scripted(chat) };
 }

@@ -29,7 +29,8 @@ const stateless = { store: false, include: ["reasoning.encrypted_content"] };
 /** The strictest backend that each dialect is meant for. */
 const BACKENDS = {
   "openai-chat": {
-    portable: { rules: { strictTemplate: true, noUserAfterTool: true } },
+    portable: {},
+    alternating: { rules: { strictTemplate: true, noUserAfterTool: true } },
     openai: {},
     deepseek: { rules: { deepSeek: true } },
     mistral: { rules: { strictTemplate: true, noUserAfterTool: true } },

@@ -33,6 +33,11 @@ export interface SuiteOptions {
   readonly onProgress?: (results: Results) => Promise<void>;
 }
 
+function narratorOf(maintenance: Subject["maintenance"]): string | undefined {
+  if (!maintenance) return maintenance === false ? undefined : "the model itself";
+  return "model" in maintenance ? maintenance.model : "a function";
+}
+
 function setupOf({ endpoint, system, maintenance, dialect, lang, seed, maxLoopSteps }: Subject): Setup {
   const { model, baseUrl, api, body, maxOutputTokens } = endpoint;
   return {
@@ -45,7 +50,7 @@ function setupOf({ endpoint, system, maintenance, dialect, lang, seed, maxLoopSt
     lang,
     seed,
     systemPrompt: system && hash("sha256", system).slice(0, 12),
-    maintenanceModel: maintenance && ("model" in maintenance ? maintenance.model : "a function"),
+    maintenanceModel: narratorOf(maintenance),
     maxOutputTokens,
     maxLoopSteps,
   };

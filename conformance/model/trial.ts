@@ -22,7 +22,7 @@ export interface Subject {
   readonly seed: number;
   /** The user's own system prompt. */
   readonly system?: string;
-  readonly maintenance?: MaintenanceOptions;
+  readonly maintenance?: MaintenanceOptions | false;
   readonly maxLoopSteps: number;
 }
 

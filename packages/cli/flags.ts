@@ -1,6 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ToolMode } from "../protocol/commands.ts";
+import { given } from "../protocol/given.ts";
 import { isObject, type JsonObject } from "../protocol/json.ts";
+import type { KeepRules } from "../protocol/keep.ts";
+import type { Prices } from "../protocol/prices.ts";
 import type { MaintenanceOptions } from "../runtime/maintenance/options.ts";
 import { dialects } from "../wire/dialects.ts";
 import type { FormatName } from "../wire/format.ts";
@@ -40,7 +43,7 @@ export function httpUrl(text: string): string {
 }
 
 export const dialectOption = (description: string): Option =>
-  new Option("--dialect <name>", `${description} (default: portable)`).choices([
+  new Option("--dialect <name>", `${description} (default: portable, or alternating if the model needs it)`).choices([
     ...new Set(Object.values(dialects).flatMap(Object.keys)),
   ]);
 
@@ -50,7 +53,7 @@ export const namespaceOption = (): Option =>
 export const budgetOption = (): Option =>
   new Option(
     "--budget <tokens>",
-    "the size that requests are kept under (default: 70% of the limit, at most 64000)",
+    "the size that requests are kept under (default: 70% of the limit, at most 150000)",
   ).argParser(wholeNumber);
 
 export const contextLimitOption = (): Option =>
@@ -64,7 +67,58 @@ export const toolsOption = (usual: ToolMode): Option =>
 /** A recording does not say what its model could take. */
 export const USUAL_CONTEXT_LIMIT = 200_000;
 
-export interface ReplayingFlags extends MaintenanceFlags {
+/** What `serve` offers unless told otherwise, and so what a replay shows. */
+export const USUAL_TOOLS: ToolMode = "recall";
+
+function amount(text: string): number {
+  if (!/^(\d+\.?\d*|\.\d+)$/.test(text)) throw new InvalidArgumentError("Expected a number of 0 or more, such as 0.1.");
+  return Number(text);
+}
+
+function positiveAmount(text: string): number {
+  if (amount(text) === 0) throw new InvalidArgumentError("Expected a number above 0, such as 1.25.");
+  return Number(text);
+}
+
+function withKeepRule(text: string, earlier: KeepRules | undefined): KeepRules {
+  const [, tool, rule] = /^(.+)=(all|latest)$/.exec(text) ?? [];
+  if (!tool) throw new InvalidArgumentError("Expected TOOL=all or TOOL=latest.");
+  return { ...earlier, [tool]: rule === "all" ? "all" : "latest" };
+}
+
+export interface PolicyFlags {
+  readonly keep?: KeepRules;
+  readonly readPrice?: number;
+  readonly writePrice?: number;
+  readonly outputPrice?: number;
+  readonly cacheSeconds?: number;
+}
+
+/** What to keep in view and what tokens cost, the same on every command that takes them. */
+export const withPolicyFlags = (command: Command): Command =>
+  command
+    .option(
+      "--keep <tool=rule>",
+      "never hide this tool's calls (all), or its newest (latest); repeatable",
+      withKeepRule,
+    )
+    .option("--read-price <x>", "a cache read, in input tokens (default: the model's, or 0.1)", amount)
+    .option("--write-price <x>", "a cache write, in input tokens (default: the model's, or 1.25)", positiveAmount)
+    .option("--output-price <x>", "an output token, in input tokens (default: the model's, or 5)", amount)
+    .option("--cache-seconds <n>", "how long the cache lives unused (default: the model's, or for ever)", amount);
+
+/** The engine's `keep` and `prices` options. A price that no flag gives is left out. */
+export const policyOf = (flags: PolicyFlags): { keep: KeepRules | undefined; prices: Partial<Prices> } => ({
+  keep: flags.keep,
+  prices: given({
+    read: flags.readPrice,
+    write: flags.writePrice,
+    output: flags.outputPrice,
+    cacheSeconds: flags.cacheSeconds,
+  }),
+});
+
+export interface ReplayingFlags extends MaintenanceFlags, PolicyFlags {
   readonly budget?: number;
   readonly contextLimit: number;
   readonly tools: ToolMode;
@@ -72,10 +126,12 @@ export interface ReplayingFlags extends MaintenanceFlags {
 
 /** The engine's settings, the same on every command that replays a log. */
 export const withReplayingFlags = (command: Command): Command =>
-  command
-    .addOption(budgetOption())
-    .addOption(contextLimitOption().default(USUAL_CONTEXT_LIMIT))
-    .addOption(toolsOption("all"));
+  withPolicyFlags(
+    command
+      .addOption(budgetOption())
+      .addOption(contextLimitOption().default(USUAL_CONTEXT_LIMIT))
+      .addOption(toolsOption(USUAL_TOOLS)),
+  );
 
 export interface ModelFlags {
   readonly baseUrl: string;
@@ -106,6 +162,8 @@ export const endpointOf = ({ baseUrl, model, body, maxOutput }: ModelFlags) => (
 });
 
 export interface MaintenanceFlags {
+  /** False with `--no-maintenance`. */
+  readonly maintenance?: boolean;
   readonly maintenanceUrl?: string;
   readonly maintenanceModel?: string;
   readonly maintenanceApi?: FormatName;
@@ -116,21 +174,26 @@ export interface MaintenanceFlags {
 /** The flags for a maintenance model, the same on every command that takes one. */
 export const withMaintenanceFlags = (command: Command): Command =>
   command
-    .optionsGroup("Maintenance model, which narrates checkpoints (key: CASEMENT_MAINTENANCE_KEY):")
+    .optionsGroup(
+      "Maintenance model, which writes narratives in place of the agent's own (key: CASEMENT_MAINTENANCE_KEY):",
+    )
     .option("--maintenance-url <url>", "its base URL, such as http://127.0.0.1:8080/v1", httpUrl)
     .option("--maintenance-model <name>", "its name")
     .addOption(new Option("--maintenance-api <api>", "its API (default: openai-chat)").choices(API_NAMES))
     .option("--maintenance-context-limit <tokens>", "the most input that it takes", wholeNumber)
     .option("--maintenance-max-output <tokens>", "the most that it may write in a call", wholeNumber)
+    .option("--no-maintenance", "write no narratives")
     .hook("preAction", (self) => {
       const flags = self.opts<MaintenanceFlags>();
-      const given = Object.keys(flags).some((name) => name.startsWith("maintenance"));
-      if (given && !(flags.maintenanceUrl && flags.maintenanceModel)) {
+      const named = Object.keys(flags).some((name) => /^maintenance./.test(name));
+      if (named && flags.maintenance === false) self.error("--no-maintenance cannot be used with a maintenance model");
+      if (named && !(flags.maintenanceUrl && flags.maintenanceModel)) {
         self.error("a maintenance model needs both --maintenance-url and --maintenance-model");
       }
     });
 
-export function maintenanceOf(flags: MaintenanceFlags): MaintenanceOptions | undefined {
+export function maintenanceOf(flags: MaintenanceFlags): MaintenanceOptions | false | undefined {
+  if (flags.maintenance === false) return false;
   if (!flags.maintenanceUrl || !flags.maintenanceModel) return undefined;
   return {
     baseUrl: flags.maintenanceUrl,

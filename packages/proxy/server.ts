@@ -7,7 +7,7 @@ import * as FiberSet from "effect/FiberSet";
 import type * as Scope from "effect/Scope";
 import type { ToolMode } from "../protocol/commands.ts";
 import { InvalidInput, type StoreFailure } from "../protocol/errors.ts";
-import type { MaintenanceOptions } from "../runtime/maintenance/options.ts";
+import type { Tuning } from "../runtime/options.ts";
 import { makeReconciler } from "../runtime/reconcile/reconciler.ts";
 import { openWorkspace } from "../runtime/workspace.ts";
 import { apis } from "../wire/stream/apis.ts";
@@ -23,7 +23,7 @@ import { RecentBodies } from "./recent-bodies.ts";
 import { Rejection, rejectionOf } from "./rejection.ts";
 import { passThrough, targetOf, type Visit } from "./upstream.ts";
 
-export interface ProxyOptions extends Partial<Limits> {
+export interface ProxyOptions extends Partial<Limits>, Pick<Tuning, "keep" | "prices" | "maintenance"> {
   /** The base URL that a client would have used. */
   readonly upstream: string;
   readonly db: string;
@@ -35,7 +35,6 @@ export interface ProxyOptions extends Partial<Limits> {
   readonly tools: ToolMode;
   /** Used for each format that has a dialect of this name. */
   readonly dialect?: string;
-  readonly maintenance?: MaintenanceOptions;
   /** Takes one line for each request. */
   readonly log: (line: string) => void;
 }
@@ -143,10 +142,10 @@ async function drain(server: Server): Promise<void> {
 export const startProxy = Effect.fnUntraced(function* (
   options: ProxyOptions,
 ): Effect.fn.Return<string, InvalidInput | StoreFailure, Scope.Scope> {
-  const { db, budget, tools, dialect, maintenance, allowedHosts = [] } = options;
+  const { db, budget, tools, dialect, keep, prices, maintenance, allowedHosts = [] } = options;
   const upstream = yield* parseUpstream(options.upstream);
   const contextLimit = options.contextLimit ?? assumedContextLimit(budget);
-  const workspace = yield* openWorkspace({ db, contextLimit, budget, maintenance });
+  const workspace = yield* openWorkspace({ db, contextLimit, budget, keep, prices, maintenance });
   const site: Site = {
     reconciler: yield* makeReconciler(workspace),
     bodies: new RecentBodies(),

@@ -1,4 +1,5 @@
 import type * as Effect from "effect/Effect";
+import type { LRUCache } from "lru-cache";
 import type { Settings } from "../core/scene.ts";
 import { findWindow, type State } from "../core/state.ts";
 import type { StoreFailure } from "../protocol/errors.ts";
@@ -24,7 +25,11 @@ export interface Basis {
 export interface Handle {
   readonly journal: Journal;
   readonly format: Format;
-  readonly dialect: string;
+  dialect: string;
+  /** The model that the engine last called for this handle, or "" if it has no name. */
+  modelName?: string;
+  /** The models that have refused turns which do not alternate. All of a workspace's handles share it. */
+  readonly strictModels: LRUCache<string, true>;
   readonly guardedTools: readonly string[];
   /** Lowered when a provider refuses a request as too long. */
   settings: Settings;

@@ -19,7 +19,7 @@ import type { MaintenanceOptions } from "./maintenance/options.ts";
 export interface Tuning {
   /** The most input that the model takes, in tokens. No request exceeds it. */
   readonly contextLimit?: number;
-  /** The size that requests are kept under. Default: 70% of `contextLimit`, at most 64,000. */
+  /** The size that requests are kept under. Default: 70% of `contextLimit`, at most 150,000. */
   readonly budget?: number;
   /** Which of the engine's tools the model is offered. Default: `all`. */
   readonly tools?: ToolMode;
@@ -51,7 +51,7 @@ export interface Place {
 export interface ConversationOptions<Format extends FormatName = FormatName> extends Tuning, Place {
   /** Fixed when the conversation is made. Default: `openai-chat`. */
   readonly format?: Format;
-  /** How the backend wants the engine's text. The default is safe everywhere. */
+  /** How the backend wants the engine's text. Strict chat templates need `alternating`. */
   readonly dialect?: string;
 }
 

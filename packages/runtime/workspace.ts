@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import type * as Scope from "effect/Scope";
+import { LRUCache } from "lru-cache";
 import { check } from "../protocol/check.ts";
 import { InvalidInput, type StoreFailure } from "../protocol/errors.ts";
 import type { Entry } from "../protocol/events.ts";
@@ -32,6 +33,7 @@ export interface Workspace {
   readonly scope: Scope.Scope;
   /** Shared by every handle that names no maintenance model of its own. */
   readonly maintainer?: Maintainer;
+  readonly strictModels: Handle["strictModels"];
 }
 
 export const openWorkspace = Effect.fnUntraced(function* (
@@ -43,7 +45,7 @@ export const openWorkspace = Effect.fnUntraced(function* (
   yield* Effect.fromResult(settingsOf(options));
   const maintainer = options.maintenance ? yield* makeMaintainer(options.maintenance, scope) : undefined;
   const store = yield* Effect.acquireRelease(openStore(db), (opened) => opened.close);
-  return { store, options, scope, maintainer };
+  return { store, options, scope, maintainer, strictModels: new LRUCache({ max: 256 }) };
 });
 
 const AddressSchema = Schema.Struct({ id: Name, namespace: Name });
@@ -60,7 +62,7 @@ export const findOrCreate = Effect.fnUntraced(function* (store: Store, address: 
 });
 
 export const openHandle = Effect.fnUntraced(function* (
-  { store, options: defaults, scope, maintainer: shared }: Workspace,
+  { store, options: defaults, scope, maintainer: shared, strictModels }: Workspace,
   log: Log,
   own: ConversationOptions,
 ): Effect.fn.Return<Handle, InvalidInput | StoreFailure> {
@@ -84,5 +86,5 @@ export const openHandle = Effect.fnUntraced(function* (
   const journal = new Journal(store, log, yield* store.snapshot(log), observe);
   yield* journal.transact(settings, () => Effect.void);
   const given = { maintenance: options.maintenance, prices: options.prices, dialect: options.dialect };
-  return { journal, format, dialect, settings, guardedTools, given, maintainer };
+  return { journal, format, dialect, settings, guardedTools, given, maintainer, strictModels };
 });

@@ -99,19 +99,21 @@ describe("engine text", () => {
     const header = note("header", "H");
     expect(sent(chat, [header, stored({ ...user("Go"), name: "a" })])).toEqual([{ ...user("H\n\nGo"), name: "a" }]);
     expect(sent(chat, [header, note("quotes", "Q")])).toEqual([user("H\n\nQ")]);
-    expect(sent(chat, [header, note("checkpoint", "C")])).toEqual([user("H"), SPACER, user("C")]);
+    expect(sent(chat, [header, note("checkpoint", "C")])).toEqual([user("H"), user("C")]);
   });
 
-  test("stubs are separate messages, spaced so that turns alternate", () => {
+  test("stubs are separate messages, spaced only where turns must alternate", () => {
     const parts = [stored(user("Go")), note("fold", "F1"), note("fold", "F2"), stored(user("More"))];
-    expect(sent(chat, parts)).toEqual([user("Go"), SPACER, user("F1"), SPACER, user("F2"), SPACER, user("More")]);
-    expect(sent(chat, parts, { dialect: "openai" })).toEqual(["Go", "F1", "F2", "More"].map(user));
-    expect(sent(chat, parts, { dialect: "deepseek" })[1]).toEqual({ ...SPACER, reasoning_content: "" });
+    const spaced = [user("Go"), SPACER, user("F1"), SPACER, user("F2"), SPACER, user("More")];
+    for (const dialect of ["alternating", "mistral"]) expect(sent(chat, parts, { dialect })).toEqual(spaced);
+    for (const dialect of ["portable", "openai", "deepseek"]) {
+      expect(sent(chat, parts, { dialect })).toEqual(["Go", "F1", "F2", "More"].map(user));
+    }
   });
 
   test("no spacer parts two of the host's own messages", () => {
     const parts = [note("header", "H"), stored(user("A")), note("record", "R", { attached: true }), stored(user("B"))];
-    expect(sent(chat, parts)).toEqual([user("H\n\nA\n\nR"), user("B")]);
+    expect(sent(chat, parts, { dialect: "alternating" })).toEqual([user("H\n\nA\n\nR"), user("B")]);
   });
 
   test("a record ends the result that it was first sent with, and never an assistant message", () => {

@@ -7,7 +7,7 @@ import type { StoredFormatName } from "./format.ts";
 export interface Dialect {
   /** Stubs and checkpoints are user messages. `spaced` adds an assistant line where turns would not alternate. */
   readonly stubs: "spaced" | "bare";
-  /** Fields that the backend wants on that line. */
+  /** Fields that the backend wants on that line, which also stands for a reply that was all reasoning. */
   readonly spacerFields?: Readonly<Record<string, string>>;
   /** Text first sent with the message before it, such as a state record, ends that message or follows it. */
   readonly records: "suffix" | "message";
@@ -19,19 +19,27 @@ export interface Dialect {
   readonly cache: "automatic" | "marked";
 }
 
-const chat: Dialect = { stubs: "spaced", records: "suffix", voidedReasoning: "kept", cache: "automatic" };
-const responses: Dialect = { ...chat, stubs: "bare", voidedReasoning: "removed", callIds: /^.{1,64}$/ };
+/** The dialect for templates that refuse a user message after a user message or a result. */
+export const ALTERNATING = "alternating";
+
+const chat: Dialect = { stubs: "bare", records: "suffix", voidedReasoning: "kept", cache: "automatic" };
+const responses: Dialect = { ...chat, voidedReasoning: "removed", callIds: /^.{1,64}$/ };
 const anthropic: Dialect = { ...responses, callIds: /^[\w-]+$/, cache: "marked" };
 /** A framework may have any provider behind it. It gives call ids their form, and only its host asks for caching. */
-const framework = { portable: { ...chat, voidedReasoning: "removed" }, unbound: chat } as const;
+const framework = {
+  portable: { ...chat, voidedReasoning: "removed" },
+  unbound: chat,
+  [ALTERNATING]: { ...chat, stubs: "spaced", voidedReasoning: "removed" },
+} as const;
 
 /** Each format's first dialect is its default. */
 export const dialects: Readonly<Record<StoredFormatName, Readonly<Record<string, Dialect>>>> = {
   "openai-chat": {
     portable: chat,
-    openai: { ...chat, stubs: "bare", records: "message", callIds: /^.{1,40}$/ },
+    [ALTERNATING]: { ...chat, stubs: "spaced" },
+    openai: { ...chat, records: "message", callIds: /^.{1,40}$/ },
     deepseek: { ...chat, spacerFields: { reasoning_content: "" }, callIds: /./ },
-    mistral: { ...chat, callIds: /^[a-zA-Z0-9]{9}$/ },
+    mistral: { ...chat, stubs: "spaced", callIds: /^[a-zA-Z0-9]{9}$/ },
   },
   "openai-responses": {
     portable: responses,

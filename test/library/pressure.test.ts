@@ -1,7 +1,10 @@
 import { expect, test } from "vitest";
 import { countTokens } from "../../packages/core/tokens.ts";
-import { call, calling, filler, reply, result, startChat, startEngine, textOf, user } from "../chat.ts";
+import { call, calling, filler, reply, result, startChat as start, startEngine, textOf, user } from "../chat.ts";
 import { accept } from "../mock-provider/index.ts";
+
+const STRICT = { dialect: "alternating" };
+const startChat = (options = {}, task = undefined) => start({ ...STRICT, ...options }, task);
 
 /** As an independent counter sees it. It throws on a request that a strict backend would refuse. */
 const sizeOf = (request) => accept("openai-chat", request, { strictTemplate: true }).inputTokens;

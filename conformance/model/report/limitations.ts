@@ -16,7 +16,7 @@ export function limitationsOf({ setup, plan, probe, trials }: Results): string[]
       !probe.callsTools &&
       "The probe drew no tool call: the server's chat template may not support tools.",
     !probe.stop && !probe.reportsUsage && "The endpoint reports no usage, so tokens are estimates of the input alone.",
-    !setup.maintenanceModel && "With no maintenance model, checkpoints held the engine's digest and no narrative.",
+    !setup.maintenanceModel && "With narratives off, checkpoints held the engine's digest and no narrative.",
     setup.lang !== "en" && "The tasks were translated, but the engine's own text was in English.",
     trials.some(({ variant }) => !VARIANTS[variant].record) &&
       "Where the record was off, the store still holds it: it was removed on the way to the model.",

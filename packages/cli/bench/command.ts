@@ -2,16 +2,6 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import { httpUrl, wholeNumber, withMaintenanceFlags, withReplayingFlags } from "../flags.ts";
 import type { BenchFlags } from "./job.ts";
 
-function price(text: string): number {
-  if (!/^\d*\.?\d+$/.test(text)) throw new InvalidArgumentError("Expected a number such as 0.1.");
-  return Number(text);
-}
-
-function priceAboveZero(text: string): number {
-  if (price(text) === 0) throw new InvalidArgumentError("Expected a number above 0.");
-  return Number(text);
-}
-
 function budgets(text: string): number[] {
   if (!/^[1-9]\d*(,[1-9]\d*)*$/.test(text)) throw new InvalidArgumentError("Expected budgets such as 16000,32000.");
   return text.split(",").map(Number);
@@ -29,17 +19,13 @@ const MODES = ["rewrites", "windows", "exam"];
 const optionOf = (mode: string | undefined, flags: string, description: string): Option =>
   new Option(flags, description)
     .conflicts(MODES.filter((other) => other !== mode))
-    .implies(mode ? { [mode]: true } : {});
+    .implies(mode ? { [mode]: true, ...(mode === "windows" && { tools: "all" }) } : {});
 
 export const benchCommand = withMaintenanceFlags(
   withReplayingFlags(new Command("bench"))
     .description("compare context policies on recorded transcripts")
     .argument("<files...>", "agents' logs, folders of them, or - for standard input")
     .option("--json", "print every figure as JSON")
-    .optionsGroup("Prices, as multiples of an uncached input token's:")
-    .option("--read-price <x>", "input read from the cache (default: 0.1)", price)
-    .option("--write-price <x>", "other input (default: 1.25)", priceAboveZero)
-    .option("--output-price <x>", "output of maintenance and switching (default: 5)", price)
     .optionsGroup("The comparison of policies, which is the default:")
     .addOption(optionOf(undefined, "--sweep <list>", "budgets to try (default: 8000 to 128000)").argParser(budgets))
     .addOption(optionOf(undefined, "--chart <file>", "draw bill against starved steps, as SVG").argParser(svgPath))

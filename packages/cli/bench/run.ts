@@ -19,7 +19,7 @@ function measure(job: Job): Effect.Effect<Report, unknown> {
 
 export const runBench = (files: readonly string[], flags: BenchFlags): Promise<void> =>
   Effect.gen(function* () {
-    const { contextLimit, budget, tools } = yield* Effect.fromResult(settingsOf(flags));
+    const { contextLimit, budget, tools } = yield* Effect.fromResult(settingsOf({ ...flags, maintenance: undefined }));
     const given = { read: flags.readPrice, write: flags.writePrice, output: flags.outputPrice };
     const prices = merged(USUAL_PRICES, given);
     const settings = { contextLimit, budget, tools, prices, maintenance: maintenanceOf(flags) };

@@ -5,7 +5,9 @@ import {
   dialectOption,
   httpUrl,
   toolsOption,
+  USUAL_TOOLS,
   withMaintenanceFlags,
+  withPolicyFlags,
 } from "../flags.ts";
 import type { ServeFlags } from "./run.ts";
 
@@ -15,19 +17,21 @@ function portNumber(text: string): number {
 }
 
 export const serveCommand = withMaintenanceFlags(
-  new Command("serve")
-    .description("manage the context of any agent that takes a base URL")
-    .requiredOption("--upstream <url>", "the base URL that the agent uses now", httpUrl)
-    .option("--port <number>", "the port to listen on, or 0 for any", portNumber, 8787)
-    .option("--host <address>", "the address to listen on", "127.0.0.1")
-    .option("--allow-host <names...>", "names that clients may call it by, beyond localhost and addresses")
-    .addOption(
-      new Option("--db <file>", "a SQLite file or a postgres:// URL").env("CASEMENT_DB").default("casement.db"),
-    )
-    .addOption(contextLimitOption())
-    .addOption(budgetOption())
-    .addOption(toolsOption("recall"))
-    .addOption(dialectOption("how the upstream wants the engine's text")),
+  withPolicyFlags(
+    new Command("serve")
+      .description("manage the context of any agent that takes a base URL")
+      .requiredOption("--upstream <url>", "the base URL that the agent uses now", httpUrl)
+      .option("--port <number>", "the port to listen on, or 0 for any", portNumber, 8787)
+      .option("--host <address>", "the address to listen on", "127.0.0.1")
+      .option("--allow-host <names...>", "names that clients may call it by, beyond localhost and addresses")
+      .addOption(
+        new Option("--db <file>", "a SQLite file or a postgres:// URL").env("CASEMENT_DB").default("casement.db"),
+      )
+      .addOption(contextLimitOption())
+      .addOption(budgetOption())
+      .addOption(toolsOption(USUAL_TOOLS))
+      .addOption(dialectOption("how the upstream wants the engine's text")),
+  ),
 )
   .addHelpText("after", "\nExample:\n  casement serve --upstream http://127.0.0.1:8080/v1")
   .action(async (flags: ServeFlags) => (await import("./run.ts")).runServe(flags));

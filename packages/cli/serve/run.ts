@@ -2,11 +2,11 @@ import { once } from "node:events";
 import * as Effect from "effect/Effect";
 import type { ToolMode } from "../../protocol/commands.ts";
 import { startProxy } from "../../proxy/server.ts";
-import { type MaintenanceFlags, maintenanceOf } from "../flags.ts";
+import { type MaintenanceFlags, maintenanceOf, type PolicyFlags, policyOf } from "../flags.ts";
 import { interruptible } from "../interruption.ts";
 import { tell } from "../terminal.ts";
 
-export interface ServeFlags extends MaintenanceFlags {
+export interface ServeFlags extends MaintenanceFlags, PolicyFlags {
   readonly upstream: string;
   readonly port: number;
   readonly host: string;
@@ -21,7 +21,13 @@ export interface ServeFlags extends MaintenanceFlags {
 export const runServe = (flags: ServeFlags): Promise<void> =>
   Effect.gen(function* () {
     const maintenance = maintenanceOf(flags);
-    const origin = yield* startProxy({ ...flags, allowedHosts: flags.allowHost, maintenance, log: tell });
+    const origin = yield* startProxy({
+      ...flags,
+      ...policyOf(flags),
+      allowedHosts: flags.allowHost,
+      maintenance,
+      log: tell,
+    });
     // Whoever reads the line below may send a signal at once.
     const stopped = interruptible((signal) => once(signal, "abort"));
     console.log(`Listening on ${origin}/v1 (for Anthropic's clients, leave off /v1)`);

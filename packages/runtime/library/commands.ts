@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect";
+import * as Schema from "effect/Schema";
 import { klona } from "klona/json";
 import type { StateCommand } from "../../core/commands/decide.ts";
 import { type Decision, refuse } from "../../core/commands/decision.ts";
@@ -61,6 +62,21 @@ export const unfold = (handle: Handle, id: string): Effect.Effect<void, EngineEr
       draft.emit(...decision.events);
     }),
   );
+
+/** All or nothing. A message that is not pinned stays so. */
+export const unpin = Effect.fnUntraced(function* (handle: Handle, ids: readonly string[]) {
+  yield* Effect.fromResult(check(Schema.Array(Schema.String), ids, "ids"));
+  const seqs = ids.map((id) => seqOf(id) ?? 0);
+  yield* transact(handle, (draft) =>
+    Effect.gen(function* () {
+      yield* draft.load(seqs);
+      const unknown = ids.find((id) => draft.find(seqOf(id) ?? 0)?.type !== "message");
+      if (unknown !== undefined) yield* unknownId(handle, unknown);
+      const pinned = draft.state.pins.filter((seq) => seqs.includes(seq));
+      if (pinned.length > 0) draft.emit({ type: "unpinned", ids: pinned });
+    }),
+  );
+});
 
 export const unknownId = (handle: Handle, id: string) =>
   orRefused(refuse("unknown_id", handle.settings.texts.unknownId(id)));

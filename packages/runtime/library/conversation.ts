@@ -79,6 +79,8 @@ export interface Conversation<Format extends FormatName = "openai-chat"> {
   /** Folds the tail, or the rounds from message `from` to message `to`. Gives the fold's id. */
   fold(args: HostFold): Op<string>;
   unfold(foldId: string): Op<void>;
+  /** Lets messages that were appended with `pin` be hidden again. */
+  unpin(ids: readonly string[]): Op<void>;
   /** Writes a checkpoint now. With `paged`, the maintenance model reads the originals and not the view. */
   compress(args: Arguments<"compress"> & { readonly paged?: boolean }): Op<void>;
 
@@ -145,6 +147,7 @@ export function conversationOn<Format extends FormatName>(
     patchMemory: (args) => commands.runTool(handle, "memory_patch", args),
     fold: (args) => commands.fold(handle, args),
     unfold: (id) => commands.unfold(handle, id),
+    unpin: (ids) => commands.unpin(handle, ids),
     compress: (args) => commands.compress(handle, args),
 
     memoryHistory: (target) => memoryHistory(handle, target),

@@ -30,6 +30,8 @@ export interface ConversationState {
   readonly sharedMemory: Record<string, Json>;
   readonly windows: WindowState[];
   readonly folds: FoldSummary[];
+  /** The ids of the pinned messages. */
+  readonly pins: string[];
 }
 
 const windowState = (window: Window): WindowState => ({
@@ -50,6 +52,7 @@ export const state = (handle: Handle): Effect.Effect<ConversationState, StoreFai
       sharedMemory: klona(valuesOf(draft.state.shared)),
       windows: draft.state.windows.map(windowState),
       folds,
+      pins: draft.state.pins.map(messageId),
     })),
   );
 

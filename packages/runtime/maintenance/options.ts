@@ -51,6 +51,8 @@ export interface Maintainer {
   contextLimit: number | undefined;
   /** Its last call got no answer. Until one does, a request under pressure does not wait for it. */
   isDown: boolean;
+  /** The dialect that it turned out to need, where the handle's would not do. */
+  dialect?: string;
   /** Hears what each call spent. */
   readonly onUsage?: (usage: Usage) => void;
 }

@@ -22,8 +22,8 @@ export interface OwnModel {
 
 /** What a call without a cap is expected to write at most. */
 const UNCAPPED = 8192;
-/** One try, one with more room for reasoning, and one with tools forbidden. */
-const MOST_CALLS = 3;
+/** One try, and one each with spacers, with more room for reasoning and with tools forbidden. */
+const MOST_CALLS = 4;
 
 /** The model that `options` name. A narrative may take half of the time until the agent's `deadline`. */
 export const ownModelOf = Effect.fnUntraced(function* (options: ModelOptions, deadline?: number) {

@@ -8,6 +8,7 @@ import type { Narration } from "../../protocol/events.ts";
 import { type Handle, transact } from "../handle.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { recorded } from "../ledger/records.ts";
+import { dialectAfter } from "../model/alternation.ts";
 import { silenceOf } from "../silence.ts";
 import { BadNarrative, type SubRun } from "./ask.ts";
 import { extendedSize, narrateFromView } from "./extend.ts";
@@ -27,6 +28,17 @@ const save = ({ handle, source }: SubRun, narration: Narration): Effect.Effect<b
     }),
   );
 
+/** From the agent's view, with spacers once the model has refused it without. */
+function fromView(subRun: SubRun) {
+  const { handle, maintainer } = subRun;
+  const inDialect = (dialect = handle.dialect) => narrateFromView({ ...subRun, handle: { ...handle, dialect } });
+  if (maintainer.dialect) return inDialect(maintainer.dialect);
+  return Effect.catch(inDialect(), (failure) => {
+    maintainer.dialect = dialectAfter(failure, handle);
+    return maintainer.dialect ? inDialect(maintainer.dialect) : Effect.fail(failure);
+  });
+}
+
 /** From the agent's view where the model can take it, and otherwise from the originals, which is too dear on the agent's own. */
 function narrate(subRun: SubRun, paged: boolean) {
   const { handle, maintainer, source } = subRun;
@@ -37,11 +49,11 @@ function narrate(subRun: SubRun, paged: boolean) {
     extendedSize(subRun) <= (maintainer.contextLimit ?? handle.settings.contextLimit);
   if (!maintainer.background) {
     const message = "The request for it would pass the context limit";
-    return takesView ? narrateFromView(subRun) : Effect.fail(new BadNarrative({ code: "narrative_no_room", message }));
+    return takesView ? fromView(subRun) : Effect.fail(new BadNarrative({ code: "narrative_no_room", message }));
   }
   if (paged || resumes || !takesView) return inPages;
   // Another model may refuse what only the agent's takes: its tools, its media or its signed reasoning.
-  return Effect.catchTag(narrateFromView(subRun), "ModelFailure", (failure) =>
+  return Effect.catchTag(fromView(subRun), "ModelFailure", (failure) =>
     failure.code === "overflow" || (failure.code === "rejected" && failure.status === 400)
       ? inPages
       : Effect.fail(failure),

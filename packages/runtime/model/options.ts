@@ -3,7 +3,7 @@ import * as Schema from "effect/Schema";
 import * as Struct from "effect/Struct";
 import { checkOptions, PositiveInt } from "../../protocol/check.ts";
 import type { InvalidInput } from "../../protocol/errors.ts";
-import { isObject, numberIn } from "../../protocol/json.ts";
+import { isObject, numberIn, stringIn } from "../../protocol/json.ts";
 import type { FormatName } from "../../wire/format.ts";
 import { apis } from "../../wire/stream/apis.ts";
 import type { HostModelOptions, ModelOptions } from "./model.ts";
@@ -65,6 +65,10 @@ export const outputCapOf = (
   { maxOutputTokens, body }: Pick<ModelOptions, "maxOutputTokens" | "body">,
 ): number | undefined =>
   maxOutputTokens ?? apis[format].outputFields.map((field) => numberIn(body?.[field])).find(Boolean);
+
+/** A host's own function has a name only if its body gives one. */
+export const modelNameOf = (options: ModelOptions): string =>
+  "call" in options ? stringIn(options.body?.model) : options.model;
 
 export const checkModelOptions = (input: unknown, place: string): Result.Result<ModelOptions, InvalidInput> =>
   checkOptions(isObject(input) && "call" in input ? Host : Http, input, place);

@@ -18,6 +18,7 @@ import { HASHED_SLICE, nextSlice } from "./slices.ts";
 export interface Sent {
   readonly items: Items;
   readonly index: number;
+  readonly pinned?: boolean;
 }
 
 /** A message as it is remembered between requests. */
@@ -53,13 +54,16 @@ function canonicalArguments(text: string): string {
 export function splitHistory(
   form: HostForm,
   list: readonly object[],
+  pins?: ReadonlySet<number>,
 ): Result.Result<{ system: Items; messages: Sent[] }, InvalidInput> {
   const stray = list.findIndex((item) => !isObject(item));
   if (stray >= 0) return Result.fail(new InvalidInput({ place: `messages[${stray}]`, problem: "Expected an object" }));
   const format = formats[form.format];
   const all = groupsOf(format, list as Items);
   const first = all.findIndex(({ items }) => !isReadable(items) || format.read(items).role !== "system");
-  const messages = all.splice(first < 0 ? all.length : first);
+  const messages = all
+    .splice(first < 0 ? all.length : first)
+    .map((sent) => (pins && sent.items.some((_, at) => pins.has(sent.index + at)) ? { ...sent, pinned: true } : sent));
   return Result.succeed({ system: all.flatMap(({ items }) => items), messages });
 }
 

@@ -8,7 +8,11 @@ import { InvalidInput } from "../../protocol/errors.ts";
 import { merged } from "../../protocol/given.ts";
 import type { Address } from "../../store/store.ts";
 import { formats } from "../../wire/formats.ts";
+import { allowsAnyTool } from "../../wire/tool-choice.ts";
+import { type OwnModel, withOwnModel } from "../maintenance/own-model.ts";
+import { useModel } from "../model/alternation.ts";
 import { ModelFailure, type Reply } from "../model/model.ts";
+import { pricesFor } from "../model/prices.ts";
 import { type ConversationOptions, settingsOf } from "../options.ts";
 import { type Keep, type ManagedError, type ManagedReply, managedCall } from "../step/managed-call.ts";
 import type { BuiltRequest } from "../step/request.ts";
@@ -18,6 +22,7 @@ import { keepExcerpt } from "./excerpt.ts";
 import { splitHistory } from "./history.ts";
 import type { HostForm, Items } from "./host-form.ts";
 import { allowanceFor } from "./locate.ts";
+import { releasePins } from "./pins.ts";
 import { dropReasoning, recordReply, recordRequest } from "./record.ts";
 import { type Leeway, Requests } from "./requests.ts";
 import { keyOfSession, resume } from "./resume.ts";
@@ -33,6 +38,20 @@ export interface HostRequest extends Omit<ConversationOptions, "format">, Pick<L
   /** A prompt that the host keeps apart from its history: its text, or its messages. */
   readonly system?: string | readonly object[];
   readonly hostTools?: readonly object[];
+  /** As the API or the framework writes it. */
+  readonly toolChoice?: unknown;
+  /** The places in `history` to keep in view, each from when it is first sent. Left out, the pins stay as they were. */
+  readonly pins?: ReadonlySet<number> | undefined;
+  readonly model?: HostModel;
+}
+
+/** The model that a request is for. */
+export interface HostModel {
+  readonly name: string;
+  /** Any of the request's own fields that can hold a cache marker. */
+  readonly fields?: object;
+  /** How to have it write a narrative, and who hears what that spent. Both are let go when the call ends. */
+  readonly narrator?: { readonly own: OwnModel; onUsage(usage: Usage): void };
 }
 
 /** One round's request. A call has several if the model uses the engine's tools, or after an overflow. */
@@ -95,21 +114,25 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
     request: HostRequest,
     send: (request: Outgoing) => Effect.Effect<Reply, E>,
   ): Effect.fn.Return<HostReply, E | ManagedError> {
-    const { form, id } = request;
+    const { form, id, model, pins } = request;
     const { namespace } = yield* addressOf(id ?? "unnamed", request);
     const tuning = merged(workspace.options, request);
     // What is hidden from a model with no read tool is lost to it, which only the limit or a stated budget justifies.
-    const showsAll = tuning.tools === "none" && tuning.budget === undefined;
+    // A choice that rules those tools out is for one request, so the budget does not justify it.
+    const tools = allowsAnyTool(request.toolChoice) ? tuning.tools : "none";
+    const showsAll = tools === "none" && (tuning.budget === undefined || !allowsAnyTool(request.toolChoice));
     const most = request.isLimitAssumed ? NO_LIMIT : tuning.contextLimit;
     const asked = yield* Effect.fromResult(
-      settingsOf(showsAll ? { ...tuning, contextLimit: most, budget: fullBudget(most) } : tuning),
+      settingsOf(showsAll ? { ...tuning, tools, contextLimit: most, budget: fullBudget(most) } : tuning),
     );
-    const { system, messages } = yield* Effect.fromResult(splitHistory(form, request.history));
+    const { system, messages } = yield* Effect.fromResult(splitHistory(form, request.history, pins));
     if (messages.length === 0) {
       return yield* new InvalidInput({ place: "messages", problem: "Expected a message besides the system prompt" });
     }
     const home = { store: workspace.store, namespace, id, format: form.format };
     const setup = { system: promptOf(request, system), tools: request.hostTools ?? [] };
+    const marked = [...setup.tools, ...setup.system, ...request.history, model?.fields];
+    const prices = yield* pricesFor(model?.name ?? "", marked, tuning.prices);
     const { session, history } = yield* resume(
       workspace,
       warm,
@@ -119,10 +142,12 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
     const { branch, handle, learned = asked } = session;
     const settings = {
       ...asked,
+      prices,
       contextLimit: Math.min(asked.contextLimit, learned.contextLimit),
       budget: Math.min(asked.budget, learned.budget),
     };
     handle.settings = settings;
+    useModel(handle, model?.name ?? "");
     // A closure made here would keep the whole request alive for as long as the session.
     branch.allowance = allowanceFor.bind(undefined, home, history);
     branch.isInUse = true;
@@ -145,6 +170,7 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
     const exchange = Effect.gen(function* () {
       if (!branch.isStored && history.length >= session.openedWith * SETTLED_GROWTH) yield* branch.save();
       yield* recordRequest(session, requests.before, messages, setup);
+      if (pins) yield* releasePins(session, form, history, messages);
       yield* keepExcerpt(workspace, session);
       const attempt = managedCall(
         handle,
@@ -179,7 +205,8 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
       const isStranded = session.hasUndelivered || session.history.length < requests.before.length;
       return isStranded ? branch.close : Effect.sync(() => warm.put(keyOfSession(home, session), session));
     });
-    return yield* Effect.ensuring(exchange, release);
+    const { own, onUsage = () => {} } = model?.narrator ?? {};
+    return yield* Effect.ensuring(own ? withOwnModel(handle, own, onUsage, exchange) : exchange, release);
   });
 
   return { call };

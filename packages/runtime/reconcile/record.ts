@@ -56,7 +56,11 @@ const recordSlice = Effect.fnUntraced(function* (
   const { format, guardedTools } = handle;
   const items = added.flatMap((message) => message.items);
   const received = yield* Effect.fromResult(receiveMessages(format, items, "messages"));
-  const messages = received.map((message) => ({ ...message, index: message.index + (added[0]?.index ?? 0) }));
+  const messages = received.map((message, at) => ({
+    ...message,
+    index: message.index + (added[0]?.index ?? 0),
+    pinned: added[at]?.pinned,
+  }));
   if (messages.some(isPrivate)) notePrivate(session);
   const usage = session.unstoredUsage;
   session.unstoredUsage = undefined;

@@ -27,6 +27,8 @@ export interface AppendOptions {
   readonly idempotencyKey?: string;
   /** `window` keeps these user messages out of every other window. Default: `conversation`. */
   readonly scope?: "conversation" | "window";
+  /** These messages are never hidden, until they are unpinned. */
+  readonly pin?: boolean;
 }
 
 export interface Appended<Pending = JsonObject> {
@@ -46,6 +48,7 @@ const Options = Schema.Struct({
   usage: Schema.optional(Schema.Unknown),
   idempotencyKey: Schema.optional(Name),
   scope: Schema.optional(Schema.Literals(["conversation", "window"])),
+  pin: Schema.optional(Schema.Boolean),
 });
 
 const Receipt = Schema.Struct({
@@ -73,8 +76,9 @@ export const append = Effect.fnUntraced(function* (
   options: AppendOptions = {},
 ): Effect.fn.Return<Appended, InvalidInput | StoreFailure> {
   const { format, guardedTools } = handle;
-  const { idempotencyKey, scope } = yield* Effect.fromResult(checkOptions(Options, options, "options"));
-  const messages = yield* Effect.fromResult(receiveMessages(format, list, "messages"));
+  const { idempotencyKey, scope, pin } = yield* Effect.fromResult(checkOptions(Options, options, "options"));
+  const received = yield* Effect.fromResult(receiveMessages(format, list, "messages"));
+  const messages = pin ? received.map((message) => ({ ...message, pinned: true })) : received;
   const batch = { messages, guardedTools, usage: format.usage(options.usage), scoped: scope === "window" };
   const { appended, basis } = yield* transact(handle, (draft) => {
     const withBasis = { ...batch, basis: handle.basis };

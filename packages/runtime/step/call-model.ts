@@ -1,11 +1,25 @@
 import * as Effect from "effect/Effect";
+import { project } from "../../core/project.ts";
 import type { Usage } from "../../protocol/content.ts";
 import { sumUsage } from "../../wire/usage.ts";
-import type { Handle } from "../handle.ts";
+import { type Handle, transact } from "../handle.ts";
 import { ownModelOf, withOwnModel } from "../maintenance/own-model.ts";
+import { useModel } from "../model/alternation.ts";
 import type { CallOptions, ModelOptions } from "../model/model.ts";
+import { modelNameOf } from "../model/options.ts";
+import { hasExpiringCache, pricesFor } from "../model/prices.ts";
 import { type ManagedError, type ManagedReply, managedCall, type Send } from "./managed-call.ts";
 import type { RequestOptions } from "./request.ts";
+
+/** The tools, system messages and messages that the next request will hold, which carry the host's cache markers. */
+const nextRequestOf = (handle: Handle, { tools, system }: RequestOptions) =>
+  transact(handle, (draft) =>
+    Effect.sync(() => {
+      const view = project(draft);
+      const messages = view.parts.flatMap((part) => (part.kind === "message" ? part.raw : []));
+      return [tools ?? view.hostTools, system ?? view.system, messages].flat();
+    }),
+  );
 
 /** A managed call to a model that the host has named. `send` sends the agent's own requests to it. */
 export const callModel = Effect.fnUntraced(function* <E>(
@@ -16,6 +30,10 @@ export const callModel = Effect.fnUntraced(function* <E>(
 ): Effect.fn.Return<ManagedReply, E | ManagedError> {
   const { deadline, maxOutputTokens = model.maxOutputTokens } = options;
   const own = yield* ownModelOf({ ...model, maxOutputTokens }, deadline);
+  const name = modelNameOf(model);
+  const marked = hasExpiringCache(name) ? [...(yield* nextRequestOf(handle, options)), model.body] : [];
+  handle.settings = { ...handle.settings, prices: yield* pricesFor(name, marked, handle.given.prices) };
+  useModel(handle, name);
   const spent: Usage[] = [];
   const reply = yield* withOwnModel(handle, own, (usage) => spent.push(usage), managedCall(handle, options, send));
   return { ...reply, usage: sumUsage([reply.usage, ...spent]) };

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import * as Data from "effect/Data";
 import * as Effect from "effect/Effect";
 import { serves } from "../../core/scene.ts";
@@ -8,6 +9,7 @@ import { API_NAMES } from "../../wire/formats.ts";
 import { sumUsage } from "../../wire/usage.ts";
 import type { Handle } from "../handle.ts";
 import { keepFailure } from "../ledger/records.ts";
+import { dialectAfter } from "../model/alternation.ts";
 import { makeModel } from "../model/make-model.ts";
 import {
   type CallOptions,
@@ -70,11 +72,43 @@ function tighten(handle: Handle, refused: BuiltRequest, { contextLimit, inputTok
   handle.settings = { ...handle.settings, contextLimit: limit, budget };
 }
 
+/** Sends a request. If it is refused for turns that do not alternate, it goes again with spacers. */
+const sendInOrder = Effect.fnUntraced(function* <E>(
+  handle: Handle,
+  built: BuiltRequest,
+  send: Send<E>,
+  rebuild: ReturnType<Build>,
+) {
+  return yield* Effect.catch(send(built), (failure) =>
+    Effect.gen(function* () {
+      const { dialect, modelName = "" } = handle;
+      // With no basis the host's own request was sent, and its order is the host's affair.
+      const spaced = handle.basis && dialectAfter(failure, handle);
+      if (!spaced) return yield* Effect.fail(failure);
+      handle.dialect = spaced;
+      const again = yield* rebuild;
+      if (isDeepStrictEqual(again.body, built.body)) {
+        handle.dialect = dialect;
+        return yield* Effect.fail(failure);
+      }
+      handle.strictModels.set(modelName, true);
+      return yield* send(again);
+    }),
+  );
+});
+
 /** Builds and sends a request. An overflow gets one smaller retry, if a smaller request can be made. */
 const sendView = Effect.fnUntraced(function* <E>(handle: Handle, options: RequestOptions, send: Send<E>, build: Build) {
   const built = yield* build(handle, options, false);
   const { settings } = handle;
-  return yield* Effect.catch(send(built), (failure): Effect.Effect<Reply, E | ManagedError> => {
+  const sendOne = (request: BuiltRequest) =>
+    sendInOrder(
+      handle,
+      request,
+      send,
+      Effect.suspend(() => build(handle, options, request !== built)),
+    );
+  return yield* Effect.catch(sendOne(built), (failure): Effect.Effect<Reply, E | ManagedError> => {
     if (!(failure instanceof ModelFailure) || failure.code !== "overflow") return Effect.fail(failure);
     tighten(handle, built, failure);
     const giveUp = Effect.suspend(() => {
@@ -83,7 +117,7 @@ const sendView = Effect.fnUntraced(function* <E>(handle: Handle, options: Reques
     });
     return Effect.flatMap(
       Effect.catchTag(build(handle, options, true), "ContextOverflow", () => giveUp),
-      send,
+      sendOne,
     );
   });
 });

@@ -39,6 +39,10 @@ const OVERFLOW_WORDING = new RegExp(
 const OVERFLOW_STATUSES = new Set([undefined, 400, 422, 500]);
 const CLIENT_FAULT_CODE = /invalid|authentication|permission|not_found|billing|policy|image|mismatch/i;
 
+/** Whether an error says that turns must alternate. A template's error may come with any status. */
+export const refusesOrder = (message: string): boolean =>
+  /must alternate|unexpected role \W*user\W* after|(successive|consecutive) user/i.test(message);
+
 const LIMIT_FIGURES = [
   /maximum (?:context|prompt|model|allowed input) length (?:is|of) (\d+)/i,
   /(\d+) maximum/i,
@@ -103,6 +107,7 @@ function statusInside(error: JsonObject): number | undefined {
 function codeOf(status: number | undefined, label: string, said: string): FaultCode {
   if (status === 429 || THROTTLE_CODE.test(label)) return "throttled";
   if (status === 413 || OVERFLOW_CODE.test(label)) return "overflow";
+  if (refusesOrder(said)) return "rejected";
   if (OVERFLOW_STATUSES.has(status)) {
     if (THROTTLE_WORDING.test(said)) return "throttled";
     if (OVERFLOW_WORDING.test(said)) return "overflow";

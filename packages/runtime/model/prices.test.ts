@@ -1,0 +1,43 @@
+import * as Effect from "effect/Effect";
+import { expect, test } from "vitest";
+import { DEFAULT_PRICES } from "../../protocol/prices.ts";
+import { pricesFor } from "./prices.ts";
+
+const prices = (...args: Parameters<typeof pricesFor>) => Effect.runPromise(pricesFor(...args));
+const marked = (ttl?: string) => ({
+  content: [{ type: "text", text: "Hi", cache_control: { type: "ephemeral", ttl } }],
+});
+
+test.each([
+  "claude-opus-5-5",
+  "anthropic/claude-opus-5.5",
+  "us.anthropic.claude-opus-5-5-v1:0",
+  "claude-opus-5-5@20261101",
+  "Claude-Opus-5-5[1m]",
+])("%s has its maker's prices, and five minutes", async (name) => {
+  expect(await prices(name)).toEqual({ read: 0.05, write: 1.25, output: 5, cacheSeconds: 300 });
+});
+
+test("no expiry is claimed where the provider documents none", async () => {
+  expect(await prices("gpt-4o")).toEqual({ read: 0.5, write: 1, output: 4 });
+  expect(await prices("gpt-6.1-sol")).toEqual({ read: 0.05, write: 1.25, output: 5 });
+  expect(await prices("local-model", [marked("1h")])).toEqual(DEFAULT_PRICES);
+});
+
+test("a model that the list lacks has the defaults", async () => {
+  expect(await prices("")).toEqual(DEFAULT_PRICES);
+  expect(await prices("claude-unheard-of")).toEqual({ ...DEFAULT_PRICES, cacheSeconds: 300 });
+});
+
+test("the last marker sets the lifetime and the price of a write", async () => {
+  const hour = { write: 2, cacheSeconds: 3600 };
+  const inSdk = { providerOptions: { anthropic: { cacheControl: { type: "ephemeral", ttl: "1h" } } } };
+  expect(await prices("claude-opus-5", [marked("1h"), { content: "Later" }])).toMatchObject(hour);
+  expect(await prices("claude-opus-5", [inSdk])).toMatchObject(hour);
+  expect(await prices("claude-opus-5", [marked("1h"), marked()])).toMatchObject({ write: 1.25, cacheSeconds: 300 });
+});
+
+test("stated prices win field by field", async () => {
+  const stated = { read: 0.2, write: undefined, cacheSeconds: 60 };
+  expect(await prices("claude-opus-5-5", [marked("1h")], stated)).toEqual({ ...stated, write: 2, output: 5 });
+});
