@@ -32,6 +32,16 @@ export const marksIn = (text) => text.match(/row_\d+_\d+/g) ?? [];
 export const extendsView = ({ turns }) => turns.at(-1).text.includes("<casement-task>");
 export const isPage = ({ turns }) => turns.at(-1).text.includes("Above is part of an agent's history");
 
+/** A scripted model that reads five files, asks for a checkpoint and answers. `narrate` scripts its narratives. */
+export function narratingAgent(narrate = (_request): unknown => NARRATIVE, answer = "Done.") {
+  let steps = 0;
+  return (request) => {
+    if (extendsView(request)) return narrate(request);
+    if (++steps <= 5) return { calls: [{ name: "read", arguments: { path: `ledger/${steps}.txt` } }] };
+    return steps === 6 ? { calls: [{ name: "compress", arguments: { expectedWindowId: "main" } }] } : answer;
+  };
+}
+
 /** A promise with its own trigger, for holding a reply until the test lets it go. */
 export function gate() {
   let release = () => {};

@@ -7,11 +7,10 @@ import { checkOptions } from "../protocol/check.ts";
 import type { Call } from "../protocol/content.ts";
 import { InvalidInput } from "../protocol/errors.ts";
 import { merged } from "../protocol/given.ts";
-import type { Json, JsonObject } from "../protocol/json.ts";
+import { type JsonObject, objectIn } from "../protocol/json.ts";
 import { type Engine, runUntil, workspaceOf } from "../runtime/library/promises.ts";
-import { classifyThrown } from "../runtime/model/host-transport.ts";
-import { ModelFailure, type Reply } from "../runtime/model/model.ts";
-import { Name, settingsOf } from "../runtime/options.ts";
+import type { ModelFailure, Reply } from "../runtime/model/model.ts";
+import { Name, settingsOf, TUNING_NAMES } from "../runtime/options.ts";
 import type { HostForm, Items } from "../runtime/reconcile/host-form.ts";
 import { type HostRequest, makeReconciler, type Outgoing, type Reconciler } from "../runtime/reconcile/reconciler.ts";
 import type { Workspace } from "../runtime/workspace.ts";
@@ -19,9 +18,11 @@ import { formats } from "../wire/formats.ts";
 import { isPause } from "../wire/stream/anthropic.ts";
 import { isCutOff } from "./cut-off.ts";
 import type { AdapterOptions } from "./options.ts";
+import { type Answer, failureOf, type NarrativeCall, ownModelOf, type StepModel } from "./own-model.ts";
 
 /** One model call of the framework's, in JSON. */
-export interface Step<Response> extends Pick<HostRequest, "history" | "system" | "hostTools"> {
+export interface Step<Response> extends Pick<HostRequest, "history" | "system" | "hostTools" | "toolChoice"> {
+  readonly model: StepModel<Response>;
   /** The `Target` that came with the call, unchecked. */
   readonly target: unknown;
   readonly signal: AbortSignal | undefined;
@@ -38,18 +39,11 @@ export interface Round {
   mayServe(name: string): boolean;
 }
 
-export interface Answer<Response> {
-  /** As the framework would have been given it. */
-  readonly response: Response;
-  readonly items: Items;
-  readonly usage: Json | undefined;
-  /** Why it ended, in the framework's words and the provider's, as far as they are known. */
-  readonly reasons: readonly unknown[];
-}
-
 export interface Outcome<Response> {
   readonly responses: readonly Response[];
   readonly last: Response;
+  /** All that the step cost: the replies that held narratives, and then `responses`. */
+  readonly billed: readonly Response[];
   /** The one reply that the framework gets. Undefined when that is `last` as it stands. */
   readonly joined: Items | undefined;
   /** Whether the engine kept a call for itself. */
@@ -66,14 +60,11 @@ const TargetSchema = Schema.Struct({ conversation: Schema.optional(Name), namesp
 const Passed = Schema.optional(Schema.Unknown);
 const OptionsSchema = Schema.Struct({
   ...TargetSchema.fields,
-  dialect: Schema.optional(Schema.Literals(["portable", "unbound"])),
-  contextLimit: Passed,
-  budget: Passed,
-  tools: Passed,
-  guardedTools: Passed,
-  maintenance: Passed,
-  texts: Passed,
-  onRewrite: Passed,
+  dialect: Schema.optional(Schema.Literals(["portable", "unbound", "alternating"])),
+  pin: Schema.optional(
+    Schema.declare((value): value is unknown => typeof value === "function", { expected: "a function" }),
+  ),
+  ...Object.fromEntries(TUNING_NAMES.map((name) => [name, Passed])),
 });
 
 /** All of an engine's adapters share its warm conversations. */
@@ -95,13 +86,29 @@ export function manager(engine: Engine, form: HostForm, options: AdapterOptions)
   const reconciler = reconcilerOf(workspace);
   const format = formats[form.format];
 
-  return async <Response>({ target, signal, send, ...given }: Step<Response>): Promise<Outcome<Response>> => {
+  return async <Response>({ target, signal, send, model, ...given }: Step<Response>): Promise<Outcome<Response>> => {
     const own = Result.getOrThrow(checkOptions(TargetSchema, target ?? {}, "casement"));
     const { conversation: id, namespace } = merged(options, own);
     // Frameworks keep their traces and callbacks in async-local storage, which a fiber need not be resumed in.
     const sendInContext = AsyncResource.bind(send);
     const answers: Answer<Response>[] = [];
     const served = new Set<string>();
+    const narratives: Response[] = [];
+    const narrate = AsyncResource.bind(async (call: NarrativeCall) => {
+      const answer = await model.narrate(call);
+      narratives.push(answer.response);
+      return answer;
+    });
+    const { pin } = options;
+    const pins = pin && new Set(given.history.flatMap((message, at) => (pin(objectIn(message), at) ? at : [])));
+    const terms = {
+      form,
+      tools,
+      id,
+      namespace,
+      pins,
+      model: { ...model, own: ownModelOf(format, { ...model, narrate }) },
+    };
 
     const round = Effect.fnUntraced(function* (outgoing: Outgoing): Effect.fn.Return<Reply, ModelFailure | Unusable> {
       const answer = yield* Effect.tryPromise({
@@ -111,7 +118,7 @@ export function manager(engine: Engine, form: HostForm, options: AdapterOptions)
             serves: outgoing.serves,
             mayServe: (name) => outgoing.serves(name) || guardedTools.includes(name),
           }),
-        catch: (cause) => new ModelFailure({ ...classifyThrown("openai-chat", cause), request: outgoing, cause }),
+        catch: (cause) => failureOf(cause, outgoing.body),
       });
       answers.push(answer);
       const { text, calls } = format.read(answer.items);
@@ -126,7 +133,7 @@ export function manager(engine: Engine, form: HostForm, options: AdapterOptions)
     });
 
     const stored = await runUntil(
-      reconciler.call({ ...options, ...given, form, tools, id, namespace }, round).pipe(
+      reconciler.call({ ...options, ...given, ...terms }, round).pipe(
         Effect.catchTag("Unusable", () => Effect.undefined),
         Effect.catchTag("ModelFailure", ({ cause }) => Effect.fail(cause)),
       ),
@@ -138,7 +145,7 @@ export function manager(engine: Engine, form: HostForm, options: AdapterOptions)
     const isAsWritten = !rounds.some((items) => format.read(items).calls.some(hides));
     const responses = answers.map(({ response }) => response);
     const joined = isAsWritten ? undefined : (stored?.delivered ?? form.join(rounds, hides));
-    return { responses, last: responses.at(-1) as Response, joined, hides };
+    return { responses, last: responses.at(-1) as Response, billed: [...narratives, ...responses], joined, hides };
   };
 }
 

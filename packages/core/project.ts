@@ -92,5 +92,6 @@ function resultPart(scene: Scene, { id, cuts }: ShownResult): MessagePart {
 /** The view with a message of the engine's at its end, for one request that the log does not keep. */
 export const endingWith = (view: View, text: string): View => ({
   ...view,
+  engaged: true,
   parts: [...view.parts, { kind: "context", id: 0, text }],
 });

@@ -1,27 +1,32 @@
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
 import type { ToolMode } from "../protocol/commands.ts";
+import type { Usage } from "../protocol/content.ts";
 import { type JsonObject, numberIn, stringIn } from "../protocol/json.ts";
 import { ModelFailure, type Reply } from "../runtime/model/model.ts";
 import type { Items } from "../runtime/reconcile/host-form.ts";
-import type { Outgoing, Reconciler } from "../runtime/reconcile/reconciler.ts";
+import type { HostModel, Outgoing, Reconciler } from "../runtime/reconcile/reconciler.ts";
 import type { Address } from "../store/store.ts";
 import { printExact } from "../wire/exact-json.ts";
 import { formats } from "../wire/formats.ts";
 import { apis } from "../wire/stream/apis.ts";
 import type { Fault } from "../wire/stream/fault.ts";
 import { judgeReply, readReply } from "../wire/stream/reply.ts";
+import { sumUsage } from "../wire/usage.ts";
 import { decompress } from "./body.ts";
 import { CONVERSATION_HEADER, callerOf, credentialsIn, NAMESPACE_HEADER } from "./caller.ts";
 import { asJson, Delivery } from "./delivery.ts";
 import { type Endpoint, listIn } from "./endpoints/endpoint.ts";
 import type { LimitFinder } from "./limits.ts";
+import { clientModel } from "./own-model.ts";
+import { pinsIn } from "./pins.ts";
 import type { RecentBodies } from "./recent-bodies.ts";
 import { type Rejection, rejectionOf } from "./rejection.ts";
 import { type Outcome, runRound } from "./round.ts";
 import { passThrough, upstreamFailed, type Visit } from "./upstream.ts";
 
 const UNMANAGED_HEADER = "x-casement-unmanaged";
+const NARRATIVE_HEADER = "x-casement-narrative-usage";
 
 /** What all requests share. */
 export interface Services {
@@ -41,6 +46,7 @@ class Completion {
   readonly #endpoint: Endpoint;
   readonly #body: JsonObject;
   readonly #replies: Items[] = [];
+  readonly #narratives: Usage[] = [];
   readonly #served = new Set<string>();
 
   constructor(visit: Visit, endpoint: Endpoint, body: JsonObject) {
@@ -69,9 +75,7 @@ class Completion {
 
   #read(response: JsonObject, { serves, spent }: Outgoing): Result.Result<Reply, Fault> {
     return Result.flatMap(readReply(formats[this.#endpoint.form.format], response), (reading) => {
-      const { notes } = this.#visit;
-      notes.input = numberIn(notes.input) + (reading.usage?.input ?? 0);
-      notes.output = numberIn(notes.output) + (reading.usage?.output ?? 0);
+      this.#count(reading.usage);
       this.#replies.push(reading.items);
       for (const { name } of reading.content.calls) if (serves(name)) this.#served.add(name);
       const flaw = judgeReply(reading, true);
@@ -80,6 +84,22 @@ class Completion {
       if (flaw) return Result.fail({ ...flaw, code: flaw.code === "overflow" ? "reply_cut_off" : flaw.code });
       return Result.succeed({ ...reading, body: response });
     });
+  }
+
+  #count(usage: Usage | undefined): void {
+    const { notes } = this.#visit;
+    notes.input = numberIn(notes.input) + (usage?.input ?? 0);
+    notes.output = numberIn(notes.output) + (usage?.output ?? 0);
+  }
+
+  /** A narrative's cost goes in a header, since the response's own usage must stay the context's size. */
+  narrated(usage: Usage): void {
+    const { response, notes } = this.#visit;
+    this.#count(usage);
+    notes.narratives = this.#narratives.push(usage);
+    const { input, cached, output } = sumUsage(this.#narratives);
+    if (!response.headersSent)
+      response.setHeader(NARRATIVE_HEADER, `input=${input}, cached=${cached}, output=${output}`);
   }
 
   name({ namespace, id }: Address): void {
@@ -123,6 +143,7 @@ export const complete = Effect.fnUntraced(function* (
   const { request, response, target, notes } = visit;
   const { form } = endpoint;
   const caller = yield* Effect.mapError(Effect.fromResult(callerOf(request.headers, target.searchParams)), rejectionOf);
+  const pins = yield* Effect.mapError(Effect.fromResult(pinsIn(request.headers)), rejectionOf);
   const bytes = yield* decompress(received, request.headers["content-encoding"]);
   const body = yield* Effect.fromResult(services.bodies.parse(caller.namespace, bytes));
   const unmanaged = (reason: string): Effect.Effect<void, Rejection> => {
@@ -144,8 +165,15 @@ export const complete = Effect.fnUntraced(function* (
   const dialect = formats[form.format].dialects.find((name) => name === services.dialect);
   const tools = hostTools.length > 0 ? services.tools : "none";
   const completion = new Completion(visit, endpoint, body);
+  const model: HostModel = {
+    name: stringIn(body.model),
+    fields: body,
+    own: clientModel(visit, endpoint, body, dialect),
+    onUsage: (usage) => completion.narrated(usage),
+  };
+  const terms = { form, hostTools, tools, dialect, model, pins, toolChoice: body.tool_choice };
   const result = yield* Effect.result(
-    services.reconciler.call({ ...caller, ...given, ...limits, form, hostTools, tools, dialect }, (outgoing) =>
+    services.reconciler.call({ ...caller, ...given, ...limits, ...terms }, (outgoing) =>
       completion.send(
         outgoing,
         outgoing.untouched ? bytes : printExact(endpoint.withView(body, outgoing.body, dialect)),

@@ -7,7 +7,7 @@ import { type Fault, fault } from "../wire/stream/fault.ts";
 import { parseExactObject } from "../wire/stream/parse.ts";
 import { readEvents } from "../wire/stream/sse.ts";
 import type { Delivery, Whole } from "./delivery.ts";
-import { endToEnd, type Visit } from "./upstream.ts";
+import { endToEnd, headersToSend, type Visit } from "./upstream.ts";
 
 /** How one upstream request ended. `response` is its reply as a call without streaming gives it. */
 export type Outcome =
@@ -34,9 +34,7 @@ export async function runRound(
   { format, body, serves }: RoundRequest,
   signal: AbortSignal,
 ): Promise<Outcome> {
-  // The proxy reads the response, so it asks for no compression.
-  const sent = endToEnd(request.headers, "content-length", "content-encoding", "accept-encoding");
-  const answer = await httpRequest(target, { method: "POST", headers: sent, body, signal });
+  const answer = await httpRequest(target, { method: "POST", headers: headersToSend(request.headers), body, signal });
   const { statusCode: status } = answer;
   const headers = endToEnd(answer.headers, "content-length");
   if (status < 300 && String(headers["content-type"]).includes("text/event-stream")) {

@@ -42,6 +42,10 @@ export function endToEnd(headers: IncomingHttpHeaders, ...dropped: string[]): He
   );
 }
 
+/** For a request whose body the proxy may have changed. It reads the response, so it asks for no compression. */
+export const headersToSend = (headers: IncomingHttpHeaders, ...dropped: string[]): Headers =>
+  endToEnd(headers, "content-length", "content-encoding", "accept-encoding", ...dropped);
+
 export function upstreamFailed(target: URL, error: unknown): Rejection {
   const { message, code } = error as NodeJS.ErrnoException;
   return new Rejection({

@@ -161,7 +161,7 @@ test("context is appended once and causes no rewrite; a new system prompt is a r
 });
 
 test("one very long append is folded as it goes, and loses nothing", async () => {
-  const chat = await (await startEngine({ budget: 8000 })).conversation("imported");
+  const chat = await (await startEngine({ budget: 8000 })).conversation("imported", STRICT);
   const rounds = Array.from({ length: 1500 }, (_, at) => {
     const made = call("lookup");
     return [calling(made), result(made, filler(`r${at}`, 100))];

@@ -6,7 +6,7 @@ import { shownParts } from "../../wire/reasoning-gate.ts";
 import { parseObject } from "../../wire/stream/parse.ts";
 import { hiddenIn } from "../hidden-calls.ts";
 import { toJson } from "../json.ts";
-import type { Answer } from "../manage.ts";
+import type { Answer } from "../own-model.ts";
 import { joinParts } from "../prose.ts";
 
 /** Version 3 of the interface differs only in parts that pass through unread. */

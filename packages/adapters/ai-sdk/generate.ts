@@ -12,11 +12,12 @@ import {
   totalUsage,
   withOriginal,
 } from "./form.ts";
-import { optionsFor, stepOf } from "./step.ts";
+import { modelOf, optionsFor, stepOf } from "./step.ts";
 
 export async function generate(manage: Manage, model: Model, options: CallOptions): Promise<Generated> {
-  const { responses, last, hides } = await manage({
+  const { responses, last, billed, hides } = await manage({
     ...stepOf(options),
+    model: modelOf(model, options, false, async (given) => answerOf(await model.doGenerate(given))),
     send: async (round) => answerOf(await model.doGenerate(optionsFor(options, round))),
   });
   const prose = new Prose();
@@ -30,5 +31,5 @@ export async function generate(manage: Manage, model: Model, options: CallOption
     prose.startRound();
     return shownParts(response.content, isHidden, isItemOfReasoning).map(shown);
   });
-  return { ...last, content, usage: totalUsage(responses) };
+  return { ...last, content, usage: totalUsage(billed) };
 }

@@ -1,8 +1,10 @@
+import { allowsProse } from "../../wire/tool-choice.ts";
 import { fromJson, toJson } from "../json.ts";
 import { heldByServer, type Round, type Step } from "../manage.ts";
-import { asWritten, type CallOptions } from "./form.ts";
+import type { Answer, NarrativeCall, StepModel } from "../own-model.ts";
+import { asWritten, type CallOptions, type Model } from "./form.ts";
 
-export function stepOf(options: CallOptions): Omit<Step<unknown>, "send"> {
+export function stepOf(options: CallOptions): Omit<Step<unknown>, "send" | "model"> {
   for (const provider of ["openai", "azure"]) {
     const held = ["previousResponseId", "conversation"].find((name) => options.providerOptions?.[provider]?.[name]);
     if (held) throw heldByServer(`providerOptions.${provider}.${held}`);
@@ -10,13 +12,33 @@ export function stepOf(options: CallOptions): Omit<Step<unknown>, "send"> {
   return {
     history: options.prompt.map((message) => asWritten(toJson(message))),
     hostTools: options.tools?.map(toJson),
+    toolChoice: options.toolChoice,
     target: options.providerOptions?.casement,
     signal: options.abortSignal,
   };
 }
 
 /** The options for one round. The conversation's name is not the provider's business. */
-export function optionsFor(options: CallOptions, { view }: Round): CallOptions {
+export function optionsFor(options: CallOptions, { view }: Pick<Round, "view">): CallOptions {
   const { casement, ...providerOptions } = options.providerOptions ?? {};
   return { ...options, ...(casement && { providerOptions }), ...fromJson<Partial<CallOptions>>(view) };
 }
+
+/** The step's model. `send` calls it for a narrative, in the way that the step itself is called. */
+export const modelOf = <Response>(
+  { modelId }: Model,
+  options: CallOptions,
+  streams: boolean,
+  send: (options: CallOptions, call: NarrativeCall) => Promise<Answer<Response>>,
+): StepModel<Response> => ({
+  name: modelId,
+  fields: options,
+  outputTokens: options.maxOutputTokens,
+  streams,
+  narrate(call) {
+    const { responseFormat: _format, stopSequences: _stop, toolChoice, ...rest } = optionsFor(options, call);
+    const { forbidsTools, maxOutputTokens, signal: abortSignal } = call;
+    const choice = allowsProse(toolChoice) ? toolChoice : undefined;
+    return send({ ...rest, toolChoice: forbidsTools ? { type: "none" } : choice, maxOutputTokens, abortSignal }, call);
+  },
+});

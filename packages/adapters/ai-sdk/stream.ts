@@ -1,6 +1,7 @@
 import { ReasoningGate } from "../../wire/reasoning-gate.ts";
 import { callHider } from "../hidden-calls.ts";
 import type { Manage, Round } from "../manage.ts";
+import type { NarrativeCall } from "../own-model.ts";
 import { Prose } from "../prose.ts";
 import { relay } from "../relay.ts";
 import {
@@ -15,7 +16,7 @@ import {
   totalUsage,
   withOriginal,
 } from "./form.ts";
-import { optionsFor, stepOf } from "./step.ts";
+import { modelOf, optionsFor, stepOf } from "./step.ts";
 
 type Finish = Extract<StreamPart, { type: "finish" }>;
 type Growing = Extract<Content, { type: "text" | "reasoning" }>;
@@ -93,6 +94,16 @@ async function relayRound(
   return { ...finish, content: collector.content };
 }
 
+/** Reads a stream to its end, and passes none of it on. */
+async function streamUnseen(model: Model, options: CallOptions, { onDelta }: NarrativeCall) {
+  const round = { view: undefined, serves: () => false, mayServe: () => false };
+  const hear = async (part: StreamPart): Promise<void> => {
+    if (part.type === "text-delta") onDelta({ type: "text", text: part.delta });
+    if (part.type === "reasoning-delta") onDelta({ type: "reasoning", text: part.delta });
+  };
+  return answerOf(await relayRound((await model.doStream(options)).stream, round, new ReasoningGate(), hear));
+}
+
 /** Resolves when the first round's stream opens. An error before that rejects, so that the SDK can retry. */
 export const stream = (manage: Manage, model: Model, options: CallOptions): Promise<Streamed> =>
   new Promise((resolve, reject) => {
@@ -114,13 +125,18 @@ export const stream = (manage: Manage, model: Model, options: CallOptions): Prom
         return answerOf(await relayRound(streamed.stream, round, gate, show));
       };
       try {
-        const { responses, last, hides } = await manage({ ...step, signal, send });
+        const { billed, last, hides } = await manage({
+          ...step,
+          signal,
+          send,
+          model: modelOf(model, options, true, (given, call) => streamUnseen(model, given, call)),
+        });
         const { content, ...finish } = last;
         for (const call of content.filter(isClientCall)) {
           if (hides({ id: call.toolCallId, name: call.toolName })) gate.skip();
           else for (const part of [...gate.release(), withOriginal(call)]) await write(part);
         }
-        for (const part of [...gate.end(), { ...finish, usage: totalUsage(responses) }]) await write(part);
+        for (const part of [...gate.end(), { ...finish, usage: totalUsage(billed) }]) await write(part);
       } catch (error) {
         if (opened === 0) return reject(error);
         if (signal.aborted) throw error;

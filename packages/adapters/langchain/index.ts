@@ -1,18 +1,22 @@
 import { isDeepStrictEqual } from "node:util";
+import type { CallbackHandlerMethods } from "@langchain/core/callbacks/base";
 import { AIMessage, type BaseMessage, mergeUsageMetadata, SystemMessage } from "@langchain/core/messages";
 import type { LLMResult } from "@langchain/core/outputs";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
 import { type AgentMiddleware, createMiddleware, type ModelRequest } from "langchain";
 import { type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import type { Engine } from "../../runtime/library/promises.ts";
+import { withFields } from "../../runtime/model/transport.ts";
 import { partsOf } from "../../wire/parts.ts";
+import { allowsProse, proseFields } from "../../wire/tool-choice.ts";
 import { fromJson, toJson } from "../json.ts";
-import { type Answer, manager, type Round } from "../manage.ts";
+import { manager, type Round } from "../manage.ts";
 import type { AdapterOptions } from "../options.ts";
+import type { Answer, StepModel } from "../own-model.ts";
 import { historyOf, noteCallOrder, withInvalidCalls } from "./calls.ts";
 import { langchainForm } from "./form.ts";
 import { itemOf, messageOf } from "./messages.ts";
-import { screened } from "./screen.ts";
+import { muted, screened } from "./screen.ts";
 
 export type { AdapterOptions, Target } from "../options.ts";
 
@@ -44,7 +48,7 @@ function withView(request: ModelRequest, view: JsonObject): ModelRequest {
 
 const replyIn = (response: Response): AIMessage => (AIMessage.isInstance(response) ? response : response.messages[0]);
 
-function answerOf(response: Response, { serves }: Round, info?: object): Answer<Response> {
+function answerOf(response: Response, { serves }: Pick<Round, "serves">, info?: object): Answer<Response> {
   const item = withInvalidCalls(itemOf(replyIn(response)), ({ name }) => serves(stringIn(name)));
   const metadata = { ...objectIn(info), ...objectIn(item.additional_kwargs), ...objectIn(item.response_metadata) };
   const reason = metadata.finish_reason ?? metadata.stop_reason ?? metadata.finishReason ?? metadata.stopReason;
@@ -57,43 +61,81 @@ function targetOf({ runtime: { configurable = {} } }: ModelRequest): unknown {
   return thread === undefined ? casement : { conversation: String(thread), ...objectIn(casement) };
 }
 
+type Handler = (request: ModelRequest) => Response | Promise<Response>;
+
+/** Calls the model that `wrap` gives. A streamed reply from chat completions tells only the callbacks why it ended. */
+async function ask(
+  handler: Handler,
+  request: ModelRequest,
+  round: Pick<Round, "serves">,
+  wrap: (listener: CallbackHandlerMethods) => ModelRequest["model"],
+): Promise<Answer<Response>> {
+  let info: object | undefined;
+  const listener = {
+    awaitHandlers: true,
+    handleLLMEnd({ generations }: LLMResult): void {
+      info = generations[0]?.[0]?.generationInfo;
+    },
+  };
+  const response = await handler({ ...request, model: wrap(listener) });
+  return answerOf(response, round, info);
+}
+
+/** A model's cap on its output is fixed when it is made, so a narrative has the agent's. */
+function modelOf(request: ModelRequest, handler: Handler): StepModel<Response> {
+  const { bound = request.model } = request.model as { bound?: object };
+  const { model, modelName, _defaultConfig: chosen } = objectIn(bound);
+  const settings = objectIn(request.modelSettings);
+  return {
+    name: stringIn(model ?? modelName ?? objectIn(chosen).model),
+    fields: settings,
+    streams: false,
+    narrate({ view, forbidsTools, signal, onDelta }) {
+      const choice = allowsProse(request.toolChoice) ? request.toolChoice : undefined;
+      const prose: ModelRequest = {
+        ...withView(request, view),
+        // Left undefined, it would be the agent's own.
+        responseFormat: fromJson(null),
+        toolChoice: forbidsTools ? "none" : choice,
+        modelSettings: { ...withFields(settings, proseFields(settings)), maxRetries: 0 },
+      };
+      const handleLLMNewToken = (text: string): void => onDelta({ type: "text", text });
+      return ask(handler, prose, { serves: () => false }, (listener) =>
+        muted(request.model, { ...listener, handleLLMNewToken }, signal),
+      );
+    },
+  };
+}
+
 /** Middleware for `createAgent` that sends the model the engine's view of the messages. List it last. */
 export function casementMiddleware(engine: Engine, options: AdapterOptions = {}): AgentMiddleware {
   const manage = manager(engine, langchainForm, options);
   return createMiddleware({
     name: "Casement",
     async wrapModelCall(request: ModelRequest, handler) {
-      const { responses, last, joined } = await manage({
+      const { billed, last, joined } = await manage({
         history: historyOf(request.messages),
         system: request.systemMessage.text === "" ? [] : [itemOf(request.systemMessage)],
         hostTools: request.tools.map(definitionOf),
+        toolChoice: request.toolChoice,
+        model: modelOf(request, handler),
         target: targetOf(request),
         signal: request.runtime.signal,
         async send(round) {
           const { view, mayServe } = round;
           if (!view) return answerOf(await handler(request), round);
-          // A streamed reply from chat completions tells only the callbacks why it ended.
-          let info: object | undefined;
-          const listener = {
-            awaitHandlers: true,
-            handleLLMEnd({ generations }: LLMResult): void {
-              info = generations[0]?.[0]?.generationInfo;
-            },
-          };
-          const response = await handler({
-            ...withView(request, view),
-            model: screened(request.model, mayServe, listener),
-          });
-          return answerOf(response, round, info);
+          return ask(handler, withView(request, view), round, (listener) =>
+            screened(request.model, mayServe, listener),
+          );
         },
       });
-      if (!joined) {
+      if (!joined && billed.length === 1) {
         noteCallOrder(replyIn(last));
         return last as AIMessage;
       }
-      const usages = responses.flatMap((response) => replyIn(response).usage_metadata ?? []);
+      const usages = billed.flatMap((response) => replyIn(response).usage_metadata ?? []);
       const usage = usages.length > 0 && { usage_metadata: toJson(usages.reduce(mergeUsageMetadata)) };
-      const reply = messageOf({ ...joined[0], ...usage });
+      const reply = messageOf({ ...(joined?.[0] ?? itemOf(replyIn(last))), ...usage });
       noteCallOrder(reply as AIMessage);
       return (AIMessage.isInstance(last) ? reply : { ...last, messages: last.messages.with(0, reply) }) as AIMessage;
     },

@@ -97,39 +97,61 @@ function screenedHandler(handler: BaseCallbackHandler, hidesName: HidesName): Ba
 const feedsStream = (handler: BaseCallbackHandler): boolean =>
   Boolean(callbackHandlerPrefersStreaming(handler) || callbackHandlerPrefersChatModelStreamEvents(handler));
 
-/** Edits in place, since LangChain adds the callbacks that a factory returns to those already there. */
-function screenCallbacks(config: RunnableConfig, hidesName: HidesName): void {
+/**
+ * Replaces each handler with what `change` gives for it. It edits in place, since LangChain adds the callbacks that a
+ * factory returns to those already there.
+ */
+function changeHandlers(config: RunnableConfig, change: (handler: BaseCallbackHandler) => BaseCallbackHandler): void {
   if (!(config.callbacks instanceof CallbackManager)) return;
   const callbacks = config.callbacks.copy();
-  for (const handler of callbacks.handlers.filter(feedsStream)) {
+  for (const handler of config.callbacks.handlers) {
+    const changed = change(handler);
+    if (changed === handler) continue;
     const isInherited = callbacks.inheritableHandlers.includes(handler);
     callbacks.removeHandler(handler);
-    callbacks.addHandler(screenedHandler(handler, hidesName), isInherited);
+    callbacks.addHandler(changed, isInherited);
   }
   config.callbacks = callbacks;
 }
 
-/** The same model, whose streams show no call with a hidden name. Tracers and `listener` see everything. */
-export function screened<Model extends object>(
-  model: Model,
-  hidesName: HidesName,
-  listener: CallbackHandlerMethods,
-): Model {
-  if (RunnableBinding.isRunnableBinding(model))
-    return overriding(model, { bound: screened(model.bound, hidesName, listener) });
+/** The same model, with `configure` applied to the config of each call. */
+function configured<Model extends object>(model: Model, configure: (config: RunnableConfig) => RunnableConfig): Model {
+  if (RunnableBinding.isRunnableBinding(model)) return overriding(model, { bound: configured(model.bound, configure) });
   const { bindTools } = model as { bindTools?(...args: unknown[]): Runnable };
   if (!bindTools) return model;
   return overriding(model, {
     bindTools: (...args: unknown[]) =>
-      new RunnableBinding({
-        bound: bindTools.apply(model, args),
-        config: {},
-        configFactories: [
-          (config) => {
-            screenCallbacks(config, hidesName);
-            return { callbacks: [listener] };
-          },
-        ],
-      }),
+      new RunnableBinding({ bound: bindTools.apply(model, args), config: {}, configFactories: [configure] }),
   });
 }
+
+/** The same model, whose streams show no call with a hidden name. Tracers and `listener` see everything. */
+export const screened = <Model extends object>(
+  model: Model,
+  hidesName: HidesName,
+  listener: CallbackHandlerMethods,
+): Model =>
+  configured(model, (config) => {
+    changeHandlers(config, (handler) => (feedsStream(handler) ? screenedHandler(handler, hidesName) : handler));
+    return { callbacks: [listener] };
+  });
+
+const NO_PIECES = { handleLLMNewToken() {}, handleChatModelStreamEvent() {} };
+const NO_CALL = {
+  ...NO_PIECES,
+  handleChatModelStart() {},
+  handleLLMStart() {},
+  handleLLMEnd() {},
+  handleLLMError() {},
+};
+
+/** The same model, whose calls no stream shows. It streams if it would have. Tracers see a call's start and end. */
+export const muted = <Model extends object>(
+  model: Model,
+  listener: CallbackHandlerMethods,
+  signal: AbortSignal,
+): Model =>
+  configured(model, (config) => {
+    changeHandlers(config, (handler) => overriding(handler, feedsStream(handler) ? NO_CALL : NO_PIECES));
+    return { callbacks: [listener], signal };
+  });

@@ -24,5 +24,5 @@ export function withCasement(
     throw new InvalidInput({ place: "model", problem });
   }
   if ("getResponse" in inner) return managedModel(manage, inner);
-  return { getModel: async (name) => managedModel(manage, await inner.getModel(name)) };
+  return { getModel: async (name) => managedModel(manage, await inner.getModel(name), name) };
 }

@@ -1,8 +1,11 @@
 import { type Model, type ModelRequest, type ModelResponse, type StreamEvent, Usage } from "@openai/agents";
-import { isObject, objectIn, objectsIn } from "../../protocol/json.ts";
+import { isObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
+import { withFields } from "../../runtime/model/transport.ts";
 import { textOf } from "../../wire/parts.ts";
+import { allowsProse, proseFields } from "../../wire/tool-choice.ts";
 import { fromJson, toJson } from "../json.ts";
-import { type Answer, heldByServer, type Manage, type Round, type Step } from "../manage.ts";
+import { heldByServer, type Manage, type Round, type Step } from "../manage.ts";
+import type { Answer, NarrativeCall, StepModel } from "../own-model.ts";
 import { Prose } from "../prose.ts";
 import { relay } from "../relay.ts";
 import { rawEventFilter } from "./raw-events.ts";
@@ -10,10 +13,15 @@ import { rawEventFilter } from "./raw-events.ts";
 type Done = Extract<StreamEvent, { type: "response_done" }>;
 type Reply = Pick<ModelResponse, "output" | "providerData"> & Pick<Done["response"], "usage">;
 
+interface Named {
+  readonly model: Model;
+  readonly name: string | undefined;
+}
+
 /** A handoff is a tool to the model, so the engine counts it and leaves its name alone. */
 const HANDOFF = "handoff";
 
-function stepOf(request: ModelRequest): Omit<Step<unknown>, "send"> {
+function stepOf(request: ModelRequest): Omit<Step<unknown>, "send" | "model"> {
   const { input, tools, handoffs, modelSettings } = request;
   if (request.previousResponseId) throw heldByServer("previousResponseId");
   if (request.conversationId) throw heldByServer("conversationId");
@@ -23,13 +31,14 @@ function stepOf(request: ModelRequest): Omit<Step<unknown>, "send"> {
     hostTools: [...tools, ...handoffs.map((handoff) => ({ ...handoff, type: HANDOFF, name: handoff.toolName }))].map(
       toJson,
     ),
+    toolChoice: modelSettings.toolChoice,
     target: modelSettings.providerData?.casement,
     signal: request.signal,
   };
 }
 
 /** The request for one round. Whatever stays in `providerData` goes to the provider. */
-function requestFor(request: ModelRequest, { view }: Round): ModelRequest {
+function requestFor(request: ModelRequest, { view }: Pick<Round, "view">): ModelRequest {
   const { casement, ...providerData } = request.modelSettings.providerData ?? {};
   const own = casement ? { ...request, modelSettings: { ...request.modelSettings, providerData } } : request;
   if (!view) return own;
@@ -41,6 +50,29 @@ function requestFor(request: ModelRequest, { view }: Round): ModelRequest {
     tools: fromJson(objectsIn(view.tools).filter(({ type }) => type !== HANDOFF)),
   };
 }
+
+function narrativeRequest(request: ModelRequest, call: NarrativeCall): ModelRequest {
+  const own = requestFor(request, call);
+  const { toolChoice, providerData: given = {} } = own.modelSettings;
+  const choice = allowsProse(toolChoice) ? toolChoice : undefined;
+  const modelSettings = {
+    ...own.modelSettings,
+    toolChoice: call.forbidsTools ? "none" : choice,
+    maxTokens: call.maxOutputTokens,
+    providerData: withFields(given, proseFields(given)),
+  };
+  return { ...own, modelSettings, outputType: "text", signal: call.signal };
+}
+
+/** A model does not tell its name. The SDK's own for Responses keeps it in a field, and a provider is asked by name. */
+const aboutModel = (
+  { model, name }: Named,
+  { modelSettings }: ModelRequest,
+): Pick<StepModel<unknown>, "name" | "fields" | "outputTokens"> => ({
+  name: name ?? stringIn(objectIn(model)._model),
+  fields: modelSettings.providerData,
+  outputTokens: modelSettings.maxTokens,
+});
 
 /** Reads a chat completion or a chunk of one. The SDK itself refuses a Responses reply that is incomplete. */
 const reasonsIn = (raw: unknown): unknown[] =>
@@ -60,48 +92,68 @@ function totalUsage(rounds: readonly Pick<Reply, "usage">[]): Usage {
   return total;
 }
 
-async function respond(manage: Manage, model: Model, request: ModelRequest): Promise<ModelResponse> {
-  const { responses, last, joined } = await manage({
+async function respond(manage: Manage, named: Named, request: ModelRequest): Promise<ModelResponse> {
+  async function ask(given: ModelRequest): Promise<Answer<ModelResponse>> {
+    const response = await named.model.getResponse(given);
+    return answerOf(response, response);
+  }
+  const { billed, last, joined } = await manage({
     ...stepOf(request),
-    async send(round) {
-      const response = await model.getResponse(requestFor(request, round));
-      return answerOf(response, response);
-    },
+    model: { ...aboutModel(named, request), streams: false, narrate: (call) => ask(narrativeRequest(request, call)) },
+    send: (round) => ask(requestFor(request, round)),
   });
-  return joined ? { ...last, output: fromJson(joined), usage: totalUsage(responses) } : last;
+  return joined || billed.length > 1
+    ? { ...last, ...(joined && { output: fromJson(joined) }), usage: totalUsage(billed) }
+    : last;
 }
 
-const stream = (manage: Manage, model: Model, request: ModelRequest): AsyncIterable<StreamEvent> =>
+/** Reads a stream to its end. `hear` gets every event but the last. */
+async function readStream(
+  events: AsyncIterable<StreamEvent>,
+  hear: (event: StreamEvent) => Promise<void> | void,
+): Promise<Answer<Done>> {
+  let done: Done | undefined;
+  const reasons: unknown[] = [];
+  for await (const event of events) {
+    if (event.type === "model") reasons.push(...reasonsIn(event.event));
+    if (event.type === "response_done") done = event;
+    else await hear(event);
+  }
+  if (!done) throw new Error("The model's stream ended before its reply did");
+  return { ...answerOf(done, done.response), reasons };
+}
+
+const stream = (manage: Manage, named: Named, request: ModelRequest): AsyncIterable<StreamEvent> =>
   relay<StreamEvent>(request.signal, async (write, signal) => {
+    const { model } = named;
     const prose = new Prose();
     let hasStarted = false;
-    async function send(round: Round): Promise<Answer<Done>> {
+    function send(round: Round): Promise<Answer<Done>> {
       const shown = rawEventFilter(round.mayServe);
       prose.startRound();
-      let done: Done | undefined;
-      const reasons: unknown[] = [];
-      for await (const event of model.getStreamedResponse({ ...requestFor(request, round), signal })) {
-        if (event.type === "response_done") done = event;
-        else if (event.type === "output_text_delta") await write({ ...event, delta: prose.next(event.delta) });
+      return readStream(model.getStreamedResponse({ ...requestFor(request, round), signal }), async (event) => {
+        if (event.type === "output_text_delta") await write({ ...event, delta: prose.next(event.delta) });
         else if (event.type === "model" && isObject(event.event)) {
-          reasons.push(...reasonsIn(event.event));
           const raw = shown(objectIn(event.event));
           if (raw) await write({ ...event, event: raw });
         } else if (event.type !== "response_started" || !hasStarted) await write(event);
         hasStarted ||= event.type === "response_started";
-      }
-      if (!done) throw new Error("The model's stream ended before its reply did");
-      return { ...answerOf(done, done.response), reasons };
+      });
     }
-    const { responses, last, joined } = await manage({ ...stepOf(request), signal, send });
-    if (!joined) return write(last);
-    const usage = totalUsage(responses.map(({ response }) => response));
-    return write({ ...last, response: { ...last.response, output: fromJson(joined), usage } });
+    const narrate = (call: NarrativeCall): Promise<Answer<Done>> =>
+      readStream(model.getStreamedResponse(narrativeRequest(request, call)), (event) =>
+        call.onDelta({ type: "text", text: event.type === "output_text_delta" ? event.delta : "" }),
+      );
+    const step = { ...stepOf(request), model: { ...aboutModel(named, request), streams: true, narrate }, signal, send };
+    const { billed, last, joined } = await manage(step);
+    if (!joined && billed.length === 1) return write(last);
+    const usage = totalUsage(billed.map(({ response }) => response));
+    return write({ ...last, response: { ...last.response, ...(joined && { output: fromJson(joined) }), usage } });
   });
 
-export const managedModel = (manage: Manage, model: Model): Model => ({
+export const managedModel = (manage: Manage, model: Model, name?: string): Model => ({
   supportsPromptModelSelection: model.supportsPromptModelSelection,
   getRetryAdvice: model.getRetryAdvice?.bind(model),
-  getResponse: (request) => respond(manage, model, request),
-  getStreamedResponse: (request) => stream(manage, model, request),
+  getResponse: (request) => respond(manage, { model, name }, request),
+  getStreamedResponse: (request) => stream(manage, { model, name }, request),
 });

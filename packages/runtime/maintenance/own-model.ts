@@ -17,11 +17,14 @@ export interface OwnModel {
   /** The agent's cap on a reply. If it sends none, neither does the narrative: some servers refuse the field. */
   readonly outputTokens?: number | undefined;
   readonly thinkingTokens?: number;
+  /** If not, nothing shows that it is at work, and it is given longer. */
+  readonly streams: boolean;
   readonly patienceMs?: number;
 }
 
 /** What a call without a cap is expected to write at most. */
 const UNCAPPED = 8192;
+const UNSTREAMED_PATIENCE_MS = 5 * 60_000;
 /** One try, and one each with spacers, with more room for reasoning and with tools forbidden. */
 const MOST_CALLS = 4;
 
@@ -39,6 +42,7 @@ export const ownModelOf = Effect.fnUntraced(function* (options: ModelOptions, de
       ),
     outputTokens: outputCapOf(model.format, options) ?? apis[model.format].defaultOutputTokens,
     thinkingTokens: thinkingBudgetIn(options.body),
+    streams: !("call" in options) && options.body?.stream !== false,
     patienceMs: patienceOf(options),
   } satisfies OwnModel;
 });
@@ -49,11 +53,11 @@ export const ownModelOf = Effect.fnUntraced(function* (options: ModelOptions, de
  */
 export const withOwnModel = Effect.fnUntraced(function* <A, E>(
   handle: Handle,
-  { call, outputTokens, thinkingTokens = 0, patienceMs = patienceOf({}) }: OwnModel,
-  onUsage: (usage: Usage) => void,
+  { call, outputTokens, thinkingTokens = 0, streams, patienceMs = patienceOf({}) }: OwnModel,
   work: Effect.Effect<A, E>,
+  onUsage?: (usage: Usage) => void,
 ) {
-  if (handle.given.maintenance !== undefined) return yield* work;
+  if (handle.given.maintenance === false || handle.maintainer?.background) return yield* work;
   const maintainer: Maintainer = {
     model: {
       format: handle.format.name,
@@ -63,7 +67,7 @@ export const withOwnModel = Effect.fnUntraced(function* <A, E>(
     narrativeTokens: NARRATIVE_TOKENS,
     outputTokens: Math.max(outputTokens || UNCAPPED, outputFor(NARRATIVE_TOKENS, thinkingTokens)),
     paged: false,
-    patienceMs,
+    patienceMs: streams ? patienceMs : Math.max(patienceMs, UNSTREAMED_PATIENCE_MS),
     limits: { maxLoopSteps: MOST_CALLS },
     scope: yield* Effect.scope,
     running: new Map(),

@@ -49,9 +49,11 @@ export interface HostRequest extends Omit<ConversationOptions, "format">, Pick<L
 export interface HostModel {
   readonly name: string;
   /** Any of the request's own fields that can hold a cache marker. */
-  readonly fields?: object;
-  /** How to have it write a narrative, and who hears what that spent. Both are let go when the call ends. */
-  readonly narrator?: { readonly own: OwnModel; onUsage(usage: Usage): void };
+  readonly fields?: object | undefined;
+  /** How to have it write a narrative. It is let go when the call ends. */
+  readonly own: OwnModel;
+  /** Hears what each call for a narrative spent. */
+  readonly onUsage?: (usage: Usage) => void;
 }
 
 /** One round's request. A call has several if the model uses the engine's tools, or after an overflow. */
@@ -205,8 +207,7 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
       const isStranded = session.hasUndelivered || session.history.length < requests.before.length;
       return isStranded ? branch.close : Effect.sync(() => warm.put(keyOfSession(home, session), session));
     });
-    const { own, onUsage = () => {} } = model?.narrator ?? {};
-    return yield* Effect.ensuring(own ? withOwnModel(handle, own, onUsage, exchange) : exchange, release);
+    return yield* Effect.ensuring(model ? withOwnModel(handle, model.own, exchange, model.onUsage) : exchange, release);
   });
 
   return { call };

@@ -35,6 +35,6 @@ export const callModel = Effect.fnUntraced(function* <E>(
   handle.settings = { ...handle.settings, prices: yield* pricesFor(name, marked, handle.given.prices) };
   useModel(handle, name);
   const spent: Usage[] = [];
-  const reply = yield* withOwnModel(handle, own, (usage) => spent.push(usage), managedCall(handle, options, send));
+  const reply = yield* withOwnModel(handle, own, managedCall(handle, options, send), (usage) => spent.push(usage));
   return { ...reply, usage: sumUsage([reply.usage, ...spent]) };
 });

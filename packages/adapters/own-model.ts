@@ -1,0 +1,60 @@
+import * as Effect from "effect/Effect";
+import type { Json, JsonObject } from "../protocol/json.ts";
+import type { OwnModel } from "../runtime/maintenance/own-model.ts";
+import { classifyThrown } from "../runtime/model/host-transport.ts";
+import { type Delta, ModelFailure } from "../runtime/model/model.ts";
+import type { Items } from "../runtime/reconcile/host-form.ts";
+import type { Format } from "../wire/format.ts";
+import { fault } from "../wire/stream/fault.ts";
+import { isCutOff } from "./cut-off.ts";
+
+export interface Answer<Response> {
+  /** As the framework would have been given it. */
+  readonly response: Response;
+  readonly items: Items;
+  readonly usage: Json | undefined;
+  /** Why it ended, in the framework's words and the provider's, as far as they are known. */
+  readonly reasons: readonly unknown[];
+}
+
+/** A call for a narrative. It has the step's own settings, less any that would stand in the way of prose. */
+export interface NarrativeCall {
+  /** The fields that carry the view. */
+  readonly view: JsonObject;
+  readonly forbidsTools: boolean;
+  /** Undefined if the step has no cap of its own. */
+  readonly maxOutputTokens: number | undefined;
+  readonly signal: AbortSignal;
+  onDelta(delta: Delta): void;
+}
+
+/** A framework's model, as one step has it. */
+export interface StepModel<Response> {
+  /** "" if the framework does not tell. */
+  readonly name: string;
+  /** Any of the step's settings that can hold a cache marker. */
+  readonly fields?: object | undefined;
+  readonly outputTokens?: number | undefined;
+  readonly streams: boolean;
+  /** Calls it once, and shows nothing of that to the framework's stream or history. */
+  narrate(call: NarrativeCall): Promise<Answer<Response>>;
+}
+
+export const failureOf = (cause: unknown, body: JsonObject): ModelFailure =>
+  new ModelFailure({ ...classifyThrown("openai-chat", cause), request: { body }, cause });
+
+export function ownModelOf(format: Format, { narrate, outputTokens, streams }: StepModel<unknown>): OwnModel {
+  const call: OwnModel["call"] = Effect.fnUntraced(function* (body, { maxOutputTokens, onDelta = () => {} } = {}) {
+    const { tool_choice, ...view } = body;
+    const answer = yield* Effect.tryPromise({
+      try: (signal) => narrate({ view, forbidsTools: tool_choice !== undefined, maxOutputTokens, signal, onDelta }),
+      catch: (cause) => failureOf(cause, body),
+    });
+    const usage = format.usage(answer.usage);
+    if (!answer.reasons.some(isCutOff)) return { items: answer.items, usage, rawUsage: answer.usage, body: {} };
+    const mayHelp = outputTokens !== undefined && format.read(answer.items).text.trim() === "";
+    const why = fault(mayHelp ? "reasoning_used_output" : "reply_cut_off", "The reply was cut off");
+    return yield* new ModelFailure({ ...why, request: { body }, usage });
+  });
+  return { call, outputTokens, streams };
+}

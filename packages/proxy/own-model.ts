@@ -1,0 +1,40 @@
+import * as Effect from "effect/Effect";
+import { type JsonObject, stringIn } from "../protocol/json.ts";
+import { thinkingBudgetIn } from "../runtime/maintenance/options.ts";
+import type { OwnModel } from "../runtime/maintenance/own-model.ts";
+import { makeModel } from "../runtime/model/make-model.ts";
+import { ModelFailure } from "../runtime/model/model.ts";
+import { outputCapOf } from "../runtime/model/options.ts";
+import { fault } from "../wire/stream/fault.ts";
+import { proseFields } from "../wire/tool-choice.ts";
+import type { Endpoint } from "./endpoints/endpoint.ts";
+import { headersToSend, type Visit } from "./upstream.ts";
+
+/** The upstream, reached with this client's headers and fields so that its cache is shared. The client sees nothing. */
+export function clientModel(
+  { request, target }: Visit,
+  endpoint: Endpoint,
+  body: JsonObject,
+  dialect: string | undefined,
+): OwnModel {
+  const { format: api } = endpoint.form;
+  const call: OwnModel["call"] = Effect.fnUntraced(function* (view, terms) {
+    // Under the client's idempotency key, its own request could be answered with the narrative.
+    const sent = Object.entries(headersToSend(request.headers, "idempotency-key"));
+    const headers = Object.fromEntries(sent.map(([name, value]) => [name, String(value)]));
+    const model = yield* Effect.mapError(
+      makeModel({ api, baseUrl: target.href, model: stringIn(body.model) || "default", headers, retries: 0 }),
+      () =>
+        new ModelFailure({ ...fault("rejected", "The client's headers cannot be sent again"), request: { body: {} } }),
+    );
+    // It streams if the client does, since some servers take only one way.
+    const fields = { stream_options: null, ...body, stream: body.stream === true, ...proseFields(body) };
+    return yield* model.call(endpoint.withView(fields, view, dialect), terms);
+  });
+  return {
+    call,
+    streams: body.stream === true,
+    outputTokens: outputCapOf(api, { body }),
+    thinkingTokens: thinkingBudgetIn(body),
+  };
+}
