@@ -1,19 +1,17 @@
 import type { EventOf } from "../protocol/events.ts";
 import type { RoundItem } from "../protocol/items.ts";
-import { BrokenLog, type State, type Window, windowOf, withRecordDue, withWindow } from "./state.ts";
+import { calibration } from "./calibration.ts";
+import { BrokenLog, type State, windowOf, withRecordDue, withWindow } from "./state.ts";
 
 type Message = EventOf<"message">;
 
 const WORDS_KEPT = 1000;
 const INTERRUPTIONS_KEPT = 64;
-/** No tokenizer differs from ours by more; a larger ratio comes from something that a rewrite may remove. */
-const LARGEST_SCALE = 2.5;
-/** A template's fixed tokens would pass for a large ratio in a short request, so this much of the budget counts as agreed on. */
-const AGREED_SHARE = 1 / 32;
 
 /** `apply` for a message, whose id is `state.seq`. */
 export function applyMessage(before: State, message: Message): State {
-  const state = message.running ? { ...before, running: message.running } : before;
+  const noted = message.media ? withWindow(before, message.window, () => ({ lastMedia: before.seq })) : before;
+  const state = message.running ? { ...noted, running: message.running } : noted;
   if (message.place === "prompt") {
     const { ids, tokens } = state.system;
     return { ...state, system: { ids: [...ids, state.seq], tokens: tokens + message.tokens } };
@@ -66,26 +64,17 @@ function startRound(state: State, message: Message): State {
     visit: seenThrough > state.visit.seq ? { ...state.visit, round: undefined } : state.visit,
     answeredThrough: final ? seenThrough : state.answeredThrough,
   };
-  const { items, rewrittenAt, roundsSinceCheckpoint } = windowOf(state, window);
+  const { items, rewrittenAt, steps } = windowOf(state, window);
   const overtaken = (items.at(-1)?.id ?? 0) > seenThrough;
   const voided = overtaken || Math.max(rewrittenAt, state.setupAt) > seenThrough;
   const round: RoundItem = { kind: "round", id, tokens, results: [], ...(voided && { voided }) };
-  const placed = withWindow(started, window, () => ({
+  const placed = withWindow(started, window, (before) => ({
     items: [...items, round],
-    roundsSinceCheckpoint: roundsSinceCheckpoint + 1,
-    ...calibration(message),
+    steps: steps + 1,
+    ...calibration(before, message),
   }));
   // A reply that never saw the newest message must not end the view: the record says what is still open.
   return overtaken && final ? withRecordDue(placed, window) : placed;
-}
-
-function calibration({ basis, usage }: Message): Partial<Window> {
-  if (!basis || !usage || basis.estimate === 0) return {};
-  // A count below ours is not believed: some servers truncate silently and report what was left.
-  const reported = Math.max(usage.input, basis.estimate);
-  const { seq, estimate, budget = 0 } = basis;
-  const ratio = (reported + budget * AGREED_SHARE) / (estimate + budget * AGREED_SHARE);
-  return { measured: { seq, estimate, reported }, scale: Math.min(LARGEST_SCALE, ratio) };
 }
 
 function addResult(state: State, message: Message): State {

@@ -14,7 +14,8 @@ import {
 } from "./state.ts";
 
 const DELETIONS_REMEMBERED = 32;
-const FOLDS_REMEMBERED = 16;
+const FOLDS_REMEMBERED = 64;
+const RESULTS_REMEMBERED = 256;
 
 /** The state after one more event. It reads nothing else, so a log always gives the same state. */
 export function apply(previous: State, event: Event): State {
@@ -53,12 +54,8 @@ export function apply(previous: State, event: Event): State {
       const others = memoryOf(state, event.owner).locked.filter((key) => key !== event.key);
       return withMemory(state, event.owner, { locked: event.locked ? [...others, event.key] : others });
     }
-    case "folded": {
-      const fold = event.by === "engine" ? [{ id: seq, tokens: event.sourceTokens }] : [];
-      return withWindow(state, event.window, ({ recentFolds }) => ({
-        recentFolds: [...recentFolds, ...fold].slice(-FOLDS_REMEMBERED),
-      }));
-    }
+    case "folded":
+      return applyFold(state, event);
     case "unfolded":
       return withWindow(state, event.window, ({ recentFolds }) => ({
         recentFolds: recentFolds.filter(({ id }) => id !== event.fold),
@@ -72,7 +69,6 @@ export function apply(previous: State, event: Event): State {
     case "checkpointed":
       return withWindow(withCheckpointRequest(state, event.window, false), event.window, () => ({
         checkpoint: { id: seq, coveredThrough: event.coveredThrough },
-        roundsSinceCheckpoint: 0,
         baseAt: seq,
         narration: undefined,
       }));
@@ -81,6 +77,16 @@ export function apply(previous: State, event: Event): State {
     default:
       return state;
   }
+}
+
+function applyFold(state: State, event: EventOf<"folded">): State {
+  const fold = event.by === "engine" ? [{ id: state.seq, tokens: event.sourceTokens }] : [];
+  return withWindow(state, event.window, ({ recentFolds, hiddenResults, narration }) => ({
+    recentFolds: [...recentFolds, ...fold].slice(-FOLDS_REMEMBERED),
+    hiddenResults: [...hiddenResults, ...(event.results ?? [])].slice(-RESULTS_REMEMBERED),
+    ...(event.narrative && { baseAt: state.seq }),
+    narration: event.narrative || narration?.status === "failed" ? undefined : narration,
+  }));
 }
 
 function applyNote(state: State, { window, kind, tokens, attached }: EventOf<"noted">): State {
@@ -96,7 +102,7 @@ function applyEntry(state: State, { window: id, goal, handoff, round }: EventOf<
   if (id === state.active) return activate(state, id, { ...state.visit, handoff: handoff ?? state.visit.handoff });
   const visit = { seq: state.seq, handoff, round };
   if (!findWindow(state, id)) {
-    const window = { ...newWindow(id, goal ?? "", windowOf(state).scale), parent: state.active };
+    const window = { ...newWindow(id, goal ?? "", windowOf(state)), parent: state.active };
     const made = { ...state, windows: state.windows.concat(window), windowIds: state.windowIds.concat(id) };
     return activate(made, id, visit);
   }

@@ -4,6 +4,7 @@ import type { JsonObject } from "../protocol/json.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import { without } from "./apply-message.ts";
 import { isRound } from "./items.ts";
+import { repeatsIn } from "./repeats.ts";
 import { eventAt, type Scene } from "./scene.ts";
 import { shape, usualPreview } from "./shape.ts";
 import { type State, unansweredCalls, windowOf } from "./state.ts";
@@ -25,6 +26,7 @@ const base = (window: string, { raw, content, pinned }: Message): MessageEvent =
   raw,
   tokens: messageTokens(content),
   ...(pinned && { pinned }),
+  ...(content.mediaTokens > 0 && content.role !== "assistant" && { media: true }),
 });
 
 /** System messages that come before all others are the prompt. A later one stays in its place, unless it repeats that. */
@@ -84,11 +86,11 @@ export function resultEvent(scene: Scene, message: Message, scoped: boolean): Me
   const hasNoRound = answers.length === 0 && window.items.findLast(isRound)?.id !== state.round?.id;
   if (hasNoRound) return { ...event, place: "log" };
   if (settings.tools !== "all" && !state.managed) return event;
-  // Only what comes before the result may be pointed at, and a note may have come after its round.
-  const before = window.items.slice(0, window.items.findLastIndex(isRound) + 1);
-  const incoming = { id: state.seq + 1, content, tokens: event.tokens };
-  const { tokens, cuts } = shape(scene, incoming, before, usualPreview(scene, window));
-  return cuts ? { ...event, shown: { tokens, cuts } } : event;
+  const calls = state.round ? scene.content(state.round.id).calls : [];
+  const repeats = repeatsIn(window, calls, content);
+  const incoming = { id: state.seq + 1, content, tokens: event.tokens, repeats, isPinned: message.pinned === true };
+  const { tokens, cuts } = shape(scene, incoming, calls, usualPreview(scene, window));
+  return { ...event, ...(repeats.length > 0 && { repeats }), ...(cuts && { shown: { tokens, cuts } }) };
 }
 
 /** The engine's own answer to a call in the newest round. */

@@ -7,7 +7,7 @@ import { isWhole, quotesText } from "./quotes.ts";
 import { currentSystem, currentTools, eventAt, type Scene } from "./scene.ts";
 import { shownTexts } from "./shape.ts";
 import { type Window, windowOf } from "./state.ts";
-import { stubText } from "./stubs.ts";
+import { stubOf, stubText } from "./stubs.ts";
 import { promptFor, toolSpecs } from "./tools.ts";
 
 /** Items and results never change, so each is rendered once. */
@@ -57,7 +57,7 @@ function partOf(scene: Scene, item: Exclude<Item, RoundItem>): ViewPart {
     }
     case "fold":
     case "checkpoint": {
-      const text = stubText(scene.settings.texts, item.kind, eventAt(scene, id, "folded", "checkpointed"));
+      const text = stubText(scene.settings.texts, item.kind, stubOf(scene, item));
       return { kind: item.kind, id, text };
     }
     default:

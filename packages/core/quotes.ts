@@ -2,18 +2,16 @@ import type { Event } from "../protocol/events.ts";
 import { messageId, rangeId } from "../protocol/ids.ts";
 import type { Item, Quote, QuotesItem } from "../protocol/items.ts";
 import { neutralise, tagged } from "./fence.ts";
-import { engineTextTokens } from "./pressure.ts";
+import { isWords } from "./items.ts";
+import { engineTextTokens, tokensOf } from "./pressure.ts";
 import { eventAt, missedWords, type Scene, serves } from "./scene.ts";
 import { sliceText } from "./slice.ts";
 import { liveRequest, type Window, windowOf } from "./state.ts";
-import { countTokens, lengthWithin, sum } from "./tokens.ts";
+import { sum } from "./tokens.ts";
+import { excessOf, fit } from "./user-share.ts";
 
 type Range = NonNullable<QuotesItem["collapsed"]>;
-type Quoted = Pick<QuotesItem, "quotes" | "collapsed">;
-
-const SHARE_OF_BUDGET = 1 / 8;
-const LABEL_TOKENS = 10;
-const SHORTEST_CLIP = 60;
+export type Quoted = Pick<QuotesItem, "quotes" | "collapsed">;
 
 /** Quotes the user's messages that a window has missed, and then those in `more`. */
 export function catchUp(scene: Scene, window = windowOf(scene.state), more: readonly number[] = []): Event[] {
@@ -21,8 +19,8 @@ export function catchUp(scene: Scene, window = windowOf(scene.state), more: read
   const missed = missedWords(state, window).concat(more);
   const dropped = { first: window.heardThrough + 1, last: state.wordsDroppedThrough };
   if (missed.length === 0) return [];
-  const quoted = fit(scene, window, missed, dropped.last >= dropped.first ? [dropped] : []);
-  return [{ type: "caught_up", window: window.id, item: quotesItem(scene, state.seq + 1, quoted) }];
+  const words = quoted(scene, window, missed, dropped.last >= dropped.first ? [dropped] : []);
+  return [{ type: "caught_up", window: window.id, item: quotesItem(scene, state.seq + 1, words) }];
 }
 
 /** What must stay in view of the user's words when `items` leave it, with the reply that the live request answers. */
@@ -37,7 +35,7 @@ export function wordsIn(scene: Scene, window: Window, items: readonly Item[]): Q
     return item.id === reply && scene.content(reply).text ? [reply, ...asides] : asides;
   });
   const ranges = items.flatMap((item) => (item.kind === "quotes" && item.collapsed ? [item.collapsed] : []));
-  return fit(
+  return quoted(
     scene,
     window,
     [...new Set(ids)].sort((a, b) => a - b),
@@ -46,9 +44,9 @@ export function wordsIn(scene: Scene, window: Window, items: readonly Item[]): Q
 }
 
 /** The item for these quotes, or none if there is nothing to say. It takes its place by its first message. */
-export function quotesItems(scene: Scene, quoted: Quoted): QuotesItem[] {
-  const id = quoted.quotes[0]?.id ?? quoted.collapsed?.first;
-  return id === undefined ? [] : [quotesItem(scene, id, quoted)];
+export function quotesItems(scene: Scene, words: Quoted): QuotesItem[] {
+  const id = words.quotes[0]?.id ?? words.collapsed?.first;
+  return id === undefined ? [] : [quotesItem(scene, id, words)];
 }
 
 const quotesItem = (scene: Scene, id: number, { quotes, collapsed }: Quoted): QuotesItem => ({
@@ -78,70 +76,24 @@ export function quotesText(scene: Scene, { quotes, collapsed }: Quoted): string 
   return tagged("user", entries.map(({ text }) => text).join("\n\n"));
 }
 
-interface Candidate {
-  readonly id: number;
-  readonly label: Quote["label"];
-  readonly tokens: number;
-}
-
-function candidate(scene: Scene, id: number, isRequest: boolean): Candidate {
-  const { role, tokens } = eventAt(scene, id, "message");
-  const label = id <= scene.state.answeredThrough ? "answered" : "open";
-  if (role === "user") return { id, tokens, label };
-  const other = role === "assistant" ? "reply" : "aside";
-  return { id, label: isRequest ? label : other, tokens: countTokens(scene.content(id).text) };
-}
-
-/** Fits messages to their share of the budget: the longest are clipped first, then the oldest collapse. */
-function fit(scene: Scene, window: Window, ids: readonly number[], ranges: readonly Range[]): Quoted {
-  const { opening } = scene.state;
-  const live = liveRequest(scene.state, window)?.id;
-  const share = Math.floor((scene.settings.budget * SHARE_OF_BUDGET) / window.scale);
-  // A user may break in with a new request beside a tool's result.
-  const breakIn = ids.findLast((id) => id > (live ?? 0) && eventAt(scene, id, "message").aside);
-  const isLive = (id: number): boolean => id === live || id === breakIn;
-  const all = ids.map((id) => candidate(scene, id, isLive(id)));
-  const isEarlier = ({ id, label }: Candidate): boolean => !isLive(id) && id !== opening && label !== "reply";
-  const openingTokens = opening === live ? 0 : (all.find(({ id }) => id === opening)?.tokens ?? 0);
-  const room = Math.max(share / 2, share - openingTokens);
-
-  const dropped = firstToCollapse(all.filter(isEarlier), room);
-  const kept = all.filter(({ id }) => !dropped.has(id));
-  const cap = largestCap(kept.filter(isEarlier), room);
-  const quotes = kept.map((message): Quote => {
-    const { id, label, tokens } = message;
-    const most = isEarlier(message) ? cap : share;
-    if (isLive(id) || tokens <= most) return { id, label };
-    return { id, label, keep: lengthWithin(scene.content(id).text, most - LABEL_TOKENS) };
-  });
+/** Fits messages to their share of the budget. Those that are dropped join the `ranges` that were before. */
+function quoted(scene: Scene, window: Window, ids: readonly number[], ranges: readonly Range[]): Quoted {
+  const { quotes, dropped } = fit(scene, window, ids);
   const hidden = [...dropped, ...ranges.flatMap(({ first, last }) => [first, last])].sort((a, b) => a - b);
   const [first, last] = [hidden[0], hidden.at(-1)];
   return { quotes, collapsed: first && last ? { first, last } : undefined };
 }
 
-const costAt = (cap: number, { tokens }: Candidate): number => LABEL_TOKENS + Math.min(cap, tokens);
-
-/** Those that do not fit even when clipped. Asides go before the user's own messages. */
-function firstToCollapse(messages: readonly Candidate[], room: number): Set<number> {
-  const inOrder = messages.toSorted((a, b) => Number(b.label === "aside") - Number(a.label === "aside"));
-  let excess = sum(messages.map((message) => costAt(SHORTEST_CLIP, message))) - room;
-  const dropped = new Set<number>();
-  for (const message of inOrder) {
-    if (excess <= 0) break;
-    dropped.add(message.id);
-    excess -= costAt(SHORTEST_CLIP, message);
-  }
-  return dropped;
-}
-
-/** The size to which the longest must be clipped for all to fit. */
-function largestCap(messages: readonly Candidate[], room: number): number {
-  const sizes = messages.map(({ tokens }) => tokens).sort((a, b) => a - b);
-  let left = room - LABEL_TOKENS * sizes.length;
-  for (const [at, size] of sizes.entries()) {
-    const evenShare = Math.floor(left / (sizes.length - at));
-    if (size > evenShare) return Math.max(SHORTEST_CLIP, evenShare);
-    left -= size;
-  }
-  return Number.POSITIVE_INFINITY;
+/** What fitting the user's messages to their share would take off a window's view, roughly. */
+export function excessUserTokens(scene: Scene, window: Window): number {
+  const words = window.items.filter(isWords);
+  const whole = words.flatMap((item): { id: number }[] =>
+    item.kind === "quotes" ? item.quotes.filter(({ keep }) => keep === undefined) : [item],
+  );
+  return excessOf(
+    scene,
+    window,
+    whole.map(({ id }) => id),
+    tokensOf(words),
+  );
 }

@@ -1,59 +1,49 @@
-import { boundary } from "./slice.ts";
+import type { Call, Content } from "../protocol/content.ts";
+import type { EventOf } from "../protocol/events.ts";
+import type { Item } from "../protocol/items.ts";
+import { isRound } from "./items.ts";
+import type { Scene } from "./scene.ts";
+import type { Window } from "./state.ts";
 
-/** A text's lines, with where each distinctive one first stands. */
-export interface LineIndex {
-  readonly lines: readonly string[];
-  readonly firstAt: ReadonlyMap<string, number>;
+const BRIEF_LENGTH = 400;
+const LONGEST_KEY = 300;
+/** A model words these anew each time, and they do not change what the call does. */
+const COMMENTARY = /,?\s*"(?:description|explanation|justification|reason)"\s*:\s*"(?:[^"\\]|\\.)*"/g;
+
+export const isBrief = (text: string): boolean => text.length <= BRIEF_LENGTH;
+
+/** What two calls have in common if they are the same call. Undefined for one too long to be a mere look-up. */
+export function callKey({ name, arguments: json }: Call): string | undefined {
+  if (json.length > LONGEST_KEY * 2) return undefined;
+  const key = `${name} ${json
+    .replace(COMMENTARY, "")
+    .replace(/\s*([{},:])\s*/g, "$1")
+    .replace("{,", "{")}`;
+  return key.length <= LONGEST_KEY ? key : undefined;
 }
 
-/** The range `[from, to)` of a text. */
-export interface Repeat {
-  readonly from: number;
-  readonly to: number;
-}
+const keyFor = (calls: readonly Call[], callId: string): string | undefined => {
+  const call = calls.find(({ id }) => id === callId);
+  return call && callKey(call);
+};
 
-/** A pointer costs about twenty tokens and some of the reader's attention. */
-const SHORTEST_REPEAT = 150;
-const SHORTEST_ANCHOR = 12;
-const ANCHOR_SHOWN = 80;
+/** The long results in these items, by their calls. */
+export const longResultsIn = (scene: Scene, items: readonly Item[]): NonNullable<EventOf<"folded">["results"]> =>
+  items.filter(isRound).flatMap((round) =>
+    round.results.flatMap(({ id }) =>
+      scene.content(id).results.flatMap(({ callId, text }) => {
+        const call = isBrief(text) ? undefined : keyFor(scene.content(round.id).calls, callId);
+        return call === undefined ? [] : [{ call, id }];
+      }),
+    ),
+  );
 
-export function lineIndex(text: string): LineIndex {
-  const lines = text.length < SHORTEST_REPEAT ? [] : text.split("\n");
-  const firstAt = new Map<string, number>();
-  for (const [at, line] of lines.entries()) {
-    if (line.length >= SHORTEST_ANCHOR && !firstAt.has(line)) firstAt.set(line, at);
-  }
-  return { lines, firstAt };
-}
-
-/** Runs of lines that stand verbatim in a source. A run's start is left out of it, for the reader to find it by. */
-export function findRepeats(text: string, sources: () => readonly LineIndex[]): Repeat[] {
-  if (text.length < SHORTEST_REPEAT) return [];
-  const candidates = sources().filter(({ firstAt }) => firstAt.size > 0);
-  const lines = text.split("\n");
-  const repeats: Repeat[] = [];
-  let offset = 0;
-  for (let at = 0; at < lines.length; ) {
-    const matched = longestRun(lines, at, candidates);
-    const run = lines.slice(at, at + Math.max(1, matched));
-    const from = boundary(text, offset + Math.min((run[0]?.length ?? 0) + 1, ANCHOR_SHOWN));
-    offset += run.reduce((length, line) => length + line.length + 1, 0);
-    if (matched > 0 && offset - from > SHORTEST_REPEAT) repeats.push({ from, to: offset - 1 });
-    at += run.length;
-  }
-  return repeats;
-}
-
-function longestRun(lines: readonly string[], at: number, sources: readonly LineIndex[]): number {
-  const anchor = lines[at] ?? "";
-  if (anchor.length < SHORTEST_ANCHOR) return 0;
-  let longest = 0;
-  for (const source of sources) {
-    const start = source.firstAt.get(anchor);
-    if (start === undefined) continue;
-    let length = 1;
-    while (at + length < lines.length && lines[at + length] === source.lines[start + length]) length++;
-    longest = Math.max(longest, length);
-  }
-  return longest;
-}
+/** The results in a message whose calls were made before, with the id of the earlier result, which is hidden. */
+export const repeatsIn = ({ hiddenResults }: Window, calls: readonly Call[], { results }: Content) =>
+  hiddenResults.length === 0
+    ? []
+    : results.flatMap(({ callId }, result) => {
+        const key = keyFor(calls, callId);
+        const earlier = hiddenResults.findLast(({ call }) => call === key);
+        return earlier ? [{ result, of: earlier.id }] : [];
+      });

@@ -1,7 +1,8 @@
+import { dequal } from "dequal/lite";
 import type { EventOf, RewriteReason } from "../protocol/events.ts";
 import type { Item } from "../protocol/items.ts";
 import { isRound, voided } from "./items.ts";
-import { estimateOf, scaled, sizeOf } from "./pressure.ts";
+import { expectedSize, sizeOf } from "./pressure.ts";
 import type { Scene } from "./scene.ts";
 import { type PreviewRule, reshape, usualPreview } from "./shape.ts";
 import { type Window, windowOf } from "./state.ts";
@@ -24,31 +25,32 @@ const isSame = (item: Item, old: Item | undefined): boolean =>
 
 /**
  * The event that turns a window's view into `items`. Their common start is kept as it is. After it, earlier state
- * records go, results are shaped again and reasoning is void. A `preview` rule reshapes from the first result on.
+ * records go, results are shaped again and reasoning is void. `reshaping` starts that earlier, if a result changes.
  */
 export function rewrite(
   scene: Scene,
   window: Window,
   reason: RewriteReason,
   items: readonly Item[],
-  preview?: PreviewRule,
+  reshaping?: { readonly preview: PreviewRule; readonly from: number },
 ): Rewritten {
-  const differs = items.findIndex((item, at) => !isSame(item, window.items[at]) || (preview && isRound(item)));
+  const { preview = usualPreview(scene, window), from = Infinity } = reshaping ?? {};
+  const isReshaped = (item: Item): boolean => isRound(item) && !dequal(item, reshape(scene, item, preview));
+  const differs = items.findIndex((item, at) => !isSame(item, window.items[at]) || (at >= from && isReshaped(item)));
   const keep = differs < 0 ? items.length : differs;
   const kept = items.slice(0, keep);
-  const moved = items
+  const rest = items
     .slice(keep)
     .filter((item) => item.kind !== "record")
-    .map(voided);
-  const rest = reshape(scene, kept, moved, preview ?? usualPreview(scene, window));
+    .map((item) => reshape(scene, voided(item), preview));
   const before = sizeOf(scene.state, window);
-  const after = scaled(window, estimateOf(scene.state, [...kept, ...rest]));
+  const after = expectedSize(scene.state, window, [...kept, ...rest]);
   return rewritten(scene, window, { reason, keep, items: rest, before, after });
 }
 
 /** The rewrite that a new system prompt or new tools amount to. `before` is the request's size under the old ones. */
 export function setupRewrite(scene: Scene, window: Window, before: number): Rewritten {
-  const after = scaled(window, estimateOf(scene.state, window.items));
+  const after = expectedSize(scene.state, window, window.items);
   return rewritten(scene, window, { reason: "setup", keep: window.items.length, items: [], before, after });
 }
 

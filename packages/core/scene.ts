@@ -7,6 +7,7 @@ import type { KeepRules } from "../protocol/keep.ts";
 import type { Prices } from "../protocol/prices.ts";
 import { apply } from "./apply.ts";
 import { eventsOfItem } from "./items.ts";
+import type { Policy } from "./policy.ts";
 import { BrokenLog, findWindow, type State, type Window } from "./state.ts";
 import type { Texts } from "./texts.ts";
 
@@ -16,6 +17,7 @@ export interface Settings {
   readonly tools: ToolMode;
   readonly prices: Prices;
   readonly keep: KeepRules;
+  readonly policy: Policy;
   readonly texts: Texts;
 }
 
@@ -31,7 +33,7 @@ export interface Scene {
   content(seq: number): Content;
 }
 
-export const defaultBudget = (contextLimit: number): number => Math.min(64_000, Math.floor(contextLimit * 0.7));
+export const defaultBudget = (contextLimit: number): number => Math.min(150_000, Math.floor(contextLimit * 0.7));
 
 /** The budget that hides as little as can be. It leaves room for the error in a count. */
 export const fullBudget = (contextLimit: number): number => Math.ceil(contextLimit * 0.9);

@@ -1,10 +1,11 @@
-import type { Content } from "../protocol/content.ts";
+import type { Call, Content } from "../protocol/content.ts";
+import type { EventOf } from "../protocol/events.ts";
 import { messageId } from "../protocol/ids.ts";
 import type { Cut, Item, ShownResult } from "../protocol/items.ts";
 import { neutralise } from "./fence.ts";
-import { memoised } from "./memoised.ts";
+import { keepRuleOf } from "./pins.ts";
 import { budgetOf } from "./pressure.ts";
-import { findRepeats, type LineIndex, lineIndex } from "./repeats.ts";
+import { isBrief } from "./repeats.ts";
 import { eventAt, type Scene, serves } from "./scene.ts";
 import type { Window } from "./state.ts";
 import { countTokens, lengthWithin, messageTokens } from "./tokens.ts";
@@ -13,14 +14,18 @@ import { countTokens, lengthWithin, messageTokens } from "./tokens.ts";
 export interface PreviewRule {
   readonly over: number;
   readonly keep: number;
+  /** The ids of calls whose results get the shortest preview. */
+  readonly clip?: ReadonlySet<string>;
 }
+
+export const CLIPPED: PreviewRule = { over: 400, keep: 120 };
 
 export function usualPreview({ settings }: Scene, window: Window): PreviewRule {
   const budget = budgetOf(settings, window);
   return { over: budget / 4, keep: budget / 8 };
 }
 
-const cutMarker = (text: string): string => `<casement-cut>${text}</casement-cut>`;
+const cutMarker = (text: string): string => `\n<casement-cut>${text}</casement-cut>\n`;
 
 /** The text of each result as the model sees it. */
 export function shownTexts({ results }: Content, cuts: readonly Cut[] = []): string[] {
@@ -37,70 +42,56 @@ export function shownTexts({ results }: Content, cuts: readonly Cut[] = []): str
   });
 }
 
-const indexes = new WeakMap<ShownResult, LineIndex[]>();
-
-/** Without a bound, each of thousands of parallel results would be compared with all before it. */
-const RESULTS_COMPARED = 128;
-
-/** What a pointer may point at: the host's newest results, as these items show them. */
-function sourcesIn(scene: Scene, items: readonly Item[]): LineIndex[] {
-  const results = items.flatMap((item) => (item.kind === "round" ? item.results.slice(-RESULTS_COMPARED) : []));
-  const sources: LineIndex[] = [];
-  for (const result of results.slice(-RESULTS_COMPARED)) {
-    const index = memoised(indexes, result, () => {
-      const fromHost = eventAt(scene, result.id, "message").origin === "host";
-      return fromHost ? shownTexts(scene.content(result.id), result.cuts).map(lineIndex) : [];
-    });
-    for (const source of index) sources.push(source);
-  }
-  return sources.slice(-RESULTS_COMPARED);
-}
-
-export interface Incoming {
+export interface Incoming extends Pick<EventOf<"message">, "tokens" | "repeats"> {
   readonly id: number;
   readonly content: Content;
-  readonly tokens: number;
+  readonly isPinned: boolean;
 }
 
-/** How a host's tool message is shown after the items `before` it: oversized results previewed, repeats pointed at. */
-export function shape(scene: Scene, message: Incoming, before: readonly Item[], rule: PreviewRule): ShownResult {
-  const { id, content, tokens } = message;
+/** How a host's answer to `calls` is shown: an oversized result as a preview, and a brief repeat with the earlier one's id. */
+export function shape(scene: Scene, message: Incoming, calls: readonly Call[], usual: PreviewRule): ShownResult {
+  const { id, content, tokens, repeats } = message;
   const { texts } = scene.settings;
-  const cuts = content.results.flatMap(({ text }, result): Cut[] => {
-    const size = content.results.length === 1 || tokens <= rule.over ? tokens - content.mediaTokens : countTokens(text);
-    if (size > rule.over) {
-      const from = lengthWithin(text, rule.keep * 0.7);
-      const to = text.length - lengthWithin(text, rule.keep * 0.3, "end");
-      const note = texts.preview(messageId(id), Math.round(size - rule.keep), serves(scene, "fold_read"));
-      return from < to ? [{ result, from, to, text: `\n${cutMarker(note)}\n` }] : [];
-    }
-    return findRepeats(text, () => sourcesIn(scene, before)).map(({ from, to }) => ({
-      result,
-      from,
-      to,
-      text: cutMarker(texts.pointer(messageId(id))),
-    }));
+  const canRead = serves(scene, "fold_read");
+  const isKept = (callId: string): boolean =>
+    message.isPinned || keepRuleOf(scene, calls.find((call) => call.id === callId)?.name ?? "") === "all";
+
+  const cuts = content.results.flatMap(({ text, callId }, result): Cut[] => {
+    // A host may answer a second read with "unchanged", which is no use to a model that has lost the first.
+    const earlier = isBrief(text) && repeats?.find((repeat) => repeat.result === result);
+    if (earlier)
+      return [
+        {
+          result,
+          from: text.length,
+          to: text.length,
+          text: cutMarker(texts.earlierResult(messageId(earlier.of), canRead)),
+        },
+      ];
+
+    const rule = usual.clip?.has(callId) ? CLIPPED : usual;
+    if (tokens <= rule.over || isKept(callId)) return [];
+    const size = content.results.length === 1 ? tokens - content.mediaTokens : countTokens(text);
+    if (size <= rule.over) return [];
+    const from = lengthWithin(text, rule.keep * 0.7);
+    const to = text.length - lengthWithin(text, rule.keep * 0.3, "end");
+    const note = texts.preview(messageId(id), Math.round(size - rule.keep), canRead);
+    return from < to ? [{ result, from, to, text: cutMarker(note) }] : [];
   });
   if (cuts.length === 0) return { id, tokens };
   const results = shownTexts(content, cuts).map((text) => ({ callId: "", text, failed: false }));
   return { id, tokens: messageTokens({ ...content, results }), cuts };
 }
 
-/** Shapes the results of `items` again for their new place, which restores text whose earlier copy is gone. */
-export function reshape(scene: Scene, kept: readonly Item[], items: readonly Item[], rule: PreviewRule): Item[] {
-  const view = [...kept];
-  for (const item of items) {
-    if (item.kind !== "round") {
-      view.push(item);
-      continue;
-    }
-    const results: ShownResult[] = [];
-    for (const result of item.results) {
-      const { origin, tokens } = eventAt(scene, result.id, "message");
-      const message = { id: result.id, tokens, content: scene.content(result.id) };
-      results.push(origin === "engine" ? result : shape(scene, message, [...view, { ...item, results }], rule));
-    }
-    view.push({ ...item, results });
-  }
-  return view.slice(kept.length);
+/** The item with its results shaped anew. */
+export function reshape(scene: Scene, item: Item, rule: PreviewRule): Item {
+  if (item.kind !== "round") return item;
+  const { calls } = scene.content(item.id);
+  const results = item.results.map((result) => {
+    const { id } = result;
+    const { origin, tokens, repeats } = eventAt(scene, id, "message");
+    const message = { id, tokens, repeats, content: scene.content(id), isPinned: scene.state.pins.includes(id) };
+    return origin === "engine" ? result : shape(scene, message, calls, rule);
+  });
+  return { ...item, results };
 }

@@ -50,7 +50,10 @@ export interface Window extends Memory {
   readonly completed?: { readonly seq: number; readonly result: string };
   readonly items: readonly Item[];
   readonly checkpoint?: { readonly id: number; readonly coveredThrough: number };
-  readonly roundsSinceCheckpoint: number;
+  /** The replies so far. */
+  readonly steps: number;
+  /** The newest long results that folds hid, by their calls. */
+  readonly hiddenResults: readonly { readonly call: string; readonly id: number }[];
   /** The engine's own newest folds, with the size of what each hid. */
   readonly recentFolds: readonly { readonly id: number; readonly tokens: number }[];
   /** When a checkpoint, or a fold or unfold by command, last changed what a narrative would have to cover. */
@@ -66,6 +69,10 @@ export interface Window extends Memory {
   readonly rewrittenAt: number;
   /** The provider's tokens for each of ours. */
   readonly scale: number;
+  /** What the provider counts beyond that: in every request, and for each message with media. */
+  readonly setupOffset: number;
+  readonly offsets: readonly { readonly id: number; readonly tokens: number }[];
+  readonly lastMedia?: number;
   /** The provider's count of the request built at `seq`, beside our estimate of it. */
   readonly measured?: { readonly seq: number; readonly reported: number; readonly estimate: number };
 }
@@ -107,23 +114,30 @@ export interface State {
 
 const emptyMemory: Memory = { revision: 0, slots: [], locked: [] };
 
-export const newWindow = (id: string, goal: string, scale: number): Window => ({
+export const newWindow = (
+  id: string,
+  goal: string,
+  { scale, setupOffset }: Pick<Window, "scale" | "setupOffset">,
+): Window => ({
   ...emptyMemory,
   id,
   goal,
   items: [],
-  roundsSinceCheckpoint: 0,
+  steps: 0,
+  hiddenResults: [],
   recentFolds: [],
   baseAt: 0,
   heardThrough: 0,
   toldThrough: 0,
   rewrittenAt: 0,
   scale,
+  setupOffset,
+  offsets: [],
 });
 
 export const initialState: State = {
   seq: 0,
-  windows: [newWindow(MAIN, "", 1)],
+  windows: [newWindow(MAIN, "", { scale: 1, setupOffset: 0 })],
   windowIds: [MAIN],
   finished: [],
   checkpointsRequested: [],

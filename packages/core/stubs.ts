@@ -2,8 +2,9 @@ import type { EventOf } from "../protocol/events.ts";
 import { foldId, messageId, rangeId } from "../protocol/ids.ts";
 import type { Fact, Item } from "../protocol/items.ts";
 import { fenced, neutralise, tagged } from "./fence.ts";
-import { foldsIn, isFoldable } from "./items.ts";
+import { foldsIn } from "./items.ts";
 import { engineTextTokens, tokensOf } from "./pressure.ts";
+import { longResultsIn } from "./repeats.ts";
 import { eventAt, type Scene, serves } from "./scene.ts";
 import type { Window } from "./state.ts";
 import type { Texts } from "./texts.ts";
@@ -24,11 +25,30 @@ export function stubText(texts: Texts, kind: "fold" | "checkpoint", { title, fac
   return tagged(kind, neutralise(lines.join("\n")));
 }
 
-/** The messages that these items show or stand for, in order. The user's own are never counted as hidden. */
+/** What an item shows of its fold or checkpoint. The last piece of a checkpoint has its title and its narrative. */
+export function stubOf(scene: Scene, item: Item): Stub {
+  const event = eventAt(scene, item.id, "folded", "checkpointed");
+  if (item.kind !== "checkpoint" || !item.span || event.type !== "checkpointed") return event;
+  const { first, last } = item.span;
+  if (last === event.coveredThrough) return { ...event, facts: event.facts.filter(({ id }) => id >= first) };
+  const facts = event.facts.filter(({ id }) => id >= first && id <= last);
+  return { title: scene.settings.texts.checkpointPiece(messageId(last)), facts };
+}
+
+/** The messages of the rounds that these items show or fold, in order. */
 export function messagesIn(scene: Scene, items: readonly Item[]): number[] {
   const own = items.flatMap((item) => (item.kind === "round" ? [item.id, ...item.results.map(({ id }) => id)] : []));
   const nested = items.flatMap(foldsIn).flatMap((id) => eventAt(scene, id, "folded").messages);
   return [...own, ...nested].sort((a, b) => a - b);
+}
+
+/** The id of the last message that these items show or stand for, or 0. */
+export function lastMessageIn(scene: Scene, items: readonly Item[]): number {
+  const lastOf = (item: Item): number => {
+    if (item.kind === "checkpoint") return item.span?.last ?? eventAt(scene, item.id, "checkpointed").coveredThrough;
+    return item.kind === "said" ? item.id : (messagesIn(scene, [item]).at(-1) ?? 0);
+  };
+  return items.reduce((last, item) => Math.max(last, lastOf(item)), 0);
 }
 
 /** The event that folds `items`. It must be the scene's next event. */
@@ -37,14 +57,15 @@ export function foldEvent(
   window: Window,
   items: readonly Item[],
   by: EventOf<"folded">["by"],
-  facts: readonly Fact[],
+  { facts, narrative }: Omit<Stub, "title">,
 ): EventOf<"folded"> {
   const { texts } = scene.settings;
-  const hidden = items.filter(isFoldable);
-  const messages = messagesIn(scene, hidden);
+  const said = items.flatMap(({ id, kind }) => (kind === "said" ? [id] : []));
+  const messages = [...messagesIn(scene, items), ...said].sort((a, b) => a - b);
   const range = rangeId(messages[0] ?? 0, messages.at(-1) ?? 0);
   const title = texts.fold(foldId(scene.state.seq + 1), range, serves(scene, "fold_read"));
-  const tokens = engineTextTokens(stubText(texts, "fold", { title, facts }));
-  const sourceTokens = tokensOf(hidden);
-  return { type: "folded", window: window.id, by, title, facts, tokens, sourceTokens, items: hidden, messages };
+  const tokens = engineTextTokens(stubText(texts, "fold", { title, facts, narrative }));
+  const results = longResultsIn(scene, items);
+  const stub = { title, facts, ...(narrative && { narrative }), tokens, sourceTokens: tokensOf(items) };
+  return { type: "folded", window: window.id, by, ...stub, items, messages, ...(results.length > 0 && { results }) };
 }

@@ -39,6 +39,10 @@ const Message = event("message", {
   answers: optional(Schema.Array(Schema.String)),
   /** Where this message changes them: the calls that have a result and may have more. */
   running: optional(Schema.Array(Schema.String)),
+  /** It holds an image, a document or the like, whose size we can only guess. */
+  media: optional(Schema.Boolean),
+  /** Its results whose calls were made before: the place of each, and the hidden message with the earlier result. */
+  repeats: optional(Schema.Array(Schema.Struct({ result: Schema.Natural, of: Seq }))),
   shown: optional(Schema.Struct({ tokens, cuts: Schema.Array(Cut) })),
   /** On a reply: the log's length when its request was built, its estimate and budget, and the provider's counts. */
   basis: optional(Schema.Struct({ seq: Seq, estimate: tokens, budget: optional(tokens) })),
@@ -47,12 +51,20 @@ const Message = event("message", {
   outcome: optional(Schema.Struct({ tool: Schema.String, code: optional(RefusalCode) })),
 });
 
-const Digest = { window, title: Schema.String, facts: Schema.Array(Fact), tokens, sourceTokens: tokens };
-
-export const Narrative = Schema.Struct({ text: Schema.String, through: Seq });
+/** A model's summary of the messages `from` one `through` another. With no `from`, it is of the whole past. */
+export const Narrative = Schema.Struct({ text: Schema.String, from: optional(Seq), through: Seq });
 export type Narrative = typeof Narrative.Type;
 
-/** How far a model has come with the narrative for a window's next checkpoint. */
+const Digest = {
+  window,
+  title: Schema.String,
+  facts: Schema.Array(Fact),
+  narrative: optional(Narrative),
+  tokens,
+  sourceTokens: tokens,
+};
+
+/** How far a model has come with the narrative for a window's next rewrite. */
 export const Narration = Schema.Union([
   /** It has read up to `offset` in message `id`, and `notes` is its narrative so far. */
   Schema.Struct({ status: Schema.Literal("reading"), id: Seq, offset: Schema.Natural, notes: Schema.String }),
@@ -93,12 +105,14 @@ export const Event = Schema.Union([
     /** What it took from the view, and the ids of all messages in that, through nested folds too. */
     items: Schema.Array(Item),
     messages: Schema.Array(Seq),
+    /** The long results that it hid, by their calls, so that a repeat of one is recognised. */
+    results: optional(Schema.Array(Schema.Struct({ call: Schema.String, id: Seq }))),
   }),
   event("unpinned", { ids: Schema.Array(Seq) }),
   event("unfolded", { window, fold: Seq }),
   event("checkpoint_requested", { window }),
   event("narrated", { window, narration: Narration }),
-  event("checkpointed", { ...Digest, coveredThrough: Seq, narrative: optional(Narrative) }),
+  event("checkpointed", { ...Digest, coveredThrough: Seq }),
   /** The view keeps its first `keep` items and continues with `items`. `before` and `after` size the whole request. */
   event("rewritten", {
     window,

@@ -3,6 +3,9 @@ import { Seq } from "./ids.ts";
 
 const sized = { id: Seq, tokens: Schema.Natural };
 
+export const Span = Schema.Struct({ first: Seq, last: Seq });
+export type Span = typeof Span.Type;
+
 /** Shows `text` in place of the UTF-16 range `[from, to)` of a message's `result`-th result. */
 export const Cut = Schema.Struct({
   result: Schema.Natural,
@@ -42,7 +45,7 @@ export const QuotesItem = Schema.Struct({
   kind: Schema.Literal("quotes"),
   ...sized,
   quotes: Schema.Array(Quote),
-  collapsed: Schema.optionalKey(Schema.Struct({ first: Seq, last: Seq })),
+  collapsed: Schema.optionalKey(Span),
 });
 export type QuotesItem = typeof QuotesItem.Type;
 
@@ -53,7 +56,9 @@ export type NoteKind = typeof NoteKind.Type;
 export const Item = Schema.Union([
   RoundItem,
   QuotesItem,
-  Schema.Struct({ kind: Schema.Literals(["said", "fold", "checkpoint"]), ...sized }),
+  Schema.Struct({ kind: Schema.Literals(["said", "fold"]), ...sized }),
+  /** With a `span`, it shows the part of the checkpoint that is about those messages. */
+  Schema.Struct({ kind: Schema.Literal("checkpoint"), ...sized, span: Schema.optionalKey(Span) }),
   Schema.Struct({ kind: NoteKind, ...sized, attached: Schema.Boolean }),
 ]);
 export type Item = typeof Item.Type;
@@ -63,5 +68,10 @@ export const Fact = Schema.Struct({
   id: Seq,
   kind: Schema.Literals(["summary", "conclusion", "remark", "call", "names", "passage"]),
   text: Schema.String,
+  /** For the policy's own use at a later checkpoint: which of its round's calls this is about, and what that worked on. */
+  call: Schema.optionalKey(Schema.Natural),
+  subject: Schema.optionalKey(Schema.String),
+  /** How much it matters, likewise. */
+  weight: Schema.optionalKey(Schema.Finite),
 });
 export type Fact = typeof Fact.Type;

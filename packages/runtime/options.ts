@@ -1,12 +1,15 @@
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
 import * as Schema from "effect/Schema";
+import type { Policy } from "../core/policy.ts";
 import { defaultBudget, type Settings } from "../core/scene.ts";
 import { defaultTexts, type Texts } from "../core/texts.ts";
+import { defaultPolicy } from "../policy/index.ts";
 import { check, checkNames, checkOptions, PositiveInt } from "../protocol/check.ts";
 import { ToolMode } from "../protocol/commands.ts";
 import { InvalidInput } from "../protocol/errors.ts";
 import { merged } from "../protocol/given.ts";
+import { objectIn } from "../protocol/json.ts";
 import { KeepRules } from "../protocol/keep.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import { DEFAULT_PRICES, GivenPrices, type Prices } from "../protocol/prices.ts";
@@ -27,6 +30,8 @@ export interface Tuning {
   readonly prices?: Partial<Prices>;
   /** The host's tools whose calls and results stay in view, by name. */
   readonly keep?: KeepRules;
+  /** Decides what is hidden, and what stubs say. Default: `defaultPolicy()`. */
+  readonly policy?: Policy;
   /** The host's tools that take `expectedWindowId`, and are refused in any other window. */
   readonly guardedTools?: readonly string[];
   /** The model that writes narratives, or `false` for none. Default: the agent's own, where the engine calls it. */
@@ -61,12 +66,20 @@ export const Name = Schema.NonEmptyString.check(Schema.isMaxLength(LIMITS.name))
 export const FormatSchema = Schema.Literals(API_NAMES);
 export const StoredFormatSchema = Schema.Literals(Object.keys(formats) as StoredFormatName[]);
 
+const DEFAULT_POLICY = defaultPolicy();
+
+function isPolicy(value: unknown): value is Policy {
+  const { plan, digest } = objectIn(value);
+  return typeof plan === "function" && typeof digest === "function";
+}
+
 const TuningSchema = Schema.Struct({
   contextLimit: PositiveInt,
   budget: Schema.optional(PositiveInt),
   tools: Schema.optional(ToolMode),
   guardedTools: Schema.optional(Schema.Array(Schema.String)),
   keep: Schema.optional(KeepRules),
+  policy: Schema.optional(Schema.declare(isPolicy, { expected: "an object with the methods plan and digest" })),
 });
 
 export const TUNING_NAMES = [...Object.keys(TuningSchema.fields), "prices", "maintenance", "texts", "onRewrite"];
@@ -78,11 +91,17 @@ export const allowOnly = (names: readonly string[], options: unknown): Effect.Ef
 export const settingsOf = (tuning: Tuning): Result.Result<Settings, InvalidInput> =>
   Result.gen(function* () {
     const checked = yield* check(TuningSchema, tuning, "options");
-    const { contextLimit, budget = defaultBudget(contextLimit), tools = "all", keep = {} } = checked;
+    const {
+      contextLimit,
+      budget = defaultBudget(contextLimit),
+      tools = "all",
+      keep = {},
+      policy = DEFAULT_POLICY,
+    } = checked;
     const prices = merged(DEFAULT_PRICES, yield* checkOptions(GivenPrices, tuning.prices ?? {}, "options.prices"));
     yield* checkNames(Object.keys(defaultTexts), tuning.texts, "options.texts");
     const texts = merged(defaultTexts, tuning.texts);
-    if (budget <= contextLimit) return { contextLimit, budget, tools, prices, keep, texts };
+    if (budget <= contextLimit) return { contextLimit, budget, tools, prices, keep, policy, texts };
     const problem = `The budget (${budget}) is larger than the context limit (${contextLimit})`;
     return yield* Result.fail(new InvalidInput({ place: "options", problem }));
   });

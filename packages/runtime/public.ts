@@ -1,9 +1,22 @@
 // What `casement` and `casement/effect` both export.
 export type { FoldSummary } from "../core/commands/reads.ts";
+export type {
+  DigestRequest,
+  Exchange,
+  MessagePart,
+  Part,
+  Plan,
+  Policy,
+  RoundPart,
+  Situation,
+  StubPart,
+} from "../core/policy.ts";
 export { defaultTexts, type Texts } from "../core/texts.ts";
+export { DEFAULT_PARAMETERS, defaultPolicy, type PolicyParameters } from "../policy/index.ts";
 export type { Archive } from "../protocol/archive.ts";
 export type { Usage } from "../protocol/content.ts";
 export { ContextOverflow, type EngineError, InvalidInput, Refused, StoreFailure } from "../protocol/errors.ts";
+export type { Fact } from "../protocol/items.ts";
 export type { KeepRules } from "../protocol/keep.ts";
 export { LIMITS } from "../protocol/limits.ts";
 export type { Prices } from "../protocol/prices.ts";

@@ -1,5 +1,5 @@
 import type { Command, HostFold } from "../../protocol/commands.ts";
-import { isWorthCompressing } from "../policy/relieve.ts";
+import { isWorthCompressing } from "../compaction/compact.ts";
 import type { Scene } from "../scene.ts";
 import { windowOf } from "../state.ts";
 import { accept, type Caller, type Decision, refuse } from "./decision.ts";

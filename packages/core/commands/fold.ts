@@ -3,27 +3,29 @@ import type { EventOf } from "../../protocol/events.ts";
 import { foldId, seqOf } from "../../protocol/ids.ts";
 import type { Item } from "../../protocol/items.ts";
 import { LIMITS } from "../../protocol/limits.ts";
-import { foldsIn, isFoldable, isRound, isWords } from "../items.ts";
+import { foldsIn, isFoldable, isHistory, isRound, isWords } from "../items.ts";
 import { stateRecord } from "../notes.ts";
+import { requiredIn } from "../pins.ts";
 import { scaled } from "../pressure.ts";
 import { quotesItems, wordsIn } from "../quotes.ts";
 import { rewrite } from "../rewrite.ts";
 import { advance, eventAt, type Scene } from "../scene.ts";
 import { unansweredCalls, type Window, windowOf } from "../state.ts";
-import { foldEvent, messagesIn } from "../stubs.ts";
+import { foldEvent, lastMessageIn, messagesIn } from "../stubs.ts";
 import { sum, textTokens } from "../tokens.ts";
 import { accept, type Caller, type Decision, refuse } from "./decision.ts";
 
 /** A fold call's name, window id and JSON, beside its summary. */
 const CALL_TOKENS = 20;
 
-/** The indexes of the rounds and folds that the command names. An open round is never among them. */
+/** The indexes of the rounds and folds that the command names. An open round is never among them, nor a pinned one. */
 function chosen(scene: Scene, window: Window, { rounds, from, to }: HostFold): number[] {
   const open = unansweredCalls(scene.state).length > 0 ? scene.state.round?.id : undefined;
   const openAt = window.items.findIndex((item) => item.id === open);
   const items = openAt < 0 ? window.items : window.items.slice(0, openAt);
+  const pinned = requiredIn(scene, window);
   const indexesOf = (test: (item: Item, at: number) => boolean): number[] =>
-    items.flatMap((item, at) => (isFoldable(item) && test(item, at) ? [at] : []));
+    items.flatMap((item, at) => (isFoldable(item) && !pinned.has(item.id) && test(item, at) ? [at] : []));
 
   if (from !== undefined || to !== undefined) {
     const [first, last] = [seqOf(from ?? "0"), to === undefined ? scene.state.seq : seqOf(to)];
@@ -48,15 +50,18 @@ export function fold(scene: Scene, command: HostFold, { round }: Caller): Decisi
 
   const id = scene.state.seq + 1;
   const range = window.items.slice(start, last + 1);
-  const summary = { id: messagesIn(scene, range)[0] ?? id, kind: "summary", text: command.summary } as const;
-  const folded = foldEvent(scene, window, range, round ? "model" : "host", [summary]);
+  const hiddenItems = indexes.flatMap((at) => window.items[at] ?? []);
+  const summary = { id: messagesIn(scene, hiddenItems)[0] ?? id, kind: "summary", text: command.summary } as const;
+  const folded = foldEvent(scene, window, hiddenItems, round ? "model" : "host", { facts: [summary] });
+  const stays = (item: Item): boolean => !hiddenItems.includes(item) && (isHistory(item) || isWords(item));
   const carried = round?.window === window.id;
   const carry = (item: Item): Item =>
     item.kind === "round" && item.id === round?.id ? { ...item, folds: [...(item.folds ?? []), id] } : item;
   const change = rewrite(scene, window, "fold", [
     ...window.items.slice(0, start),
+    ...range.filter(stays),
+    ...quotesItems(scene, wordsIn(scene, window, hiddenItems)),
     ...(carried ? [] : [{ kind: "fold", id, tokens: folded.tokens } as const]),
-    ...quotesItems(scene, wordsIn(scene, window, range)),
     ...window.items.slice(last + 1).map(carry),
   ]);
 
@@ -84,7 +89,7 @@ export function unfold(scene: Scene, id: number, folded: EventOf<"folded">): Dec
   });
   const position = (item: Item): number => {
     if (item.kind === "header") return 0;
-    if (item.kind === "checkpoint") return eventAt(scene, item.id, "checkpointed").coveredThrough;
+    if (item.kind === "checkpoint") return lastMessageIn(scene, [item]);
     return item.kind === "fold" ? (messagesIn(scene, [item])[0] ?? item.id) : item.id;
   };
   const items = [...rest, ...folded.items].sort((a, b) => position(a) - position(b));

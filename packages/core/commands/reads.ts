@@ -31,6 +31,7 @@ export function foldsOf(state: State, entries: readonly Entry[]): FoldSummary[] 
   const undone = new Set(entries.map(({ event }) => (event.type === "unfolded" ? event.fold : 0)));
   return entries.flatMap(({ seq, event }) => {
     if (event.type !== "folded" || undone.has(seq)) return [];
+    const { checkpoint } = windowOf(state, event.window);
     const last = event.messages.at(-1) ?? 0;
     return {
       id: foldId(seq),
@@ -40,7 +41,7 @@ export function foldsOf(state: State, entries: readonly Entry[]): FoldSummary[] 
       range: rangeId(event.messages[0] ?? 0, last),
       sourceTokens: event.sourceTokens,
       stubTokens: event.tokens,
-      compressed: last <= (windowOf(state, event.window).checkpoint?.coveredThrough ?? 0),
+      compressed: checkpoint !== undefined && seq < checkpoint.id && last <= checkpoint.coveredThrough,
     };
   });
 }

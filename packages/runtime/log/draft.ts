@@ -1,9 +1,9 @@
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import { apply } from "../../core/apply.ts";
-import { eventsOfItem, isRound } from "../../core/items.ts";
+import { foldsInHindsight } from "../../core/compaction/hindsight.ts";
+import { eventsOfItem } from "../../core/items.ts";
 import { memoised } from "../../core/memoised.ts";
-import { foldsInHindsight } from "../../core/policy/sources.ts";
 import { eventAt, eventsInReach, type Scene, type Settings } from "../../core/scene.ts";
 import { BrokenLog, type State, windowOf } from "../../core/state.ts";
 import type { Content } from "../../protocol/content.ts";
@@ -98,7 +98,7 @@ export class Draft implements Scene {
   /** Loads the hidden rounds that a digest looks back on. */
   lookBack(window: string = this.state.active): Effect.Effect<void, StoreFailure> {
     const folds = foldsInHindsight(this.settings, windowOf(this.state, window));
-    const rounds = () => folds.flatMap((id) => eventAt(this, id, "folded").items.filter(isRound));
+    const rounds = () => folds.flatMap((id) => eventAt(this, id, "folded").items);
     return Effect.flatMap(this.load(folds), () => this.load(rounds().flatMap(eventsOfItem)));
   }
 

@@ -10,7 +10,7 @@ const known = new WeakMap<Log, readonly Entry[]>();
 
 /** A listing needs neither, and they are nearly all of a fold's size. */
 const withoutDigest = (entry: Entry): Entry =>
-  entry.event.type === "folded" ? { ...entry, event: { ...entry.event, facts: [], items: [] } } : entry;
+  entry.event.type === "folded" ? { ...entry, event: { ...entry.event, facts: [], items: [], results: [] } } : entry;
 
 /** The folds that stand, the draft's own too. */
 export function standingFolds({ base, entries, state }: Draft): Effect.Effect<FoldSummary[], StoreFailure> {

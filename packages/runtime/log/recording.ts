@@ -5,6 +5,7 @@ import { project } from "../../core/project.ts";
 import { eventAt, type Scene } from "../../core/scene.ts";
 import { BrokenLog, initialState, type State } from "../../core/state.ts";
 import { defaultTexts, type Texts } from "../../core/texts.ts";
+import { defaultPolicy } from "../../policy/index.ts";
 import type { Content } from "../../protocol/content.ts";
 import type { StoreFailure } from "../../protocol/errors.ts";
 import type { Entry, Event, EventOf } from "../../protocol/events.ts";
@@ -61,6 +62,7 @@ function scenesOf({ format, entries }: Recording, { texts }: Rendering): (state:
     tools: "all",
     prices: DEFAULT_PRICES,
     keep: {},
+    policy: defaultPolicy(),
     texts: merged(defaultTexts, texts),
   } as const;
   return (state) => ({

@@ -8,7 +8,15 @@ import { bodyOf } from "../step/setup.ts";
 import { askForNarrative, type SubRun, wordsFor } from "./ask.ts";
 import { textOf } from "./source.ts";
 
-const taskOf = (subRun: SubRun): string => tagged("task", subRun.handle.settings.texts.narrate(wordsFor(subRun)));
+/** A narrative that goes on from earlier ones is asked for at this share of the length. */
+const CONTINUATION = 0.5;
+
+function taskOf(subRun: SubRun): string {
+  const { texts } = subRun.handle.settings;
+  const { from } = subRun.source;
+  const words = Math.round(wordsFor(subRun) * (from === undefined ? 1 : CONTINUATION));
+  return tagged("task", from !== undefined && from > 1 ? texts.narrateSince(words) : texts.narrate(words));
+}
 
 /** The size of the request that extends the view. */
 export const extendedSize = (subRun: SubRun): number => subRun.source.viewTokens + engineTextTokens(taskOf(subRun));

@@ -2,14 +2,14 @@ import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as Fiber from "effect/Fiber";
-import { compress } from "../../core/policy/relieve.ts";
-import { checkpointIsNear } from "../../core/policy/timing.ts";
+import { compress } from "../../core/compaction/compact.ts";
+import { sizeOf } from "../../core/pressure.ts";
 import { readyNarrative, unansweredCalls, type Window, windowOf } from "../../core/state.ts";
 import { StoreFailure } from "../../protocol/errors.ts";
 import { type Handle, transact } from "../handle.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Maintainer, Running } from "./options.ts";
-import { narrativeSourceOf } from "./source.ts";
+import { growthAhead, narrativeSourceOf } from "./source.ts";
 import { runMaintenance } from "./sub-run.ts";
 
 const keyOf = (handle: Handle, window: string): string => `${handle.journal.log.key} ${window}`;
@@ -18,7 +18,7 @@ const keyOf = (handle: Handle, window: string): string => `${handle.journal.log.
 export const hasSubRun = (handle: Handle): boolean =>
   [...(handle.maintainer?.running.keys() ?? [])].some((key) => key.startsWith(keyOf(handle, "")));
 
-/** After a failure there is no second try until the next checkpoint, or until someone asks. */
+/** After a failure there is no second try until the next rewrite, or until someone asks. */
 export const lacksNarrative = ({ narration }: Window): boolean => !narration || narration.status === "reading";
 
 /** The window's sub-run: the one in flight, or else a new one if there is work for it. */
@@ -82,12 +82,12 @@ export const endSubRuns = ({ maintainer }: Handle, run: Ledger): Effect.Effect<v
     [...(maintainer?.running.values() ?? [])].flatMap(({ fiber, parent }) => (parent === run ? fiber : [])),
   );
 
-/** Whether the active window's checkpoint has been asked for, or is near and has no narrative yet. */
+/** Whether the active window's checkpoint has been asked for, or its budget is near and it has no narrative yet. */
 function wantsNarrative({ journal: { state }, settings }: Handle): boolean {
   const window = windowOf(state);
   return (
     state.checkpointsRequested.includes(window.id) ||
-    (lacksNarrative(window) && checkpointIsNear(state, settings, window))
+    (lacksNarrative(window) && sizeOf(state, window) + growthAhead(settings, window) > settings.budget)
   );
 }
 

@@ -1,16 +1,25 @@
 import { originalText } from "../../core/commands/reads.ts";
-import { eventsOfItem, isHistory, isWords } from "../../core/items.ts";
-import { newestRoundAt } from "../../core/policy/plan.ts";
-import { estimateOf, scaled, tokensOf } from "../../core/pressure.ts";
+import { newestRoundAt } from "../../core/compaction/apply-plan.ts";
+import { dueRewrite } from "../../core/compaction/compact.ts";
+import { eventsOfItem, isHistory, isRound, isStub, isWords } from "../../core/items.ts";
+import { expectedSize, itemTokens, tokensOf } from "../../core/pressure.ts";
 import { project } from "../../core/project.ts";
-import { eventAt, type Scene } from "../../core/scene.ts";
+import { eventAt, type Scene, type Settings } from "../../core/scene.ts";
 import { oneLine } from "../../core/slice.ts";
 import type { Window } from "../../core/state.ts";
-import { messagesIn, stubText } from "../../core/stubs.ts";
+import { messagesIn, stubOf, stubText } from "../../core/stubs.ts";
 import type { View } from "../../protocol/view.ts";
 
 /** Enough of a message to tell its language. */
 const SAMPLE_LENGTH = 400;
+/** Within this share of the budget, a rewrite is near. */
+const NEAR = 0.15;
+
+/** How much the view may grow before a narrative that is begun now is needed. */
+export function growthAhead({ budget }: Settings, { items, scale }: Window): number {
+  const largest = items.filter(isRound).reduce((most, round) => Math.max(most, itemTokens(round)), 0);
+  return Math.max(budget * NEAR, largest * scale);
+}
 
 /** What a narrative would cover: a window's history before its newest round. */
 export interface NarrativeSource {
@@ -23,13 +32,23 @@ export interface NarrativeSource {
   /** The messages that no checkpoint stands for, the user's among them, and the last that is part of a round. */
   readonly messages: readonly number[];
   readonly through: number;
+  /** Present if earlier narratives stay in view, and this one goes on from them. */
+  readonly from?: number;
   /** What stands for the messages before those: a narrative, or a whole checkpoint that its narrative falls short of. */
   readonly earlier: { readonly narrative: string; readonly checkpoint: string };
   /** The start of each user message in the view. */
   readonly userTexts: readonly string[];
 }
 
+/** Undefined if the window's next rewrite needs no narrative. */
 export function narrativeSourceOf(scene: Scene, window: Window): NarrativeSource | undefined {
+  const isRequested = scene.state.checkpointsRequested.includes(window.id);
+  const planAt = (ahead: number) => dueRewrite(scene, window, true, ahead)?.plan;
+  const plan = isRequested
+    ? { narrate: true, checkpoint: true }
+    : (planAt(0) ?? planAt(growthAhead(scene.settings, window)));
+  if (!plan?.narrate) return undefined;
+
   const items = window.items.slice(0, newestRoundAt(window));
   const hidden = messagesIn(scene, items);
   const through = hidden.at(-1);
@@ -37,19 +56,28 @@ export function narrativeSourceOf(scene: Scene, window: Window): NarrativeSource
 
   const words = items.filter(isWords).flatMap(eventsOfItem);
   const previous = window.checkpoint && eventAt(scene, window.checkpoint.id, "checkpointed");
-  const isNarrated = previous?.narrative && previous.narrative.through >= previous.coveredThrough;
+  const isNarrated =
+    previous?.narrative &&
+    previous.narrative.from === undefined &&
+    previous.narrative.through >= previous.coveredThrough;
   const narrative = isNarrated ? previous.narrative : undefined;
-  const read = narrative?.through ?? 0;
+  const narrated = items
+    .filter(isStub)
+    .reduce((last, item) => Math.max(last, stubOf(scene, item).narrative?.through ?? 0), 0);
+  const from = plan.checkpoint ? undefined : narrated + 1;
+  const read = from === undefined ? (narrative?.through ?? 0) : narrated;
   return {
     window,
     view: project(scene, { ...window, items }),
-    viewTokens: scaled(window, estimateOf(scene.state, items)),
+    viewTokens: expectedSize(scene.state, window, items),
     historyTokens: tokensOf(items.filter(isHistory)),
     messages: [...new Set([...words, ...hidden])].filter((id) => id > read && id <= through).sort((a, b) => a - b),
     through,
+    from,
     earlier: {
-      narrative: narrative?.text ?? "",
-      checkpoint: previous && !narrative ? stubText(scene.settings.texts, "checkpoint", previous) : "",
+      narrative: from === undefined ? (narrative?.text ?? "") : "",
+      checkpoint:
+        from === undefined && previous && !narrative ? stubText(scene.settings.texts, "checkpoint", previous) : "",
     },
     userTexts: words
       .map((id) => scene.content(id))

@@ -5,6 +5,7 @@ import * as Effect from "effect/Effect";
 import { readyNarrative, windowOf } from "../../core/state.ts";
 import type { StoreFailure } from "../../protocol/errors.ts";
 import type { Narration } from "../../protocol/events.ts";
+import { given } from "../../protocol/given.ts";
 import { type Handle, transact } from "../handle.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { recorded } from "../ledger/records.ts";
@@ -88,7 +89,12 @@ export function runMaintenance(
   const subRun = { handle, maintainer, ledger, source };
   const work = Effect.gen(function* () {
     const text = yield* Effect.raceFirst(narrate(subRun, paged || maintainer.paged), impatience(subRun, awaited));
-    const saved = text && (yield* save(subRun, { status: "ready", narrative: { text, through: source.through } }));
+    const saved =
+      text &&
+      (yield* save(subRun, {
+        status: "ready",
+        narrative: given({ text, from: source.from, through: source.through }),
+      }));
     ledger.update(saved ? { status: "completed" } : { status: "cancelled", reason: "base_changed" });
   });
   const settled = Effect.catch(work, (failure) => {

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
+import { dueRewrite } from "../../core/compaction/compact.ts";
 import { contextNote, freshHeader, type StepText, stateRecord } from "../../core/notes.ts";
 import { estimateOf, sizeOf } from "../../core/pressure.ts";
 import { project } from "../../core/project.ts";
@@ -41,14 +42,15 @@ function prepare(draft: Draft, handle: Handle, options: RequestOptions): Result.
   });
 }
 
-/** With `mayWait`, it gives no view where the rewrite that is due is a checkpoint whose narrative is still unwritten. */
+/** With `mayWait`, it gives no view where the rewrite that is due wants a narrative that is still unwritten. */
 const buildView = (handle: Handle, options: RequestOptions, mayWait: boolean) =>
   transact(handle, (draft) =>
     Effect.gen(function* () {
       yield* Effect.fromResult(prepare(draft, handle, options));
-      const events = yield* relief(draft);
-      const isCheckpoint = events.some((event) => event.type === "checkpointed");
-      if (mayWait && isCheckpoint && lacksNarrative(windowOf(draft.state))) return { state: draft.state };
+      const due = dueRewrite(draft, windowOf(draft.state), handle.maintainer !== undefined);
+      const events = yield* relief(draft, due);
+      const wantsNarrative = events.length > 0 && due?.plan?.narrate && lacksNarrative(windowOf(draft.state));
+      if (mayWait && wantsNarrative) return { state: draft.state };
       draft.emit(...events);
       draft.emit(...stateRecord(draft, windowOf(draft.state)));
       return { state: draft.state, view: project(draft) };

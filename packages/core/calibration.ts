@@ -1,0 +1,47 @@
+import type { EventOf } from "../protocol/events.ts";
+import { offsetsIn } from "./pressure.ts";
+import type { Window } from "./state.ts";
+import { sum } from "./tokens.ts";
+
+/** No tokenizer differs from ours by more. */
+const LARGEST_SCALE = 2.5;
+/** A template's fixed tokens would pass for a large ratio in a short request, so this much of the budget counts as agreed on. */
+const AGREED_SHARE = 1 / 32;
+/** A smaller difference from what we expected is noise, or a tokenizer's. */
+const LEAST_SURPRISE = { tokens: 1000, share: 0.1 };
+
+/**
+ * Learns from the provider's count of a request. A tokenizer's difference grows with the text, and is kept as a scale.
+ * What text cannot explain, such as the pages of a PDF, is kept as an offset: with the media that has just come, so that
+ * it leaves the view with it, or else with the setup.
+ */
+export function calibration(window: Window, { basis, usage }: EventOf<"message">): Partial<Window> {
+  if (!basis || !usage || basis.estimate === 0) return {};
+  const { seq, estimate, budget = 0 } = basis;
+  // A count below ours is not believed: some servers truncate silently and report what was left.
+  const reported = Math.max(usage.input, estimate);
+  const measured = { seq, estimate, reported };
+  const { scale, lastMedia = 0, measured: previous } = window;
+  const offsets = offsetsIn(window);
+  const onMedia = sum(offsets.map(({ tokens }) => tokens));
+  const surprise = reported - (estimate * scale + onMedia + window.setupOffset);
+  const isSurprise = surprise > Math.max(LEAST_SURPRISE.tokens, estimate * LEAST_SURPRISE.share);
+  if (isSurprise && lastMedia > (previous?.seq ?? 0) && lastMedia <= seq) {
+    return { measured, offsets: [...offsets, { id: lastMedia, tokens: Math.round(surprise) }] };
+  }
+
+  const growth = Math.max(0, estimate - (previous?.estimate ?? 0));
+  const isUnexplained = isSurprise && surprise > growth * (LARGEST_SCALE - scale);
+  const setupOffset = Math.max(
+    0,
+    Math.min(window.setupOffset + (isUnexplained ? surprise : 0), reported - onMedia - estimate),
+  );
+  const agreed = budget * AGREED_SHARE;
+  const ratio = (reported - onMedia - setupOffset + agreed) / (estimate + agreed);
+  return {
+    measured,
+    offsets,
+    setupOffset: Math.round(setupOffset),
+    scale: Math.max(1, Math.min(LARGEST_SCALE, ratio)),
+  };
+}

@@ -1,0 +1,149 @@
+import * as Result from "effect/Result";
+import { ContextOverflow } from "../../protocol/errors.ts";
+import type { Event } from "../../protocol/events.ts";
+import { LIMITS } from "../../protocol/limits.ts";
+import { foldsIn, isRound, isStub } from "../items.ts";
+import { stateRecord } from "../notes.ts";
+import { requiredIn } from "../pins.ts";
+import type { Plan, Situation } from "../policy.ts";
+import { breakdownOf, budgetOf, sizeOf, tokensOf } from "../pressure.ts";
+import { advance, fullBudget, type Scene } from "../scene.ts";
+import { usualPreview } from "../shape.ts";
+import { type Window, windowOf } from "../state.ts";
+import { applyPlan, newestRoundAt, type RewritePlan } from "./apply-plan.ts";
+import { requiredFor, situationOf } from "./situation.ts";
+
+/** If the policy's plan leaves too much, it is asked again for this share of the budget. */
+const SECOND_TRY = 0.7;
+/** Shares of the budget for a digest: in the engine's own plan, and when a checkpoint was asked for to make room. */
+const TIGHT_DIGEST = 1 / 24;
+const REQUESTED_DIGEST = 1 / 6;
+/** The most that a requested checkpoint may take of what it hides, beside a narrative. */
+const REQUESTED_SHARE = 1 / 6;
+/** When the budget is out of reach, a rewrite must still free this share of it, or every step would have one. */
+const LEAST_RELIEF = 1 / 4;
+
+/** The size of the request that would be sent, with its state record. */
+export function sizeToSend(scene: Scene, id: string): number {
+  const { state } = advance(scene, stateRecord(scene, windowOf(scene.state, id)));
+  return sizeOf(state, windowOf(state, id));
+}
+
+/** The policy's plan, less what it may not touch. Undefined if that leaves nothing to do. */
+function askPolicy({ settings }: Scene, situation: Situation): Plan | undefined {
+  const plan = settings.policy.plan(situation);
+  if (!plan) return undefined;
+  const open = situation.parts.filter(
+    ({ id, kind }) => (kind === "round" || kind === "message") && !situation.required.has(id),
+  );
+  const ids = new Set(open.map(({ id }) => id));
+  const calls = new Set(
+    open.flatMap((part) => (part.kind === "round" ? part.exchanges.map(({ call }) => call.id) : [])),
+  );
+  const hide = plan.hide.filter((id) => ids.has(id));
+  return hide.length > 0 || plan.checkpoint
+    ? { ...plan, hide, clip: plan.clip?.filter((id) => calls.has(id)) }
+    : undefined;
+}
+
+/** A rewrite that is called for. With no plan, the view is over the budget and the engine must find one. */
+export interface Due {
+  readonly situation: Situation;
+  readonly plan: Plan | undefined;
+}
+
+/** Whether the window is over the budget, or would be once it has grown by `ahead`, or its policy wants a rewrite. */
+export function dueRewrite(scene: Scene, window: Window, canNarrate: boolean, ahead = 0): Due | undefined {
+  const { budget, tools, contextLimit } = scene.settings;
+  const size = sizeToSend(scene, window.id);
+  const isOver = size + ahead > budget;
+  // With no read tool and a full budget, what is hidden is lost to the model, at whatever saving.
+  const keepsAll = tools === "none" && budget >= fullBudget(contextLimit);
+  const isJustRewritten = window.rewrittenAt > (window.items.findLast(isRound)?.id ?? Infinity);
+  if (!isOver && (keepsAll || isJustRewritten)) return undefined;
+
+  const seen = situationOf(scene, window, canNarrate);
+  // The policy must agree that the view is too large, though it sees neither the record nor the provider's count.
+  const tokens = seen.parts.reduce((total, part) => total + part.tokens, seen.setupTokens);
+  const situation = isOver ? { ...seen, budget: Math.min(seen.budget, tokens - 1) } : seen;
+  const plan = askPolicy(scene, situation);
+  return plan || isOver ? { situation, plan } : undefined;
+}
+
+/** A checkpoint in place of every round but these. */
+const hidingAllBut = (window: Window, kept: ReadonlySet<number>, digestTokens: number): RewritePlan => ({
+  reason: "checkpoint",
+  checkpoint: true,
+  hide: window.items.filter((item) => isRound(item) && !kept.has(item.id)).map(({ id }) => id),
+  digestTokens,
+  isTight: true,
+});
+
+/** Ways to get under the budget, mildest first. None touches what the model has not seen. */
+function* gentlePlans(scene: Scene, window: Window, { situation, plan }: Due): Generator<RewritePlan> {
+  const reasoned = (given: Plan): RewritePlan => ({ ...given, reason: given.checkpoint ? "checkpoint" : "budget" });
+  if (plan) yield reasoned(plan);
+  if (sizeToSend(scene, window.id) <= scene.settings.budget) return;
+  const second = askPolicy(scene, { ...situation, budget: situation.budget * SECOND_TRY });
+  if (second) yield reasoned(second);
+  yield hidingAllBut(window, situation.required, situation.budget * TIGHT_DIGEST);
+}
+
+/** Ways to get under the context limit when the newest round is itself too large. Pins still hold. */
+function lastResorts(scene: Scene, window: Window): RewritePlan[] {
+  const { keep } = usualPreview(scene, window);
+  const bare = hidingAllBut(window, requiredFor(scene, window), 0);
+  const previews = [1, 4, 16, 64].map((by) => ({ ...bare, preview: { over: keep / by + 50, keep: keep / by } }));
+  return [...previews, ...[keep / 4, 0].map((tokens) => hidingAllBut(window, requiredIn(scene, window), tokens))];
+}
+
+/**
+ * The events of a rewrite that brings the active window's request under the budget, or failing that under the limit.
+ * The folds in hindsight must be loaded.
+ */
+export function compact(scene: Scene, due: Due): Result.Result<Event[], ContextOverflow> {
+  const { budget, contextLimit } = scene.settings;
+  const window = windowOf(scene.state);
+  const size = sizeToSend(scene, window.id);
+
+  const tried: { events: Event[]; size: number }[] = [];
+  /** Tries plans in order, and gives the events of the first that reaches the goal. */
+  const attempt = (plans: Iterable<RewritePlan>, goal: number): Event[] | undefined => {
+    for (const plan of plans) {
+      const events = applyPlan(scene, window, plan);
+      const after = sizeToSend(advance(scene, events), window.id);
+      if (after < size && after <= goal) return events;
+      tried.push({ events, size: after });
+    }
+    return undefined;
+  };
+
+  const within = attempt(gentlePlans(scene, window, due), budget);
+  if (within) return Result.succeed(within);
+  const relief = tried.find((one) => one.size <= Math.min(contextLimit, size - budget * LEAST_RELIEF));
+  if (relief || size <= contextLimit) return Result.succeed(relief?.events ?? []);
+  const fitting =
+    tried.find((one) => one.size <= contextLimit)?.events ?? attempt(lastResorts(scene, window), contextLimit);
+  if (fitting) return Result.succeed(fitting);
+
+  const smallest = tried.reduce((best, one) => (one.size < best.size ? one : best), { events: [], size });
+  const after = advance(scene, smallest.events);
+  const breakdown = breakdownOf(after.state, windowOf(after.state), requiredIn(after, windowOf(after.state)));
+  return Result.fail(new ContextOverflow({ tokens: smallest.size, contextLimit, breakdown }));
+}
+
+/** Whether there is a fold to cover, or enough history for a checkpoint to pay. */
+export function isWorthCompressing(window: Window): boolean {
+  const past = window.items.slice(0, newestRoundAt(window));
+  const rounds = past.filter(isRound);
+  return window.items.some((item) => foldsIn(item).length > 0) || tokensOf(rounds) >= 2 * LIMITS.foldSaving;
+}
+
+/** The checkpoint that was asked for. It covers all but the newest round and what the host wants kept. */
+export function compress(scene: Scene, window: Window): Event[] {
+  const past = window.items.slice(0, newestRoundAt(window));
+  const replaced = tokensOf(past.filter(isRound)) * REQUESTED_SHARE + tokensOf(past.filter(isStub));
+  const digestTokens = Math.min(budgetOf(scene.settings, window) * REQUESTED_DIGEST, replaced);
+  const plan = hidingAllBut(window, requiredFor(scene, window), digestTokens);
+  return applyPlan(scene, window, { ...plan, reason: "compress", isTight: false });
+}

@@ -1,0 +1,113 @@
+import type { Quote } from "../protocol/items.ts";
+import { isInstruction } from "./instructions.ts";
+import { eventAt, type Scene } from "./scene.ts";
+import { liveRequest, type Window } from "./state.ts";
+import { countTokens, lengthWithin, sum } from "./tokens.ts";
+
+/** Shares of the budget: for the user's earlier messages, and for instructions and open requests beside those. */
+const SHARE = 1 / 8;
+const PROTECTED_SHARE = 1 / 3;
+const LABEL_TOKENS = 10;
+const SHORTEST_CLIP = 60;
+
+interface Candidate {
+  readonly id: number;
+  readonly label: Quote["label"];
+  readonly tokens: number;
+  /** `whole` is never shortened, and `protected` only when such messages outgrow a share of their own. */
+  readonly standing: "whole" | "protected" | "ordinary";
+}
+
+function candidatesOf(scene: Scene, window: Window, ids: readonly number[]): Candidate[] {
+  const { opening, answeredThrough, pins } = scene.state;
+  const live = liveRequest(scene.state, window)?.id ?? 0;
+  // A user may break in with a new request beside a tool's result.
+  const breakIn = ids.findLast((id) => id > live && eventAt(scene, id, "message").aside);
+  const task = ids.find((id) => id > answeredThrough && eventAt(scene, id, "message").role === "user");
+  return ids.map((id) => {
+    const { role, tokens } = eventAt(scene, id, "message");
+    const content = scene.content(id);
+    const isRequest = role === "user" || id === breakIn;
+    const other = role === "assistant" ? "reply" : "aside";
+    const label = isRequest ? (id <= answeredThrough ? "answered" : "open") : other;
+    const isWhole = id === live || id === breakIn || id === task || pins.includes(id);
+    const isProtected =
+      id === opening || role === "system" || (label !== "answered" && label !== "aside") || isInstruction(content);
+    const standing = isWhole ? "whole" : isProtected ? "protected" : "ordinary";
+    return { id, label, standing, tokens: role === "user" || role === "system" ? tokens : countTokens(content.text) };
+  });
+}
+
+/** Each group of messages, with the tokens that it may take. */
+function groupsOf({ settings }: Scene, window: Window, all: readonly Candidate[]): [Candidate[], number][] {
+  const budget = settings.budget / window.scale;
+  return [
+    [all.filter(({ standing }) => standing === "protected"), budget * PROTECTED_SHARE],
+    [all.filter(({ standing }) => standing === "ordinary"), budget * SHARE],
+  ];
+}
+
+/** By how much these messages exceed their shares. */
+export function excessOf(scene: Scene, window: Window, ids: readonly number[], tokens: number): number {
+  if (tokens <= (scene.settings.budget / window.scale) * SHARE) return 0;
+  const groups = groupsOf(scene, window, candidatesOf(scene, window, ids));
+  return sum(groups.map(([group, room]) => Math.max(0, sum(group.map((one) => costAt(Infinity, one))) - room)));
+}
+
+/** Fits messages to their shares of the budget: the longest are clipped first, then the oldest are dropped. */
+export function fit(scene: Scene, window: Window, ids: readonly number[]): { quotes: Quote[]; dropped: number[] } {
+  const all = candidatesOf(scene, window, ids);
+  const dropped = repeatedAsides(scene, all);
+  const caps = new Map<number, number>();
+  for (const [group, room] of groupsOf(scene, window, all)) {
+    const live = group.filter(({ id }) => !dropped.has(id));
+    for (const id of firstToDrop(live, room, scene.state.opening)) dropped.add(id);
+    const kept = live.filter(({ id }) => !dropped.has(id));
+    const cap = largestCap(kept, room);
+    for (const { id, tokens } of kept) if (tokens > cap) caps.set(id, cap);
+  }
+  const quotes = all
+    .filter(({ id }) => !dropped.has(id))
+    .map(({ id, label }): Quote => {
+      const cap = caps.get(id);
+      return cap === undefined
+        ? { id, label }
+        : { id, label, keep: lengthWithin(scene.content(id).text, cap - LABEL_TOKENS) };
+    });
+  return { quotes, dropped: [...dropped] };
+}
+
+/** A harness may put the same reminder beside every result. The newest copy is enough. */
+function repeatedAsides(scene: Scene, messages: readonly Candidate[]): Set<number> {
+  const newest = new Map(messages.map(({ id }) => [scene.content(id).text, id]));
+  const isRepeated = ({ id, label, standing }: Candidate): boolean =>
+    label === "aside" && standing !== "whole" && newest.get(scene.content(id).text) !== id;
+  return new Set(messages.filter(isRepeated).map(({ id }) => id));
+}
+
+const costAt = (cap: number, { tokens }: Candidate): number => LABEL_TOKENS + Math.min(cap, tokens);
+
+/** Those that do not fit even when clipped. Asides go before the user's own messages, and the opening request stays. */
+function firstToDrop(messages: readonly Candidate[], room: number, opening: number | undefined): number[] {
+  const inOrder = messages.toSorted((a, b) => Number(b.label === "aside") - Number(a.label === "aside"));
+  let excess = sum(messages.map((message) => costAt(SHORTEST_CLIP, message))) - room;
+  const dropped: number[] = [];
+  for (const message of inOrder.filter(({ id, label }) => id !== opening && label !== "reply")) {
+    if (excess <= 0) break;
+    dropped.push(message.id);
+    excess -= costAt(SHORTEST_CLIP, message);
+  }
+  return dropped;
+}
+
+/** The size to which the longest must be clipped for all to fit. */
+function largestCap(messages: readonly Candidate[], room: number): number {
+  const sizes = messages.map(({ tokens }) => tokens).sort((a, b) => a - b);
+  let left = room - LABEL_TOKENS * sizes.length;
+  for (const [at, size] of sizes.entries()) {
+    const evenShare = Math.floor(left / (sizes.length - at));
+    if (size > evenShare) return Math.max(SHORTEST_CLIP, evenShare);
+    left -= size;
+  }
+  return Number.POSITIVE_INFINITY;
+}

@@ -1,0 +1,115 @@
+import type { MessagePart, Part, Situation } from "../core/policy.ts";
+import { CLIPPED } from "../core/shape.ts";
+import { sum } from "../core/tokens.ts";
+import { infoOf } from "./calls.ts";
+import type { Need } from "./needs.ts";
+import type { PolicyParameters } from "./parameters.ts";
+
+/** Shares of the room beside the setup and the user's messages, which each claim may fill with those before it. */
+const ROOM = { standing: 0.3, refetched: 0.85, "in use": 0.7 };
+/** The most for the newest rounds, and for an answer that an open request refers to. */
+const TAIL_SHARE = 1 / 32;
+const ANSWER_SHARE = 1 / 8;
+const SCREENSHOTS_KEPT = 2;
+/** In UTF-16 units: the most text that a mere screenshot comes with. */
+const CAPTION_LENGTH = 300;
+
+/** What should stay in view, whenever the next rewrite comes. */
+export interface Kept {
+  /** The ids of rounds and messages. */
+  readonly ids: ReadonlySet<number>;
+  /** In rounds that stay, the long results that have no claim of their own. */
+  readonly clipped: readonly Need[];
+}
+
+/** Messages that a harness sends by itself: the copies of one that it repeats, and all but the newest screenshots. */
+function spentMessages(parts: readonly Part[]): Set<number> {
+  const followsResults = (at: number): boolean => {
+    const before = parts.findLast((part, index) => index < at && part.kind !== "note" && part.kind !== "message");
+    return before?.kind === "stub" || (before?.kind === "round" && before.exchanges.length > 0);
+  };
+  const midTurn = parts.filter((part, at): part is MessagePart => part.kind === "message" && followsResults(at));
+  const screenshots = midTurn.filter(({ hasMedia, text }) => hasMedia && text.length <= CAPTION_LENGTH);
+  // A user may well send a picture or two in the middle of a turn, but does not send one after every step.
+  const wordings = new Map<string, MessagePart[]>();
+  for (const part of screenshots) {
+    const wording = part.text.replace(/\d+/g, "");
+    wordings.set(wording, [...(wordings.get(wording) ?? []), part]);
+  }
+  const old = [...wordings.values()].flatMap((group) => group.slice(0, -SCREENSHOTS_KEPT));
+
+  const texts = parts.filter((part): part is MessagePart => part.kind === "message" && !part.hasMedia);
+  const newest = new Map(texts.map(({ text, id }) => [text, id]));
+  const isMidTurn = new Set(midTurn);
+  const copies = texts.filter(
+    (part) => newest.get(part.text) !== part.id && (isMidTurn.has(part) || part.text.length > CAPTION_LENGTH),
+  );
+  return new Set([...old, ...copies].map(({ id }) => id));
+}
+
+/** The agent's answer just before the requests that are open. "Yes, do that" means nothing without it. */
+const answerBeforeOpen = (parts: readonly Part[]): Part | undefined =>
+  parts.findLast((part) => part.kind === "round" && part.exchanges.length === 0);
+
+/** Chooses what stays: the user's messages, then the claims in order, the newest first, and then the tail. */
+export function chooseKept(situation: Situation, needs: readonly Need[], parameters: PolicyParameters): Kept {
+  const { parts, required, budget, setupTokens, excessUserTokens } = situation;
+  const spent = spentMessages(parts);
+  const ids = new Set([
+    ...required,
+    ...parts.flatMap(({ id, kind }) => (kind === "message" && !spent.has(id) ? id : [])),
+  ]);
+  const answer = answerBeforeOpen(parts);
+  if (answer && answer.tokens <= budget * ANSWER_SHARE) ids.add(answer.id);
+
+  const rounds = parts.filter((part) => part.kind === "round");
+  const newest = rounds.at(-1);
+  const fixed = sum(parts.filter((part) => ids.has(part.id) && part !== newest).map(({ tokens }) => tokens));
+  const room = budget - setupTokens - fixed + excessUserTokens;
+  const held = new Set(needs.filter(({ round }) => ids.has(round.id)));
+  let used = newest?.tokens ?? 0;
+
+  /** Keeps the calls if all fit. */
+  const hold = (group: readonly Need[], most: number): void => {
+    const tokens = sum(group.filter((need) => !held.has(need)).map((need) => need.tokens));
+    if (used + tokens > most) return;
+    used += tokens;
+    for (const need of group) held.add(need);
+  };
+  // The text of a file is kept only with the edits to it since, or it would be out of date.
+  const withLaterEdits = (need: Need): Need[] => {
+    const { files } = infoOf(need.exchange.call);
+    const edits = (other: Need): boolean => {
+      const info = infoOf(other.exchange.call);
+      return other.age < need.age && info.changesFiles && info.files.some((file) => files.includes(file));
+    };
+    return [need, ...needs.filter(edits)];
+  };
+  const claiming = (claim: Need["claim"]): Need[] => needs.filter((need) => need.claim === claim);
+
+  // A sub-agent's report gives way before a skill, a plan or the user's answer.
+  const isReport = ({ exchange }: Need): number => Number(infoOf(exchange.call).kind === "agent");
+  const forStanding = used + Math.min(room * ROOM.standing, parameters.standingTokens);
+  const forRules = used + room * ROOM.standing;
+  for (const need of claiming("standing").sort((a, b) => isReport(a) - isReport(b)))
+    hold([need], isReport(need) ? forStanding : forRules);
+  for (const claim of ["refetched", "in use"] as const) {
+    for (const need of claiming(claim)) hold(withLaterEdits(need), room * ROOM[claim]);
+  }
+
+  let tail = Math.min(parameters.tail, budget * TAIL_SHARE);
+  for (const round of rounds.toReversed()) {
+    tail -= round.tokens;
+    if (tail < 0) break;
+    ids.add(round.id);
+  }
+  const whole = new Set(ids);
+  for (const { round } of held) ids.add(round.id);
+  const isClipped = (need: Need): boolean =>
+    ids.has(need.round.id) &&
+    !whole.has(need.round.id) &&
+    !held.has(need) &&
+    need.exchange.tokens > CLIPPED.over &&
+    !need.exchange.isEngine;
+  return { ids, clipped: needs.filter(isClipped) };
+}

@@ -1,0 +1,106 @@
+import { isInstruction } from "../core/instructions.ts";
+import { memoised } from "../core/memoised.ts";
+import type { Exchange, MessagePart, Part, RoundPart, Situation } from "../core/policy.ts";
+import { callKey } from "../core/repeats.ts";
+import { sum } from "../core/tokens.ts";
+import { filesNamedIn, infoOf } from "./calls.ts";
+import { decisionIn } from "./outcome.ts";
+import type { PolicyParameters } from "./parameters.ts";
+import { replacesPlan } from "./record.ts";
+
+/** A call in view, with what hiding it would risk. */
+export interface Need {
+  readonly round: RoundPart;
+  readonly exchange: Exchange;
+  /** Its result, and its share of the reply. */
+  readonly tokens: number;
+  readonly age: number;
+  /** How likely it is to be fetched again if hidden. */
+  readonly chance: number;
+  /** Why it should stay, if it should. `standing` is a default `keep` rule. */
+  readonly claim?: "standing" | "refetched" | "in use";
+}
+
+/** The words of a message that are searched for the names of files. */
+const NAMED_IN_FIRST = 4000;
+/** A rate of fetching again is not believed until this much has been hidden. */
+const PRIOR_TOKENS = 20_000;
+
+const namedFiles = new WeakMap<MessagePart, string[]>();
+const filesIn = (part: Part): readonly string[] => {
+  if (part.kind === "round") return part.exchanges.flatMap(({ call }) => infoOf(call).files);
+  return part.kind === "message"
+    ? memoised(namedFiles, part, () => filesNamedIn(part.text.slice(0, NAMED_IN_FIRST)))
+    : [];
+};
+
+interface Traits {
+  /** A later call with the same key makes this one dead. */
+  readonly key: string | undefined;
+  readonly isStanding: boolean;
+  readonly isRefetch: boolean;
+}
+
+const traits = new WeakMap<Exchange, Traits>();
+const traitsOf = (exchange: Exchange): Traits =>
+  memoised(traits, exchange, () => {
+    const { call, result, isRepeat, isEngine } = exchange;
+    const { kind, wholeFile } = infoOf(call);
+    const isRule = kind === "skill" || (kind === "action" && isInstruction(result));
+    const isStanding =
+      isRule || kind === "plan" || kind === "agent" || (kind === "question" && decisionIn(exchange) !== undefined);
+    // A reply such as "unchanged" leaves the earlier text as the one to use.
+    const hasText = kind !== "read" || exchange.tokens > BRIEF_TOKENS;
+    const isFresh = hasText && !result.failed && kind !== "question" && kind !== "agent";
+    const key =
+      kind === "plan"
+        ? replacesPlan(exchange)
+          ? call.name
+          : undefined
+        : isFresh
+          ? (wholeFile ?? callKey(call))
+          : undefined;
+    return { key, isStanding, isRefetch: kind !== "command" && (isRepeat || (isEngine && kind === "read")) };
+  });
+const BRIEF_TOKENS = 100;
+
+/** Every call in view, newest first. */
+export function needsOf({ parts, answeredThrough, hiddenTokens }: Situation, parameters: PolicyParameters): Need[] {
+  const rounds = parts.filter((part) => part.kind === "round");
+  const refetches = rounds.flatMap(({ exchanges }) => exchanges.filter((exchange) => traitsOf(exchange).isRefetch));
+  const refetchRate = sum(refetches.map(({ tokens }) => tokens)) / (hiddenTokens + PRIOR_TOKENS);
+
+  const needs: Need[] = [];
+  const later = new Set<string>();
+  const lastNamed = new Map<string, { readonly age: number; readonly id: number }>();
+  let age = 0;
+  for (const part of parts.toReversed()) {
+    for (const file of filesIn(part)) if (!lastNamed.has(file)) lastNamed.set(file, { age, id: part.id });
+    if (part.kind !== "round") continue;
+    const replyShare = (part.tokens - sum(part.exchanges.map(({ tokens }) => tokens))) / part.exchanges.length;
+    for (const exchange of part.exchanges.toReversed()) {
+      const { kind, files, changesFiles } = infoOf(exchange.call);
+      const { key, isStanding, isRefetch } = traitsOf(exchange);
+      const isDead = key !== undefined && later.has(key);
+      if (key !== undefined) later.add(key);
+
+      const named = files
+        .flatMap((file) => lastNamed.get(file) ?? [])
+        .reduce((a, b) => (b.age < a.age ? b : a), { age, id: part.id });
+      const isPastTurn = named.id <= answeredThrough;
+      const isText = kind === "read" || changesFiles || isRefetch;
+      const life = isRefetch ? parameters.fileLife * parameters.repeatLife : parameters.fileLife;
+      const isInUse =
+        isText &&
+        named.age <= (isPastTurn ? (life * parameters.fileLifeAfterTurn) / parameters.fileLife : life) &&
+        age <= parameters.oldestText * (isRefetch ? parameters.repeatLife : 1);
+      const fresh = isText ? Math.min(1, parameters.fileNeed + refetchRate) : parameters.resultNeed;
+      const chance = (fresh / (1 + named.age / parameters.needHalfLife)) * (isPastTurn ? parameters.needAfterTurn : 1);
+      const claim = isStanding ? "standing" : isInUse ? (isRefetch ? "refetched" : "in use") : undefined;
+      const need = { round: part, exchange, tokens: exchange.tokens + replyShare, age };
+      needs.push(isDead ? { ...need, chance: 0 } : { ...need, chance, claim });
+    }
+    age++;
+  }
+  return needs;
+}

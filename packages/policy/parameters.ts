@@ -1,0 +1,49 @@
+/** All that can be fitted in the default policy. `bench/fit.ts` does that. Sizes are in tokens, and ages in steps. */
+export const DEFAULT_PARAMETERS = {
+  /** A run is expected to go on for this share of the steps that it has taken, and for at most `longestHorizon`. */
+  horizon: 0.4,
+  longestHorizon: 40,
+  /** Spent text is carried until that has cost this many times a rewrite's price; less at the end of a turn. */
+  patience: 1,
+  patienceAtTurnEnd: 0.5,
+  /** The least that a rewrite below the budget must free. */
+  leastFreed: 4000,
+
+  /** How likely the text of a file is to be read again once hidden, when it is new. `needHalfLife` halves that. */
+  fileNeed: 0.4,
+  needHalfLife: 20,
+  /** The same for any other result. */
+  resultNeed: 0.05,
+  /** How much of a need remains once the turn has ended. */
+  needAfterTurn: 0.5,
+  /** The share of the newest reasoning that is done again after a rewrite in the middle of a turn. */
+  reasoningRedone: 0.2,
+
+  /** A file is in use for this long after a call or the user last named it; less if a turn has ended since. */
+  fileLife: 6,
+  fileLifeAfterTurn: 2,
+  /** What was fetched again is in use for this many times as long. */
+  repeatLife: 4,
+  /** Of a file in use, a text that is older than this goes all the same. */
+  oldestText: 24,
+  /** The newest rounds stay, as far as they fit in this. */
+  tail: 1500,
+  /** The most for the rounds that the default `keep` rules hold. */
+  standingTokens: 12_000,
+
+  /** The size of a checkpoint's digest, and the share of that which excerpts may take. */
+  checkpointTokens: 7000,
+  checkpointExcerpts: 0.35,
+  /** The most that a fold's excerpts take of what it hides. */
+  excerptShare: 0.15,
+  /** What makes a line worth its place: the names in it, and the line itself, if the agent wrote it or read it. */
+  nameWeight: 60,
+  ownLineWeight: 380,
+  readLineWeight: 19,
+
+  /** What a narrative is expected to take, and the least that a fold must hide to get one. */
+  narrativeTokens: 600,
+  leastNarrated: 12_000,
+};
+
+export type PolicyParameters = Readonly<typeof DEFAULT_PARAMETERS>;
