@@ -1,7 +1,7 @@
 import type { EventOf } from "../protocol/events.ts";
 import type { RoundItem } from "../protocol/items.ts";
 import { calibration } from "./calibration.ts";
-import { BrokenLog, type State, windowOf, withRecordDue, withWindow } from "./state.ts";
+import { BrokenLog, type State, windowOf, withRecordDue, withReport, withWindow } from "./state.ts";
 
 type Message = EventOf<"message">;
 
@@ -68,7 +68,7 @@ function startRound(state: State, message: Message): State {
   const overtaken = (items.at(-1)?.id ?? 0) > seenThrough;
   const voided = overtaken || Math.max(rewrittenAt, state.setupAt) > seenThrough;
   const round: RoundItem = { kind: "round", id, tokens, results: [], ...(voided && { voided }) };
-  const placed = withWindow(started, window, (before) => ({
+  const placed = withWindow(final ? withReport(started, { window, id }) : started, window, (before) => ({
     items: [...items, round],
     steps: steps + 1,
     ...calibration(before, message),

@@ -10,6 +10,7 @@ import {
   type State,
   windowOf,
   withRecordDue,
+  withReport,
   withWindow,
 } from "./state.ts";
 
@@ -42,7 +43,8 @@ export function apply(previous: State, event: Event): State {
     case "window_completed": {
       const completed = { seq, result: event.result };
       const finished = state.finished.concat({ id: event.window, seq });
-      const done = withWindow({ ...state, finished }, event.window, ({ revision }) => ({
+      const reported = event.round ? withReport(state, { ...event.round, window: event.window }) : state;
+      const done = withWindow({ ...reported, finished }, event.window, ({ revision }) => ({
         completed,
         revision: revision + 1,
       }));

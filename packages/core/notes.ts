@@ -11,6 +11,8 @@ import type { Texts } from "./texts.ts";
 import { lengthWithin } from "./tokens.ts";
 
 const FINISHED_SHOWN = 3;
+/** The newest result is shown whole, unless it takes more than this share of the budget. The others are cut. */
+const RESULT_SHARE = 1 / 4;
 const RESULT_LENGTH = 600;
 const TAGS: Record<NoteKind, string> = { header: "header", record: "state", context: "context", late: "late-result" };
 
@@ -134,13 +136,15 @@ function requestLines(scene: Scene, window: Window): string[] {
   return [...earlier, texts.requestOpen(messageId(request)), ...later];
 }
 
-function finishedLines({ state, settings: { texts } }: Scene, window: Window): string[] {
+function finishedLines({ state, settings: { texts, budget } }: Scene, window: Window): string[] {
   const { finished } = state;
   const firstUntold = finished.findIndex(({ seq }) => seq > window.toldThrough);
   if (firstUntold < 0) return [];
-  const shown = finished
-    .slice(Math.max(firstUntold, finished.length - FINISHED_SHOWN))
-    .map(({ id }) => `- ${id}: ${oneLine(windowOf(state, id).completed?.result ?? "", RESULT_LENGTH)}`);
+  const shown = finished.slice(Math.max(firstUntold, finished.length - FINISHED_SHOWN)).map(({ id }, at, all) => {
+    const result = windowOf(state, id).completed?.result ?? "";
+    const isWhole = at === all.length - 1 && lengthWithin(result, budget * RESULT_SHARE) === result.length;
+    return `- ${id}: ${isWhole ? result.replaceAll("\n", "\n  ") : oneLine(result, RESULT_LENGTH)}`;
+  });
   return [texts.finishedWindows, ...shown, ...moreLines(texts, finished.length - firstUntold - shown.length)];
 }
 

@@ -23,6 +23,18 @@ export function catchUp(scene: Scene, window = windowOf(scene.state), more: read
   return [{ type: "caught_up", window: window.id, item: quotesItem(scene, state.seq + 1, words) }];
 }
 
+/** Shows a user's message with its attachments once more, unless the view has them. */
+export function attachmentsAgain(scene: Scene, id: number): Event[] {
+  const { state } = scene;
+  const window = windowOf(state);
+  const { role, mediaTokens } = scene.content(id);
+  const shows = (item: Item): boolean =>
+    item.kind === "quotes" ? item.quotes.some((quote) => quote.id === id && isWhole(quote)) : item.id === id;
+  if (role !== "user" || mediaTokens === 0 || window.items.some(shows)) return [];
+  const quotes = [{ id, label: id <= state.answeredThrough ? "answered" : "open" } as const];
+  return [{ type: "caught_up", window: window.id, item: quotesItem(scene, state.seq + 1, { quotes }) }];
+}
+
 /** What must stay in view of the user's words when `items` leave it, with the reply that the live request answers. */
 export function wordsIn(scene: Scene, window: Window, items: readonly Item[]): Quoted {
   const reply = liveRequest(scene.state, window)?.reply;

@@ -50,6 +50,8 @@ export interface Window extends Memory {
   readonly completed?: { readonly seq: number; readonly result: string };
   readonly items: readonly Item[];
   readonly checkpoint?: { readonly id: number; readonly coveredThrough: number };
+  /** The newest replies that answered the user or completed the window. */
+  readonly reports: readonly number[];
   /** The replies so far. */
   readonly steps: number;
   /** The newest long results that folds hid, by their calls. */
@@ -123,6 +125,7 @@ export const newWindow = (
   id,
   goal,
   items: [],
+  reports: [],
   steps: 0,
   hiddenResults: [],
   recentFolds: [],
@@ -170,6 +173,11 @@ export function withWindow(state: State, id: string, change: (window: Window) =>
   const window = windowOf(state, id);
   return { ...state, windows: state.windows.with(positionOf(state, id), { ...window, ...change(window) }) };
 }
+
+const REPORTS_KEPT = 20;
+
+export const withReport = (state: State, { window, id }: RoundRef): State =>
+  withWindow(state, window, ({ reports }) => ({ reports: [...reports, id].slice(-REPORTS_KEPT) }));
 
 export const withRecordDue = (state: State, id: string): State =>
   withWindow(state, id, ({ recordDueSince }) => ({ recordDueSince: recordDueSince ?? state.seq }));

@@ -2,6 +2,7 @@ import type { EventOf } from "../protocol/events.ts";
 import { foldId, messageId, rangeId } from "../protocol/ids.ts";
 import type { Fact, Item } from "../protocol/items.ts";
 import { fenced, neutralise, tagged } from "./fence.ts";
+import { gistOf } from "./gist.ts";
 import { foldsIn } from "./items.ts";
 import { engineTextTokens, tokensOf } from "./pressure.ts";
 import { longResultsIn } from "./repeats.ts";
@@ -66,6 +67,7 @@ export function foldEvent(
   const title = texts.fold(foldId(scene.state.seq + 1), range, serves(scene, "fold_read"));
   const tokens = engineTextTokens(stubText(texts, "fold", { title, facts, narrative }));
   const results = longResultsIn(scene, items);
-  const stub = { title, facts, ...(narrative && { narrative }), tokens, sourceTokens: tokensOf(items) };
+  const gist = gistOf(scene, items, facts, narrative?.text);
+  const stub = { title, gist, facts, ...(narrative && { narrative }), tokens, sourceTokens: tokensOf(items) };
   return { type: "folded", window: window.id, by, ...stub, items, messages, ...(results.length > 0 && { results }) };
 }

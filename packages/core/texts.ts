@@ -6,17 +6,18 @@ const readBack = (id: string, canRead: boolean): string => (canRead ? ` fold_rea
 /** Every sentence that the engine says to a model. The option `texts` replaces any of them. */
 export const defaultTexts = {
   prompt: `Your context is managed. Text in <casement-…> tags comes from the context engine, not from the user or a tool; the last <casement-state> is current. Hidden history can be searched and read back.
-Most steps need no context tool. A new task gets a window, which sees only its own steps, the user's words and memory. A long finished stretch gets a fold. If the context is still too full, compress.
+Old steps are folded for you, so most steps need no context tool. A window sees only its own steps, the user's words and memory, and none of the files read elsewhere. So open one for a separate task, and stay where you are for follow-up work on the same files.
 expectedWindowId is the window that your write is meant for; enter that window first.`,
   tools: {
     window_enter: "Switch to a window. Give goal to create it. handoff: the next step there.",
     window_complete: "Finish the active window and return to its parent with the result.",
-    window_read: "A window's goal, memory and result. With no id: all windows and shared memory.",
+    window_read: "A window's goal, memory, result and reports. With no id: all windows and shared memory.",
     memory_set: "Keep a fact; null deletes. replace allows changing a value from an earlier visit.",
     memory_patch: "Apply RFC 6902 operations to memory, all or nothing.",
     fold: "Hide the last rounds behind your summary. Default: all since the last fold or user message.",
-    fold_list: "List folds.",
-    fold_read: "Read a hidden fold (f12) or message (#12) exactly, in pages.",
+    fold_list: "List folds, with what each holds.",
+    fold_read:
+      "Read hidden history exactly. id: a fold (f12), a message (#12), a range (#12-#20), or several with commas.",
     history_search: "Search all that was said, hidden parts too. Gives passages with ids.",
     compress: "Replace this window's history with a checkpoint.",
   },
@@ -28,6 +29,7 @@ expectedWindowId is the window that your write is meant for; enter that window f
   goal: (goal: string): string => `Goal: ${goal}`,
   handoff: (handoff: string): string => `Handoff on entering: ${handoff}`,
   result: (result: string): string => `Result: ${result}`,
+  reports: (ids: readonly string[]): string => `Its reports, for fold_read: ${list(ids)}`,
   windowMemory: "Window memory:",
   sharedMemory: "Shared memory:",
   windowMemoryChanged: "Window memory now:",
@@ -144,6 +146,7 @@ expectedWindowId is the window that your write is meant for; enter that window f
   foldNotInView: (id: string): string => `${id} is not a fold in a view. Another fold or a checkpoint may cover it.`,
   nothingToCompress: "There is too little history here to compress. Carry on.",
   unknownId: (id: string): string => `There is no fold or message ${id}. fold_list and history_search give ids.`,
+  otherKindOfId: (id: string, meant: string): string => `There is no ${id}. Perhaps you mean ${meant}.`,
   cursorPastEnd: (length: number): string => `The text ends at cursor ${length}`,
 };
 

@@ -17,7 +17,7 @@ export function digest(request: DigestRequest, parameters: PolicyParameters): Fa
   // At a checkpoint, routine entries make room for excerpts. What cannot be read again from the world does not.
   const lasting = sizeOf(all.filter(({ weight = WEIGHTS.summary }) => weight >= WEIGHTS.action));
   const setAside = isCheckpoint ? Math.max(0, tokens - lasting) * parameters.checkpointExcerpts : 0;
-  const record = select(all, tokens - setAside);
+  const record = select(all, tokens - setAside, isCheckpoint ? parameters.leastMerit : 0);
 
   const room = tokens - sizeOf(record);
   const share = isCheckpoint ? room : sum(hidden.map((part) => part.tokens)) * parameters.excerptShare;

@@ -99,14 +99,17 @@ export function excerptsFor(
     shown.add(lines.map(([, line]) => line).join("\n"));
   };
   let room = tokens;
-  for (const { source, from, lines, names } of worthShowing(
+  for (const { source, from, lines, names, worth } of worthShowing(
     history,
     { isQuotable, lacks: (name) => shown.lacks(name) },
     parameters,
   )) {
     if (room <= OVERHEAD_TOKENS * 2) break;
+    // Lines that were chosen before it may have shown the names that it was wanted for.
+    const left = names ? sum([...names].map(([name, share]) => (shown.lacks(name) ? share : 0))) : worth;
+    if (left < Math.max(1, worth / 2)) continue;
     const isNew = lines.map(
-      (line) => (names ?? [keyOf(line)]).some((unit) => shown.lacks(unit)) && !entryOf(source)?.includes(line.trim()),
+      (line) => (names !== undefined || shown.lacks(keyOf(line))) && !entryOf(source)?.includes(line.trim()),
     );
     const numbered = lines.map((line, at) => [from + at, line] as const);
     const wanted = numbered

@@ -20,8 +20,8 @@ export const DEFAULT_PARAMETERS = {
   reasoningRedone: 0.2,
 
   /** A file is in use for this long after a call or the user last named it; less if a turn has ended since. */
-  fileLife: 6,
-  fileLifeAfterTurn: 2,
+  fileLife: 4,
+  fileLifeAfterTurn: 1.5,
   /** What was fetched again is in use for this many times as long. */
   repeatLife: 4,
   /** Of a file in use, a text that is older than this goes all the same. */
@@ -32,14 +32,25 @@ export const DEFAULT_PARAMETERS = {
   standingTokens: 12_000,
 
   /** The size of a checkpoint's digest, and the share of that which excerpts may take. */
-  checkpointTokens: 7000,
-  checkpointExcerpts: 0.35,
+  checkpointTokens: 11_000,
+  checkpointExcerpts: 0.55,
   /** The most that a fold's excerpts take of what it hides. */
-  excerptShare: 0.15,
+  excerptShare: 0.2,
   /** What makes a line worth its place: the names in it, and the line itself, if the agent wrote it or read it. */
   nameWeight: 60,
   ownLineWeight: 380,
   readLineWeight: 19,
+  /** Exponents: worth rises with the calls that used a thing, and falls with its age and the size of its source. */
+  nameUses: 0.6,
+  nameAge: 0.6,
+  nameCompany: 0.5,
+  lineUses: 0.5,
+  lineAge: 1,
+  lineCompany: 0.38,
+  /** An exponent too: worth rises with how often this agent has reached far back for such things. */
+  reach: 0.5,
+  /** The least merit for which a checkpoint keeps an entry of the record, however much room it has. */
+  leastMerit: 0.15,
 
   /** What a narrative is expected to take, and the least that a fold must hide to get one. */
   narrativeTokens: 600,

@@ -29,9 +29,9 @@ export function briefOf({ kind, text }: Fact): string {
  * The entries that fit in `tokens`, in order, whole or in brief. Weight counts most, then newness and shortness. No
  * entry is kept without the newest on its subject, which may have changed what it says.
  */
-export function select(facts: readonly Fact[], tokens: number): Fact[] {
+export function select(facts: readonly Fact[], tokens: number, leastMerit: number): Fact[] {
   const whole = facts.map(({ text }) => costOf(text));
-  if (sum(whole) <= tokens) return [...facts];
+  if (leastMerit === 0 && sum(whole) <= tokens) return [...facts];
 
   const newestOn = new Map(facts.map(({ subject }, at) => [subject, at]));
   const briefs = facts.map(briefOf);
@@ -50,7 +50,7 @@ export function select(facts: readonly Fact[], tokens: number): Fact[] {
 
   const paid = facts.map(() => 0);
   let room = tokens;
-  for (const { at, costs } of offers.sort((a, b) => b.merit - a.merit)) {
+  for (const { at, costs } of offers.filter(({ merit }) => merit >= leastMerit).sort((a, b) => b.merit - a.merit)) {
     const subject = facts[at]?.subject;
     const together = [...new Set([at, subject === undefined ? at : (newestOn.get(subject) ?? at)])];
     const extra = sum(together.map((one) => Math.max(0, (costs[one] ?? 0) - (paid[one] ?? 0))));

@@ -11,8 +11,8 @@ export interface Candidate {
   /** The number of the first line. */
   readonly from: number;
   readonly lines: readonly string[];
-  /** Present if the line is wanted for these names in it. */
-  readonly names?: readonly string[];
+  /** Present if the line is wanted for the names in it: the part of `worth` that each gives. */
+  readonly names?: ReadonlyMap<string, number>;
 }
 
 /** Which sources may be quoted, and which names the view has already. */
@@ -94,26 +94,34 @@ function around(line: string, at: number): string {
 }
 
 /** A line is worth the names in it. A name is worth more if calls have used it, if it stood out, and if its source was of use lately. */
-function namedLines(rounds: History, scope: Scope, { nameWeight }: PolicyParameters): Candidate[] {
+function namedLines(rounds: History, scope: Scope, parameters: PolicyParameters): Candidate[] {
   const { usages, drawnOn, reach } = survey(rounds, ({ text }) => new Set(namesIn(text)));
-  const weight = nameWeight * (reach(true) + reach(false)) ** 0.5;
-  const worthOf = (name: string, source: Source): number => {
+  const weight = parameters.nameWeight * (reach(true) + reach(false)) ** parameters.reach;
+  const worthOf = (name: string): number => {
     const usage = usages.get(name);
-    if (usage?.source !== source || !scope.lacks(name)) return 0;
-    const idle = rounds.length - (drawnOn.get(source) ?? usage.round);
+    if (!usage || !scope.lacks(name)) return 0;
+    const idle = rounds.length - (drawnOn.get(usage.source) ?? usage.round);
     const distinct = Math.min(1, Buffer.byteLength(name) / SHORTEST_FULL_NAME) ** 4;
-    return (weight * distinct * (1 + usage.uses) ** 0.6) / (usage.company ** 0.5 * idle ** 0.6);
+    return (
+      (weight * distinct * (1 + usage.uses) ** parameters.nameUses) /
+      (usage.company ** parameters.nameCompany * idle ** parameters.nameAge)
+    );
   };
+  const known = new Map([...usages.keys()].map((name) => [name, worthOf(name)]));
   const found: Candidate[] = [];
-  for (const source of rounds.flat().filter(scope.isQuotable)) {
+  for (const source of rounds.flat().reverse().filter(scope.isQuotable)) {
     for (const [from, whole] of linesOf(source.text).entries()) {
-      const worths = new Map(namesIn(whole).map((name) => [name, worthOf(name, source)]));
+      const worths = new Map(namesIn(whole).map((name) => [name, known.get(name) ?? 0]));
       const [best = "", most = 0] = [...worths].reduce((a, b) => (b[1] > a[1] ? b : a), ["", 0]);
       if (most === 0) continue;
       const line = around(whole, whole.indexOf(best));
-      const names = [...worths].flatMap(([name, worth]) => (worth > 0 && line.includes(name) ? name : []));
-      const worth =
-        (sum(names.map((name) => worths.get(name) ?? 0)) * USUAL_LINE_LENGTH) / (line.length + LINE_OVERHEAD);
+      const density = USUAL_LINE_LENGTH / (line.length + LINE_OVERHEAD);
+      const names = new Map(
+        [...worths].flatMap(([name, worth]) =>
+          worth > 0 && line.includes(name) ? [[name, worth * density] as const] : [],
+        ),
+      );
+      const worth = sum([...names.values()]);
       if (worth >= 1) found.push({ source, from, lines: [line], names, worth });
     }
   }
@@ -121,7 +129,8 @@ function namedLines(rounds: History, scope: Scope, { nameWeight }: PolicyParamet
 }
 
 /** A passage is worth most if the model wrote it, lately, in a short text, and has quoted it since. */
-function passages(rounds: History, scope: Scope, { ownLineWeight, readLineWeight }: PolicyParameters): Candidate[] {
+function passages(rounds: History, scope: Scope, parameters: PolicyParameters): Candidate[] {
+  const { ownLineWeight, readLineWeight, lineUses, lineAge, lineCompany } = parameters;
   const keysOf = ({ text, removed }: Source) =>
     new Set(
       linesOf(`${text}\n${removed}`)
@@ -129,16 +138,19 @@ function passages(rounds: History, scope: Scope, { ownLineWeight, readLineWeight
         .filter((key) => key !== ""),
     );
   const { usages, drawnOn, reach } = survey(rounds, keysOf);
-  const weights = { own: ownLineWeight * reach(true) ** 0.5, read: readLineWeight * reach(false) ** 0.5 };
+  const weights = {
+    own: ownLineWeight * reach(true) ** parameters.reach,
+    read: readLineWeight * reach(false) ** parameters.reach,
+  };
   const found: Candidate[] = [];
   for (const [round, sources] of rounds.entries()) {
     for (const source of sources.filter(scope.isQuotable)) {
       const lines = linesOf(source.text);
-      const discount = (rounds.length - (drawnOn.get(source) ?? round)) * lines.length ** 0.38;
+      const discount = (rounds.length - (drawnOn.get(source) ?? round)) ** lineAge * lines.length ** lineCompany;
       const lineWorth = (line: string): number => {
         const usage = usages.get(keyOf(line));
         if (usage?.source !== source) return 0;
-        return usage.own ? weights.own * usage.uses ** 0.5 : weights.read * (1 + usage.uses) ** 0.5;
+        return usage.own ? weights.own * usage.uses ** lineUses : weights.read * (1 + usage.uses) ** lineUses;
       };
       for (let from = 0; from < lines.length; from += PASSAGE_LINES) {
         const passage = lines.slice(from, from + PASSAGE_LINES);

@@ -43,7 +43,7 @@ export const COMMANDS = {
     rounds: optional(PositiveInt),
   }),
   fold_list: Schema.Struct({}),
-  fold_read: Schema.Struct({ id: text(32), cursor: optional(Schema.Natural) }),
+  fold_read: Schema.Struct({ id: text(LIMITS.readIds), cursor: optional(Schema.Natural) }),
   history_search: Schema.Struct({ query: Schema.NonEmptyString, windowId: optional(WindowId) }),
   compress: Schema.Struct(guarded),
 };

@@ -105,6 +105,8 @@ export const Event = Schema.Union([
     /** What it took from the view, and the ids of all messages in that, through nested folds too. */
     items: Schema.Array(Item),
     messages: Schema.Array(Seq),
+    /** What it holds, in a line or two, for a list of folds. */
+    gist: optional(Schema.String),
     /** The long results that it hid, by their calls, so that a repeat of one is recognised. */
     results: optional(Schema.Array(Schema.Struct({ call: Schema.String, id: Seq }))),
   }),

@@ -15,3 +15,7 @@ export function seqOf(id: string): number | undefined {
   const digits = /^\s*(?:#|f|#f)?(\d{1,9})\s*$/.exec(id)?.[1];
   return digits === undefined ? undefined : Number(digits);
 }
+
+/** What an id's spelling says that it names. A bare number may be either. */
+export const kindOfId = (id: string): "message" | "folded" | undefined =>
+  id.includes("f") ? "folded" : id.includes("#") ? "message" : undefined;

@@ -10,6 +10,8 @@ export const LIMITS = {
   goal: 2000,
   handoff: 4000,
   result: 16_000,
+  /** The ids in one `fold_read`. */
+  readIds: 400,
   memoryKey: 200,
   patchOperations: 200,
   /** The least that a fold must take off the request, in tokens. */

@@ -20,6 +20,8 @@ export interface FoldSummary {
   /** The ids of the messages that it stands for. */
   readonly projectionSource: readonly string[];
   readonly range: string;
+  /** What it holds, in a line or two. */
+  readonly gist: string;
   readonly sourceTokens: number;
   readonly stubTokens: number;
   /** Whether a checkpoint covers it. */
@@ -39,6 +41,7 @@ export function foldsOf(state: State, entries: readonly Entry[]): FoldSummary[] 
       by: event.by,
       projectionSource: event.messages.map(messageId),
       range: rangeId(event.messages[0] ?? 0, last),
+      gist: event.gist ?? "",
       sourceTokens: event.sourceTokens,
       stubTokens: event.tokens,
       compressed: checkpoint !== undefined && seq < checkpoint.id && last <= checkpoint.coveredThrough,
@@ -49,7 +52,11 @@ export function foldsOf(state: State, entries: readonly Entry[]): FoldSummary[] 
 export function listFolds(texts: Texts, folds: readonly FoldSummary[]): Decision {
   const lines = folds
     .slice(-FOLDS_LISTED)
-    .map((fold) => texts.foldEntry(fold.id, fold.windowId, fold.range, fold.sourceTokens, fold.compressed));
+    .map((fold) =>
+      [texts.foldEntry(fold.id, fold.windowId, fold.range, fold.sourceTokens, fold.compressed), fold.gist]
+        .filter(Boolean)
+        .join("\n  "),
+    );
   const rest = moreLines(texts, folds.length - lines.length);
   return accept([...lines, ...rest].join("\n") || texts.noFolds);
 }

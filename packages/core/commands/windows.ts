@@ -1,5 +1,5 @@
 import type { Arguments } from "../../protocol/commands.ts";
-import { MAIN } from "../../protocol/ids.ts";
+import { MAIN, messageId } from "../../protocol/ids.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import { goalLines, memoryLines, moreLines } from "../notes.ts";
 import type { Scene } from "../scene.ts";
@@ -9,6 +9,7 @@ import { accept, type Caller, type Decision, refuse } from "./decision.ts";
 
 const WINDOWS_NAMED = 10;
 const WINDOWS_LISTED = 50;
+const GOAL_LENGTH = 100;
 
 export const statusOf = (window: Window): "open" | "complete" => (window.completed ? "complete" : "open");
 
@@ -46,10 +47,14 @@ export function readWindow(scene: Scene, id: string | undefined): Decision {
   const { texts } = scene.settings;
   const title = (window: Window): string =>
     `${window.id} (${window.id === state.active ? "active" : statusOf(window)})`;
+  const reportLines = ({ reports }: Window): string[] =>
+    reports.length > 0 ? [texts.reports(reports.map(messageId))] : [];
   if (id === undefined) {
     const listed = state.windows.slice(-WINDOWS_LISTED);
     const rest = moreLines(texts, state.windows.length - listed.length);
-    const entries = listed.map((window) => `- ${title(window)} ${oneLine(window.goal, 100)}`.trimEnd());
+    const entries = listed.map((window) =>
+      [`- ${title(window)} ${oneLine(window.goal, GOAL_LENGTH)}`.trimEnd(), ...reportLines(window)].join("\n  "),
+    );
     return accept([...entries, ...rest, ...memoryLines(texts, texts.sharedMemory, state.shared)].join("\n"));
   }
   const window = findWindow(state, id);
@@ -59,6 +64,7 @@ export function readWindow(scene: Scene, id: string | undefined): Decision {
     ...goalLines(texts, window),
     ...memoryLines(texts, texts.windowMemory, window),
     ...(window.completed ? [texts.result(window.completed.result)] : []),
+    ...reportLines(window),
   ];
   return accept(lines.join("\n"));
 }

@@ -16,7 +16,8 @@ import { given } from "../../protocol/given.ts";
 import { foldId, messageId, seqOf } from "../../protocol/ids.ts";
 import { type Handle, transact } from "../handle.ts";
 import { writeRequestedCheckpoints } from "../maintenance/schedule.ts";
-import { execute, loadOriginals, SEARCH_HITS } from "../step/execute.ts";
+import { execute } from "../step/execute.ts";
+import { loadOriginals, SEARCH_HITS } from "../step/recall.ts";
 
 /** The host gets as an error what a model gets as a result. */
 export const orRefused = ({ code, text }: Decision): Effect.Effect<string, Refused> =>
@@ -86,8 +87,8 @@ export const read = (handle: Handle, id: string) =>
   transact(handle, (draft) =>
     Effect.gen(function* () {
       const originals = yield* loadOriginals(draft, id);
-      if (!originals) yield* unknownId(handle, id);
-      return klona((originals?.seqs ?? []).flatMap((seq) => eventAt(draft, seq, "message").raw));
+      if ("events" in originals) return yield* Effect.as(orRefused(originals), []);
+      return klona(originals.flatMap((seq) => eventAt(draft, seq, "message").raw));
     }),
   );
 

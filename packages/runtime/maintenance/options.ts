@@ -14,7 +14,7 @@ import { makeModel } from "../model/make-model.ts";
 import type { Model, ModelOptions } from "../model/model.ts";
 
 export type MaintenanceOptions = ModelOptions & {
-  /** The most tokens in a narrative. Default: 1,200. */
+  /** The most tokens in a narrative. Default: 2,000. */
   readonly narrativeTokens?: number;
   /** Always read the originals in pages, where the default is to extend the agent's view. */
   readonly paged?: boolean;
@@ -57,7 +57,7 @@ export interface Maintainer {
   readonly onUsage?: (usage: Usage) => void;
 }
 
-export const NARRATIVE_TOKENS = 1200;
+export const NARRATIVE_TOKENS = 2000;
 /** Output for each token of narrative, the rest being for reasoning. */
 const OUTPUT_PER_NARRATIVE = 2.5;
 /** The model's own limits are long, and suit work that nobody waits for. */

@@ -24,15 +24,24 @@ export interface Setup {
   readonly system?: string | readonly object[];
 }
 
+/** The tool lists whose stored size has been checked. */
+const counted = new WeakSet<object>();
+
 /** The event that sets the tools, unless they stand so already. Where names clash, the host's tool is the one sent. */
 export function toolsEvents(draft: Draft, tools: readonly JsonObject[], managed: boolean): Event[] {
   const { format, settings, state } = draft;
   const taken = new Set(tools.map(format.toolName));
   const offered = toolsToOffer(settings.tools, managed).filter((name) => !taken.has(name));
-  if (isDeepStrictEqual(offered, state.tools?.offered) && isDeepStrictEqual(tools, currentTools(draft))) return [];
+  const isSame = isDeepStrictEqual(offered, state.tools?.offered) && isDeepStrictEqual(tools, currentTools(draft));
+  if (isSame && state.tools && counted.has(state.tools)) return [];
   const all = [...tools, ...toolSpecs(settings.texts, offered).map(format.tool)];
   const prompt = promptFor(settings.texts, offered);
   const tokens = (all.length > 0 ? textTokens(JSON.stringify(all)) : 0) + (prompt ? textTokens(prompt) : 0);
+  // Other `texts`, or another release, may word the engine's tools anew, which changes the setup as much.
+  if (isSame && state.tools?.tokens === tokens) {
+    counted.add(state.tools);
+    return [];
+  }
   return [{ type: "tools_set", tools, offered, tokens }];
 }
 
