@@ -38,10 +38,11 @@ const description = "Reads a file.";
 /** The default makes a framework's parsed arguments differ from the model's. */
 const schema = z.object({ path: z.string(), lines: z.number().default(40) });
 
+/** Narratives are off, since most scripts count requests. `maintenance: undefined` gives the default. */
 export async function rig(mockOptions = {}, engineOptions = {}) {
   const mock = await mockFor(mockOptions);
   const db = scratchDb();
-  const engine = await open({ db, contextLimit: 100_000, ...engineOptions });
+  const engine = await open({ db, contextLimit: 100_000, maintenance: false, ...engineOptions });
   onTestFinished(() => engine.close());
   return { mock, engine, db };
 }

@@ -17,6 +17,7 @@ import { scratchDb } from "./scratch.ts";
 
 export const WAYS = API_NAMES.flatMap((format) => [false, true].map((stream) => ({ format, stream })));
 
+/** Narratives are off, since most scripts count requests. `maintenance: undefined` gives the default. */
 export async function proxied(mockOptions = {}, options = {}) {
   const mock = await mockFor(mockOptions);
   const db = scratchDb();
@@ -24,7 +25,15 @@ export async function proxied(mockOptions = {}, options = {}) {
   const scope = Scope.makeUnsafe();
   const close = () => Effect.runPromise(Scope.close(scope, Exit.void));
   onTestFinished(close);
-  const settings = { upstream: mock.url, db, host: "127.0.0.1", port: 0, tools: "recall", ...options };
+  const settings = {
+    upstream: mock.url,
+    db,
+    host: "127.0.0.1",
+    port: 0,
+    tools: "recall",
+    maintenance: false,
+    ...options,
+  };
   const origin = await Effect.runPromise(
     Scope.provide(startProxy({ ...settings, log: (line) => lines.push(line) }), scope),
   );

@@ -1,11 +1,12 @@
 import * as langchain from "langchain";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { langchainModel, rig, runAgent, WAYS } from "../../test/frameworks.ts";
+import { langchainModel, rig as quietRig, runAgent, WAYS } from "../../test/frameworks.ts";
 import { fileText } from "../../test/proxy.ts";
 import { extendsView, NARRATIVE, narratingAgent } from "../../test/scripted-agent.ts";
 import { casementMiddleware } from "./langchain/index.ts";
 
+const rig = (mockOptions) => quietRig(mockOptions, { maintenance: undefined });
 const options = { tools: "all" };
 const narrativesTo = (mock) => mock.requests.filter(({ reading }) => extendsView(reading));
 

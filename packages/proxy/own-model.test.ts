@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { agent, logsIn, proxied, WAYS } from "../../test/proxy.ts";
 import { extendsView, NARRATIVE, narratingAgent } from "../../test/scripted-agent.ts";
 
-const TUNING = { tools: "all", contextLimit: 100_000 };
+const TUNING = { tools: "all", contextLimit: 100_000, maintenance: undefined };
 const isNarrative = ({ reading }) => extendsView(reading);
 const total = (requests, field) => requests.reduce((sum, request) => sum + request[field], 0);
 

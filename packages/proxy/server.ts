@@ -23,7 +23,7 @@ import { RecentBodies } from "./recent-bodies.ts";
 import { Rejection, rejectionOf } from "./rejection.ts";
 import { passThrough, targetOf, type Visit } from "./upstream.ts";
 
-export interface ProxyOptions extends Partial<Limits>, Pick<Tuning, "keep" | "prices" | "maintenance"> {
+export interface ProxyOptions extends Partial<Limits>, Pick<Tuning, "keep" | "prices" | "policy" | "maintenance"> {
   /** The base URL that a client would have used. */
   readonly upstream: string;
   readonly db: string;
@@ -142,10 +142,10 @@ async function drain(server: Server): Promise<void> {
 export const startProxy = Effect.fnUntraced(function* (
   options: ProxyOptions,
 ): Effect.fn.Return<string, InvalidInput | StoreFailure, Scope.Scope> {
-  const { db, budget, tools, dialect, keep, prices, maintenance, allowedHosts = [] } = options;
+  const { db, budget, tools, dialect, keep, prices, policy, maintenance, allowedHosts = [] } = options;
   const upstream = yield* parseUpstream(options.upstream);
   const contextLimit = options.contextLimit ?? assumedContextLimit(budget);
-  const workspace = yield* openWorkspace({ db, contextLimit, budget, keep, prices, maintenance });
+  const workspace = yield* openWorkspace({ db, contextLimit, budget, keep, prices, policy, maintenance });
   const site: Site = {
     reconciler: yield* makeReconciler(workspace),
     bodies: new RecentBodies(),

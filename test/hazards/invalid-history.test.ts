@@ -34,7 +34,11 @@ describe.each(OWN_WAYS)("$via, $api", (way) => {
 
   test("a strict template always gets one system message, the live request, and no reply of ours at the end", async () => {
     const rules = way.api === "openai-chat" && { strictTemplate: true, noUserAfterTool: true };
-    const requests = await loop(way, { reply: reading(14, compressingAt(6, 12)), ...rules });
+    const requests = await loop(way, {
+      reply: reading(14, compressingAt(6, 12)),
+      ...rules,
+      ...(rules && { dialect: "alternating" }),
+    });
     expect(requests.at(-1).reading.text).toContain("<casement-checkpoint>");
     for (const { reading } of requests) {
       expect(reading.turns.filter(({ role }) => role === "system")).toEqual([]);

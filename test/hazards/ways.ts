@@ -34,9 +34,9 @@ export const compressingAt =
 
 const pathOf = (call) => (call.input ?? JSON.parse(call.arguments ?? call.function.arguments)).path;
 
-async function inLibrary({ api }, rules, tuning, file) {
+async function inLibrary({ api, dialect }, rules, tuning, file) {
   const mock = await mockFor(rules);
-  const chat = await (await startEngine(tuning)).conversation("test", { format: api });
+  const chat = await (await startEngine(tuning)).conversation("test", { format: api, dialect });
   await chat.append([user(TASK)]);
   for (;;) {
     const { pending, done } = await chat.call({ baseUrl: mock.url, model: "mock", api }, { tools: TOOLS[api] });
@@ -45,23 +45,36 @@ async function inLibrary({ api }, rules, tuning, file) {
   }
 }
 
-async function inProxy({ api, stream }, rules, tuning, file) {
-  const { origin, mock } = await proxied(rules, tuning);
+async function inProxy({ api, stream, dialect }, rules, tuning, file) {
+  const { origin, mock } = await proxied(rules, { ...tuning, dialect });
   await agent(origin, { format: api, stream, file }).run();
   return mock;
 }
 
-async function inFramework({ via, api, stream }, rules, tuning, file) {
+async function inFramework({ via, api, stream, dialect }, rules, tuning, file) {
   const { rig, runAgent } = await import("../frameworks.ts");
   const { mock, engine } = await rig(rules, tuning);
-  await runAgent({ framework: via, mock, engine, api, stream, execute: async ({ path }) => file(path) });
+  await runAgent({
+    framework: via,
+    mock,
+    engine,
+    api,
+    stream,
+    options: { dialect },
+    execute: async ({ path }) => file(path),
+  });
   return mock;
 }
 
 /** Runs the loop to its end, and gives the requests that the provider got, none of which it may have refused. */
-export async function loop(way, { file = (path) => fileText(path), tuning = {}, ...rules }) {
+export async function loop(way, { file = (path) => fileText(path), tuning = {}, dialect = undefined, ...rules }) {
   const run = { library: inLibrary, proxy: inProxy }[way.via] ?? inFramework;
-  const mock = await run(way, rules, { contextLimit: 32_000, budget: 4000, tools: "all", ...tuning }, file);
+  const mock = await run(
+    { ...way, dialect },
+    rules,
+    { contextLimit: 32_000, budget: 4000, tools: "all", maintenance: false, ...tuning },
+    file,
+  );
   expect(mock.refusals.map(({ message }) => message)).toEqual([]);
   return mock.requests;
 }

@@ -52,7 +52,11 @@ describe("the correct scripted model", () => {
   ]);
   test.for(cases)("passes every check over %s in %s", async ([api, lang]) => {
     const mock = await serveScripted({ strictTemplate: api === "openai-chat" });
-    const report = await conform(mock, "correct", { api, subject: { lang, seed: api.length + lang.charCodeAt(0) } });
+    const dialect = api === "openai-chat" ? "alternating" : undefined;
+    const report = await conform(mock, "correct", {
+      api,
+      subject: { dialect, lang, seed: api.length + lang.charCodeAt(0) },
+    });
     expect(checksThat("passed", report)).toEqual(ALL);
     expect(report).toMatchObject({ outcome: "passed", recommendation: { tools: "all" } });
     expect(mock.refusals).toEqual([]);

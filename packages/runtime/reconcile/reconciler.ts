@@ -119,13 +119,12 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
     const { form, id, model, pins } = request;
     const { namespace } = yield* addressOf(id ?? "unnamed", request);
     const tuning = merged(workspace.options, request);
-    // What is hidden from a model with no read tool is lost to it, which only the limit or a stated budget justifies.
-    // A choice that rules those tools out is for one request, so the budget does not justify it.
-    const tools = allowsAnyTool(request.toolChoice) ? tuning.tools : "none";
-    const showsAll = tools === "none" && (tuning.budget === undefined || !allowsAnyTool(request.toolChoice));
+    // What is hidden from a model with no read tool is lost to it. Only the limit justifies that, or a budget that was
+    // stated for a model with no such tools; a tool choice takes them from one that was meant to have them.
+    const showsAll = !allowsAnyTool(request.toolChoice) || (tuning.tools === "none" && tuning.budget === undefined);
     const most = request.isLimitAssumed ? NO_LIMIT : tuning.contextLimit;
     const asked = yield* Effect.fromResult(
-      settingsOf(showsAll ? { ...tuning, tools, contextLimit: most, budget: fullBudget(most) } : tuning),
+      settingsOf(showsAll ? { ...tuning, tools: "none", contextLimit: most, budget: fullBudget(most) } : tuning),
     );
     const { system, messages } = yield* Effect.fromResult(splitHistory(form, request.history, pins));
     if (messages.length === 0) {

@@ -8,8 +8,10 @@ import { messageTokens } from "../../core/tokens.ts";
 import type { View } from "../../protocol/view.ts";
 import { type Handle, transact } from "../handle.ts";
 import type { Build } from "../step/managed-call.ts";
-import { type BuiltRequest, type RequestOptions, request } from "../step/request.ts";
+import type { BuiltRequest, RequestOptions } from "../step/request.ts";
+import { requestWithin } from "../step/request-within.ts";
 import { bodyOf } from "../step/setup.ts";
+import { unhidden, withoutPreviews } from "../step/unhidden.ts";
 import type { Known } from "./history.ts";
 import type { Session } from "./warm.ts";
 
@@ -43,11 +45,7 @@ const viewRequest = Effect.fnUntraced(function* (
   const { settings } = handle;
   const reserved = prefill?.isNew ? scaled(windowOf(handle.journal.state), messageTokens(prefill.content)) : 0;
   const room = Math.max(1, settings.contextLimit - reserved) + excess;
-  handle.settings = { ...settings, contextLimit: room, budget: Math.min(settings.budget, room) };
-  const built = yield* Effect.ensuring(
-    request(handle, options),
-    Effect.sync(() => Object.assign(handle, { settings })),
-  );
+  const built = yield* requestWithin(handle, options, { contextLimit: room, budget: Math.min(settings.budget, room) });
   if (!prefill) return built;
   const view = yield* transact(handle, (draft) =>
     Effect.succeed(endingIn(project(draft), prefill, draft.state.seq + 1)),
@@ -88,6 +86,7 @@ export class Requests {
   readonly #handle: Handle;
   readonly #history: readonly Known[];
   readonly #isLimitAssumed: boolean;
+  readonly #showsAll: boolean;
   #mayGoWhole: boolean;
   #prefill: Prefill | undefined;
   #whole: BuiltRequest | undefined;
@@ -96,6 +95,7 @@ export class Requests {
     this.#handle = session.handle;
     this.#history = history;
     this.#isLimitAssumed = isLimitAssumed;
+    this.#showsAll = showsAll;
     this.#mayGoWhole = showsAll;
     this.#prefill = prefillOf(session.handle, history, session.history.length);
     this.before = this.#prefill?.isNew ? history.slice(0, -1) : history;
@@ -105,11 +105,12 @@ export class Requests {
     const view = (excess?: number) => viewRequest(handle, options, this.#prefill, excess);
     const mayExceed = this.#isLimitAssumed && !isRetry;
     const built = mayExceed ? Effect.catchTag(view(), "ContextOverflow", ({ tokens }) => view(tokens)) : view();
-    return Effect.map(built, (request) => {
+    return Effect.flatMap(built, (request) => {
       const tries = this.#mayGoWhole && handle.journal.state.managed;
       this.#whole = tries ? wholeRequest(handle, this.#history) : undefined;
       this.#mayGoWhole = false;
-      return this.#whole ?? request;
+      if (this.#whole || !this.#showsAll || this.#prefill) return Effect.succeed(this.#whole ?? request);
+      return unhidden(handle, request, [withoutPreviews]);
     });
   };
 
