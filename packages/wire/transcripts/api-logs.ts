@@ -1,10 +1,11 @@
 import * as Result from "effect/Result";
+import * as Schema from "effect/Schema";
 import type { InvalidInput } from "../../protocol/errors.ts";
-import { isObject, type Json, type JsonObject, objectsIn, stringIn } from "../../protocol/json.ts";
+import { isObject, type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import { chatHistory, orphanProblem, pairResults } from "./chat-history.ts";
 import { chatTools, checkItems, providerTurns } from "./provider-turns.ts";
 import type { Reader, RecordedTurn, Records, RunNotes } from "./reader.ts";
-import { faultAt, fieldOf, type Located, listAt } from "./records.ts";
+import { faultAt, fieldOf, type Located, listAt, placeOf } from "./records.ts";
 import { saidIn } from "./said.ts";
 
 const REQUEST_KEYS = ["request", "body", "responses_create_params"];
@@ -22,7 +23,7 @@ interface Exchange {
 }
 
 /** The items of a bare list, or of a request followed by those of its response. */
-function exchangeIn(records: Records): Result.Result<Exchange, InvalidInput> {
+function exchangeIn(records: Records, notes: RunNotes): Result.Result<Exchange, InvalidInput> {
   const [top] = records;
   if (!isExchange(top.value)) return Result.succeed({ request: { ...top, value: {} }, items: records });
   const request = innerOf(top, REQUEST_KEYS);
@@ -33,9 +34,24 @@ function exchangeIn(records: Records): Result.Result<Exchange, InvalidInput> {
       : listAt(input);
   return Result.map(Result.all([sent, repliesIn(innerOf(top, ["response"]))]), (lists) => ({
     request,
-    items: lists.flat(),
+    items: withTimes(lists.flat(), fieldOf(request, "times"), notes),
   }));
 }
+
+const isTimes = Schema.is(Schema.Array(Schema.NullOr(Schema.Finite)));
+
+/** A list beside the messages may give the second of each. */
+function withTimes(items: Located[], list: Located<Json | undefined>, notes: RunNotes): Located[] {
+  const times = list.value ?? undefined;
+  if (isTimes(times) && times.length === items.length)
+    return items.map((item, index) => ({ ...item, time: times[index] ?? undefined }));
+  if (times !== undefined)
+    notes.warnings.push(`${placeOf(list)}: expected ${items.length} numbers of seconds, so it was left out`);
+  return items;
+}
+
+const modelsIn = (record: JsonObject): unknown[] =>
+  [record, record.response, ...REQUEST_KEYS.map((key) => record[key])].map((part) => objectIn(part).model);
 
 function innerOf(record: Located, keys: readonly string[]): Located {
   const inner = keys.map((key) => fieldOf(record, key)).find((field): field is Located => isObject(field.value));
@@ -82,7 +98,7 @@ const converting =
   (source: "openai-responses" | "anthropic", systemKey: string): Reader["read"] =>
   (records: Records, notes: RunNotes) =>
     Result.gen(function* () {
-      const { request, items } = yield* exchangeIn(records);
+      const { request, items } = yield* exchangeIn(records, notes);
       const turns = yield* providerTurns(source, items, notes);
       yield* refuseOrphans(turns);
       notes.tools = chatTools(request.value.tools, notes);
@@ -96,6 +112,7 @@ export const openaiResponses: Reader = {
   recognises: shows((request, items) =>
     items.some((item) => isResponsesItem(item) || ("input" in request && "role" in item)),
   ),
+  modelsIn,
   read: converting("openai-responses", "instructions"),
 };
 
@@ -109,6 +126,7 @@ export const anthropic: Reader = {
         objectsIn(request.tools).some((tool) => "input_schema" in tool) ||
         items.some((item) => hasPart(item, ["tool_use", "tool_result", "thinking", "redacted_thinking", "image"]))),
   ),
+  modelsIn,
   read: converting("anthropic", "system"),
 };
 
@@ -116,9 +134,10 @@ export const anthropic: Reader = {
 export const openaiChat: Reader = {
   source: "openai-chat",
   recognises: shows((_, items) => items.some((item) => "role" in item && ("content" in item || isChatOnly(item)))),
+  modelsIn,
   read: (records, notes) =>
     Result.gen(function* () {
-      const { request, items } = yield* exchangeIn(records);
+      const { request, items } = yield* exchangeIn(records, notes);
       yield* checkItems("openai-chat", items);
       const called = new Set<unknown>();
       for (const item of items) {

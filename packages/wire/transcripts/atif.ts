@@ -12,6 +12,7 @@ export const atif: Reader = {
   source: "atif",
   recognises: ([{ value }]) =>
     "steps" in value && ("schema_version" in value || objectsIn(value.steps).some((step) => "source" in step)),
+  modelsIn: ({ agent, steps }) => [objectIn(agent), ...objectsIn(steps)].map((one) => one.model_name ?? one.model),
   read: ([trajectory], notes) =>
     Result.gen(function* () {
       const steps = yield* listAt(fieldOf(trajectory, "steps"));

@@ -6,12 +6,17 @@ import { providerTurns } from "./provider-turns.ts";
 import type { Reader, RunNotes } from "./reader.ts";
 import { type Located, within } from "./records.ts";
 
+/** In place of a model's name, on a reply that Claude Code wrote itself. */
+const SYNTHETIC = "<synthetic>";
+
 const isMessage = ({ value }: Located): boolean =>
   (value.type === "user" || value.type === "assistant") && isObject(value.message);
 
 export const claudeCode: Reader = {
   source: "claude-code",
   recognises: (records) => records.some(isMessage),
+  modelsIn: ({ message, isSidechain }) =>
+    isSidechain || objectIn(message).model === SYNTHETIC ? [] : [objectIn(message).model],
   read(records, notes) {
     const messages = joinReplies(messagesIn(liveRecords(records, notes), notes));
     // Each goes alone, because replies that merely stand side by side are separate steps.
@@ -62,7 +67,7 @@ function messagesIn(records: readonly Located[], notes: RunNotes): Located[] {
       return [{ ...record, value: { role: "user", content: attachment.prompt } }];
     if (!isMessage(record)) return notes.skip(stringIn(type));
     if (isCompactSummary && record !== opening) return notes.skip("compaction");
-    if (isApiErrorMessage || objectIn(message).model === "<synthetic>") return notes.skip("synthetic reply");
+    if (isApiErrorMessage || objectIn(message).model === SYNTHETIC) return notes.skip("synthetic reply");
     return [within(record, "message")];
   });
 }

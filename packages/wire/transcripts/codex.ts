@@ -11,6 +11,7 @@ export const codex: Reader = {
     records.some(
       ({ value }) => (value.type === "response_item" || value.type === "compacted") && isObject(value.payload),
     ),
+  modelsIn: ({ payload }) => [objectIn(payload).model],
   read: (records, notes) =>
     Result.map(providerTurns("openai-responses", itemsIn(records, notes), notes), (turns) => chatHistory(turns, notes)),
 };

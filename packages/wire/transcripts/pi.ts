@@ -10,6 +10,7 @@ import { argumentsText, saidIn } from "./said.ts";
 export const pi: Reader = {
   source: "pi",
   recognises: (records) => records.some(({ value }) => value.type === "message" && "role" in objectIn(value.message)),
+  modelsIn: ({ message }) => [objectIn(message).model],
   read(records, notes) {
     const branch = liveBranch(records, ({ id, parentId }) => ({ id, parent: parentId }));
     const turns = records.flatMap((record) =>

@@ -1,7 +1,7 @@
 import { dequal } from "dequal/lite";
 import * as Result from "effect/Result";
 import { InvalidInput } from "../../protocol/errors.ts";
-import { isObject, type Json } from "../../protocol/json.ts";
+import { isObject, type Json, objectIn } from "../../protocol/json.ts";
 import { anthropic, isExchange, openaiChat, openaiResponses } from "./api-logs.ts";
 import { atif } from "./atif.ts";
 import { claudeCode } from "./claude-code.ts";
@@ -10,6 +10,7 @@ import { pi } from "./pi.ts";
 import { type Reader, type Records, RunNotes } from "./reader.ts";
 import { type Located, parseLog, placeOf, requireObjects, spread } from "./records.ts";
 import { miniSweAgent, sweAgent } from "./swe-agents.ts";
+import { risingTimes } from "./times.ts";
 import { NotALog, type Transcript } from "./transcript.ts";
 
 export type { Transcript } from "./transcript.ts";
@@ -47,6 +48,8 @@ export function continueTranscript(
   return Result.map(Result.flatMap(readRuns(text, name, length), onlyRun(name)), (rest) => ({
     ...run,
     messages: [...run.messages, ...rest.messages],
+    times: risingTimes([run, rest].flatMap(({ messages, times }) => messages.map((_, index) => times?.[index]))),
+    model: run.model ?? rest.model,
     placeOf: (index) => (index < length ? run.placeOf(index) : rest.placeOf(index - length)),
     skipped: sumCounts(run.skipped, rest.skipped),
     warnings: [...run.warnings, ...rest.warnings],
@@ -122,12 +125,20 @@ function readRun(
       source: reader.source,
       messages: messages.map(({ value }) => value),
       ...(notes.tools.length > 0 ? { tools: notes.tools } : {}),
+      times: risingTimes(messages.map(({ time }) => time)),
+      model: commonestName(objects.flatMap(({ value }) => reader.modelsIn?.(objectIn(value)) ?? [])),
       placeOf: (index) => places[index] ?? name,
       skipped: Object.fromEntries(notes.skipped),
       warnings: notes.warnings,
       ...(notes.continuedIn ? { continuedIn: notes.continuedIn } : {}),
     };
   });
+}
+
+function commonestName(names: readonly unknown[]): string | undefined {
+  const counts = new Map<string, number>();
+  for (const name of names) if (typeof name === "string" && name) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return [...counts].sort(([, a], [, b]) => b - a)[0]?.[0];
 }
 
 /** In a log of requests, each one sends the last one's history again. */

@@ -55,6 +55,8 @@ export class RunNotes {
 export interface Reader {
   readonly source: TranscriptSource;
   recognises(records: Records): boolean;
+  /** The places in a record that may name the model. */
+  modelsIn?(record: JsonObject): readonly unknown[];
   /** The chat messages of one run. There is at least one record. */
   read(records: Records, notes: RunNotes): Result.Result<readonly Located[], InvalidInput>;
 }

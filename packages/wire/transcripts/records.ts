@@ -3,6 +3,7 @@ import { InvalidInput } from "../../protocol/errors.ts";
 import { isObject, type Json, type JsonObject, objectIn } from "../../protocol/json.ts";
 import { nestsPast } from "../../protocol/nesting.ts";
 import { syntaxFault } from "./syntax-fault.ts";
+import { timeIn } from "./times.ts";
 
 /** Far above any real log, and far below what overflows the stack in `JSON.stringify`. */
 const MAX_NESTING = 256;
@@ -14,6 +15,8 @@ export interface Located<Value = JsonObject> {
   readonly origin: string;
   /** The JSON path from there; empty at the top. */
   readonly path: string;
+  /** The second at which its record was written, if the log says. */
+  readonly time?: number;
 }
 
 export interface ParsedLog {
@@ -41,7 +44,7 @@ export const fieldOf = (
 export const within = (record: Located, key: string): Located => ({ ...record, value: objectIn(record.value[key]) });
 
 const elementsOf = (list: readonly Json[], origin: string, path: string): Located<Json>[] =>
-  list.map((value, index) => ({ value, origin, path: `${path}[${index}]` }));
+  list.map((value, index) => ({ value, origin, path: `${path}[${index}]`, time: timeIn(value) }));
 
 /** The elements of a list, or else the value itself. */
 export const spread = (record: Located<Json>): Located<Json>[] =>
@@ -89,7 +92,7 @@ function parseLines(text: string, name: string): Result.Result<Omit<ParsedLog, "
     const origin = `${name}:${index + 1}`;
     const value = parseJson(line.trim());
     if (value !== undefined) {
-      records.push({ value, origin, path: "" });
+      records.push({ value, origin, path: "", time: timeIn(value) });
       continue;
     }
     // If not even the first line stands alone, the text is one value over many lines.

@@ -28,6 +28,7 @@ function withCallId(message: Located): Located {
 export const miniSweAgent: Reader = {
   source: "mini-swe-agent",
   recognises: ([{ value }]) => stringIn(value.trajectory_format).startsWith("mini-swe-agent"),
+  modelsIn: ({ info }) => [objectIn(objectIn(objectIn(info).config).model).model_name],
   read: ([run], notes) =>
     Result.gen(function* () {
       const items = (yield* listAt(fieldOf(run, "messages"))).flatMap((message) => {

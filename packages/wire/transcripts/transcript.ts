@@ -19,6 +19,10 @@ export interface Transcript {
   /** In OpenAI chat form. A call may be unanswered; a result always follows its call. */
   readonly messages: JsonObject[];
   readonly tools?: JsonObject[];
+  /** Each message's time in seconds, never falling, if the log has times. Only their differences have a meaning. */
+  readonly times?: readonly number[];
+  /** The model that the log names most often. */
+  readonly model?: string;
   /** Where a message came from, such as `run.jsonl:12` or `run.json:messages[3]`. */
   placeOf(index: number): string;
   /** How many records were left out, by kind. */
