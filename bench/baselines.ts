@@ -1,96 +1,60 @@
-import type { JsonObject } from "../packages/protocol/json.ts";
-import type { Policy, Trial } from "./policy.ts";
+import * as Effect from "effect/Effect";
+import { lengthWithin } from "../packages/core/tokens.ts";
+import { type JsonObject, objectIn, objectsIn, stringIn } from "../packages/protocol/json.ts";
+import { type Crowded, isReply, newestRounds, type Shrunk, shrinking } from "./shrinking.ts";
+import type { Strategy } from "./strategy.ts";
 
-const RESULTS_KEPT = 3;
-/** Clearing costs the cache, so it waits until it would free this share of the budget. */
+/** How many results clearing keeps, and how many rounds an outline does. */
+const NEWEST_KEPT = 3;
+/** A rewrite costs the cache, so it must free this share of the room. */
 export const WORTH_CLEARING = 1 / 5;
+const CLEARED = "[cleared]";
+const OUTLINE = { tailShare: 1 / 3, share: 1 / 4, resultLength: 500, argumentsLength: 120 };
 
-export const fullHistory: Policy = {
-  name: "full history",
-  run({ transcript: { messages }, steps, send }) {
-    for (const index of steps) send({ messages: messages.slice(0, index) });
-  },
-};
+const baseline = (name: string, shrink: (crowded: Crowded) => Shrunk, coldShare = 1 / 2): Strategy =>
+  shrinking(name, (crowded) => Effect.sync(() => shrink(crowded)), coldShare);
 
-/** Gives the tokens in any range of `messages` in constant time. */
-function rangeSizes({ sizeOf }: Trial, messages: readonly JsonObject[]): (from: number, to: number) => number {
-  let total = 0;
-  const before = [0];
-  for (const message of messages) {
-    total += sizeOf([message]);
-    before.push(total);
-  }
-  return (from, to) => (before[to] ?? 0) - (before[from] ?? 0);
+const trimTo = (share: number) => (crowded: Crowded) => ({ rounds: newestRounds(crowded, crowded.room * share) });
+
+function clearResults(crowded: Crowded): Shrunk {
+  const results = crowded.rounds.filter(({ role, content }) => role === "tool" && content !== CLEARED);
+  const old = new Set(results.slice(0, -NEWEST_KEPT));
+  for (const unread of crowded.rounds.slice(crowded.rounds.findLastIndex(isReply))) old.delete(unread);
+  const rounds = crowded.rounds.map((message) => (old.has(message) ? { ...message, content: CLEARED } : message));
+  const isEnough = crowded.trial.pieces.sizeOf(rounds) <= crowded.room * (1 - WORTH_CLEARING);
+  return isEnough ? { rounds } : trimTo(1 / 2)({ ...crowded, rounds });
 }
 
-interface Trim {
-  /** The share of the budget that is left in use after a drop. */
-  readonly keep: number;
-  /** Whether the user's latest message outlasts its round. */
-  readonly pinsRequest: boolean;
-  /** Tokens that the caller will add. */
-  readonly reserved?: number;
+function outline(crowded: Crowded): Shrunk {
+  const { trial, room } = crowded;
+  const linesOf = (message: JsonObject): string[] => {
+    const { said } = trial.pieces.of(message);
+    const calls = objectsIn(message.tool_calls).map((call) => objectIn(call.function));
+    return [
+      message.role === "tool" && said.length > OUTLINE.resultLength ? "" : said,
+      ...calls.map((call) => `${stringIn(call.name)} ${stringIn(call.arguments).slice(0, OUTLINE.argumentsLength)}`),
+    ];
+  };
+  const oldestKept = crowded.rounds.filter(isReply).at(-NEWEST_KEPT);
+  const newest = crowded.rounds.slice(oldestKept ? crowded.rounds.indexOf(oldestKept) : 0);
+  const rounds = newestRounds(crowded, Math.min(trial.pieces.sizeOf(newest), room * OUTLINE.tailShare));
+  const text = crowded.rounds
+    .filter((message) => !rounds.includes(message))
+    .flatMap(linesOf)
+    .filter(Boolean)
+    .join("\n");
+  const content = text.slice(text.length - lengthWithin(text, room * OUTLINE.share, "end")).toWellFormed();
+  return { note: content ? [{ role: "user", content }] : [], rounds };
 }
 
-/** On passing the budget, drops the oldest rounds. The opening, which is all before the first reply, always stays. */
-export function* dropOldest(
-  trial: Trial,
-  { keep, pinsRequest, reserved = 0 }: Trim,
-): Generator<{ opening: JsonObject[]; rest: JsonObject[]; dropped: boolean }> {
-  const { transcript, steps, budget } = trial;
-  const { messages } = transcript;
-  const sizeOf = rangeSizes(trial, messages);
-  const [start = 0] = steps;
-  const opening = messages.slice(0, start);
-  let oldest = 0;
-  let pinned: JsonObject[] = [];
-  for (const [step, index] of steps.entries()) {
-    const size = (): number => reserved + sizeOf(0, start) + trial.sizeOf(pinned) + sizeOf(steps[oldest] ?? 0, index);
-    const dropped = size() > budget && oldest < step - 1;
-    if (dropped) {
-      const request = messages.findLastIndex(({ role }, at) => role === "user" && at < index);
-      do {
-        const isCutOff = request >= start && request < (steps[oldest + 1] ?? 0);
-        pinned = pinsRequest && isCutOff ? messages.slice(request, request + 1) : [];
-      } while (++oldest < step - 1 && size() > budget * keep);
-    }
-    yield { opening, rest: pinned.concat(messages.slice(steps[oldest], index)), dropped };
-  }
-}
-
-const trimming = (name: string, trim: Trim): Policy => ({
-  name,
-  run(trial) {
-    for (const { opening, rest } of dropOldest(trial, trim)) trial.send({ messages: opening.concat(rest) });
-  },
-});
-
-const slidingWindow = trimming("sliding window", { keep: 1, pinsRequest: true });
-/** The usual form, which can drop the very request that the agent is working on. */
-export const batchedTrimming = trimming("batched trimming", { keep: 1 / 2, pinsRequest: false });
-/** Rarer and deeper cuts buy the same recall for less. */
-const deepTrimming = trimming("deep trimming", { keep: 1 / 4, pinsRequest: true });
-
-/** On passing the budget, blanks all but the newest results. It keeps every call, so it can outgrow any budget. */
-export const clearingResults: Policy = {
-  name: "clearing old results",
-  run(trial) {
-    const { transcript, steps, budget, send } = trial;
-    const { messages } = transcript;
-    const cleared = messages.map((message) =>
-      message.role === "tool" ? { ...message, content: "[cleared]" } : message,
-    );
-    const [wholeSize, clearedSize] = [rangeSizes(trial, messages), rangeSizes(trial, cleared)];
-    const results = [...messages.keys()].filter((at) => messages[at]?.role === "tool");
-    let edge = 0;
-    for (const index of steps) {
-      const nextEdge = results[results.findLastIndex((at) => at < index) + 1 - RESULTS_KEPT] ?? 0;
-      const freed = wholeSize(edge, nextEdge) - clearedSize(edge, nextEdge);
-      if (clearedSize(0, edge) + wholeSize(edge, index) > budget && freed > budget * WORTH_CLEARING) edge = nextEdge;
-      send({ messages: cleared.slice(0, edge).concat(messages.slice(edge, index)) });
-    }
-  },
-};
+export const fullHistory = baseline("full history", (crowded) => crowded);
+export const batchedTrimming = baseline("batched trimming", trimTo(1 / 2));
 
 /** The baselines that need no model. */
-export const BASELINES: readonly Policy[] = [slidingWindow, batchedTrimming, deepTrimming, clearingResults];
+export const BASELINES: readonly Strategy[] = [
+  baseline("sliding window", trimTo(1), 1),
+  batchedTrimming,
+  baseline("deep trimming", trimTo(1 / 4)),
+  baseline("clearing old results", clearResults),
+  baseline("outline and tail", outline),
+];

@@ -1,51 +1,37 @@
 import * as Effect from "effect/Effect";
-import { InvalidInput } from "../packages/protocol/errors.ts";
-import type { JsonObject } from "../packages/protocol/json.ts";
 import type { RunRecord } from "../packages/protocol/runs.ts";
 import type { Handle } from "../packages/runtime/handle.ts";
 import { runsIn } from "../packages/runtime/ledger/records.ts";
 import { entriesOf } from "../packages/runtime/library/queries.ts";
-import type { Tuning } from "../packages/runtime/options.ts";
-import { replay } from "../packages/runtime/replay.ts";
-import { openWorkspace } from "../packages/runtime/workspace.ts";
+import { ownModelOf, withOwnModel } from "../packages/runtime/maintenance/own-model.ts";
+import type { ConversationOptions, Tuning } from "../packages/runtime/options.ts";
+import { appendAndSettle, openReplay, type ReplayStep, replay } from "../packages/runtime/replay.ts";
+import { request } from "../packages/runtime/step/request.ts";
+import { openWorkspace, type Workspace } from "../packages/runtime/workspace.ts";
 import type { Transcript } from "../packages/wire/transcripts/transcript.ts";
-import type { Prices, Spend } from "./meter.ts";
-import type { Policy } from "./policy.ts";
+import type { Spend } from "./meter.ts";
+import { billedPrices } from "./prices.ts";
+import { scriptedNarrator } from "./scripted-summary.ts";
+import type { Session, Strategy } from "./strategy.ts";
 
-export type EngineSettings = Pick<Tuning, "tools" | "maintenance"> & { readonly contextLimit: number };
+/** Without `maintenance`, a scripted model stands in for the agent's own wherever narratives are billed. */
+export interface EngineSettings
+  extends Pick<ConversationOptions, "tools" | "keep" | "policy" | "maintenance" | "dialect"> {
+  readonly contextLimit: number;
+}
 
 /** For a measurement of the engine at one budget. */
-export interface RunSettings extends EngineSettings {
+export interface RunSettings extends EngineSettings, Pick<Tuning, "prices"> {
   readonly budget: number;
-  readonly prices: Prices;
   /** Follows each recorded step. */
   readonly onStep?: () => void;
 }
 
-export const scratchWorkspace = ({
-  contextLimit,
-  budget,
-  tools,
-  maintenance,
-}: EngineSettings & Pick<Tuning, "budget">) =>
-  openWorkspace({ db: ":memory:", contextLimit, budget, tools, maintenance });
-
-/** A replay in memory. Among many transcripts, one that cannot fit must be named. */
-export const scratchReplay = (
-  transcript: Transcript,
-  settings: Omit<RunSettings, "prices">,
-  onRequest?: (body: JsonObject) => void,
-) =>
-  Effect.flatMap(scratchWorkspace(settings), (workspace) =>
-    replay(workspace, transcript, ({ body }) =>
-      Effect.sync(() => {
-        onRequest?.(body);
-        settings.onStep?.();
-      }),
-    ),
-  ).pipe(
-    Effect.catchTag("ContextOverflow", ({ message }) => new InvalidInput({ place: transcript.name, problem: message })),
-  );
+/** An engine on a store in memory. */
+export function scratchWorkspace(settings: EngineSettings & Pick<Tuning, "budget" | "prices">) {
+  const { contextLimit, budget, tools, keep, policy, prices, maintenance } = settings;
+  return openWorkspace({ db: ":memory:", contextLimit, budget, tools, keep, policy, prices, maintenance });
+}
 
 export const runsOf = (handle: Handle) =>
   Effect.map(entriesOf(handle, ["run_updated"]), (entries) => runsIn(entries, Date.now()));
@@ -56,12 +42,37 @@ export const spendOf = ({ inputTokens, cachedTokens, selfTokens }: RunRecord): S
   output: selfTokens - inputTokens,
 });
 
-/** The engine itself, on a store in memory. */
-export const casement = (settings: EngineSettings): Policy => ({
+export interface EngineSession extends Session {
+  readonly handle: Handle;
+}
+
+/** The engine as the proxy runs it. Narratives are asked for within the request that needs them. */
+export const casement = (settings: EngineSettings): Strategy<EngineSession> => ({
   name: "Casement",
-  run: ({ transcript, budget, send, spend }) =>
-    Effect.gen(function* () {
-      const handle = yield* scratchReplay(transcript, { ...settings, budget }, send);
-      for (const run of yield* runsOf(handle)) spend(spendOf(run));
-    }).pipe(Effect.scoped, Effect.runPromise),
+  start: Effect.fnUntraced(function* (trial) {
+    const { name, tools, budget, prices, meter } = trial;
+    const workspace = yield* scratchWorkspace({ ...settings, budget, prices });
+    const handle = yield* openReplay(workspace, name, { dialect: settings.dialect });
+    const standIn = yield* ownModelOf(scriptedNarrator(trial));
+    const billNamedModel = Effect.map(runsOf(handle), (runs) => {
+      for (const run of runs) meter.addSpend(spendOf(run));
+    });
+    if (settings.maintenance) yield* Effect.addFinalizer(() => Effect.orDie(billNamedModel));
+    const built = Effect.suspend(() => withOwnModel(handle, standIn, request(handle, { tools })));
+    return {
+      handle,
+      append: (messages) => appendAndSettle(handle, messages),
+      request: Effect.map(built, ({ body }) => body),
+    };
+  }),
 });
+
+/** Replays just the recorded messages, at the prices of their model. Nothing scripted enters the log. */
+export const plainReplay = <E>(
+  workspace: Workspace,
+  transcript: Transcript,
+  onStep: (step: ReplayStep) => Effect.Effect<void, E>,
+) =>
+  Effect.flatMap(billedPrices(transcript.model, workspace.options.prices), (prices) =>
+    replay(workspace, transcript, onStep, { prices }),
+  );

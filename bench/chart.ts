@@ -11,6 +11,7 @@ const LOOKS = [
   { colour: "#cc79a7", symbol: shape.symbolDiamond },
   { colour: "#b58900", symbol: shape.symbolCross },
   { colour: "#56b4e9", symbol: shape.symbolStar },
+  { colour: "#8c6bb1", symbol: shape.symbolWye },
 ];
 const STYLE = html`<style>
 svg { color: #1f2328; fill: currentColor; font: 13px system-ui, sans-serif } text { dominant-baseline: central }
@@ -42,22 +43,22 @@ function axes(x: Scale, y: Scale): Markup {
       html`<path class="grid" d="M${LEFT} ${y(tick)}H${RIGHT}"/>`,
       label(LEFT - 8, y(tick), "end", share(tick)),
     ]);
-  return html`${columns}${rows}${label((LEFT + RIGHT) / 2, BOTTOM + 42, "middle", "Starved steps")}
+  return html`${columns}${rows}${label((LEFT + RIGHT) / 2, BOTTOM + 42, "middle", "Extra steps")}
 <g transform="rotate(-90)">${label(-(TOP + BOTTOM) / 2, 14, "middle", "Bill, as a share of the full history's")}</g>
 <path d="M${LEFT} ${y(1)}H${RIGHT}" stroke="currentColor" stroke-opacity="0.6" stroke-dasharray="4 4"/>
 ${label(RIGHT, y(1) - 9, "end", "full history")}`;
 }
 
-/** An SVG of bill against starved steps, with a line for each policy over its budgets. `subject` stands out. */
+/** An SVG of bill against extra steps, with a line for each policy over its budgets. `subject` stands out. */
 export function chartOf(points: readonly Point[], subject: string): string {
-  const drawn = points.flatMap(({ policy, budget, starved, bill }) =>
-    budget === null || starved === null ? [] : { policy, budget, starved, bill },
+  const drawn = points.flatMap(({ policy, budget, extraSteps, bill }) =>
+    budget === null ? [] : { policy, budget, extraSteps, bill },
   );
-  // Each axis keeps a length when nothing starves, and when every bill is the full history's.
+  // Each axis keeps a length when no step is extra, and when every bill is the full history's.
   const bills = [0.9, 1, ...drawn.map(({ bill }) => bill)];
-  const mostStarved = Math.max(0.01, ...drawn.map(({ starved }) => starved));
+  const mostExtra = Math.max(0.01, ...drawn.map(({ extraSteps }) => extraSteps));
   const x = scaleLinear()
-    .domain([0, mostStarved])
+    .domain([0, mostExtra])
     .rangeRound([LEFT + 36, RIGHT]);
   const y = scaleLog()
     .domain([Math.min(...bills), Math.max(...bills)])
@@ -67,7 +68,9 @@ export function chartOf(points: readonly Point[], subject: string): string {
   const lines = [...new Set([subject, ...drawn.map(({ policy }) => policy)])].map((name, row) => {
     const { colour, symbol } = lookOf(name);
     const outline = shape.symbol(symbol, SYMBOL_AREA)() ?? "";
-    const places = drawn.filter(({ policy }) => policy === name).map(({ starved, bill }) => [x(starved), y(bill)]);
+    const places = drawn
+      .filter(({ policy }) => policy === name)
+      .map(({ extraSteps, bill }) => [x(extraSteps), y(bill)]);
     const key = [RIGHT + 24, TOP + 8 + row * KEY_LINE] as const;
     return html`<polyline points="${places.join(" ")}" fill="none" stroke="${colour}" stroke-width="${name === subject ? 3 : 1.5}"/>
 ${[...places, key].map((place) => html`<path transform="translate(${place.join()})" d="${outline}" fill="${colour}"/>`)}
@@ -75,10 +78,10 @@ ${label(key[0] + 12, key[1], "start", name)}`;
   });
   const budgets = drawn
     .filter(({ policy }) => policy === subject)
-    .map(({ starved, bill, budget }) => label(x(starved) - 5, y(bill) + 10, "end", `${budget / 1000}k`));
+    .map(({ extraSteps, bill, budget }) => label(x(extraSteps) - 5, y(bill) + 10, "end", `${budget / 1000}k`));
 
   return html`<svg xmlns="http://www.w3.org/2000/svg" width="${WIDTH}" height="${HEIGHT}" viewBox="0 0 ${WIDTH} ${HEIGHT}" role="img"
-aria-label="Bill against starved steps for each policy, over a sweep of budgets. Lower left is better.">
+aria-label="Bill against extra steps for each policy, over a sweep of budgets. Lower left is better.">
 ${STYLE}<rect class="plate" width="100%" height="100%"/>
 ${axes(x, y)}${lines.toReversed()}${budgets}</svg>\n`.markup;
 }

@@ -1,16 +1,16 @@
+import * as Effect from "effect/Effect";
 import { sum } from "../packages/core/tokens.ts";
 import { fullHistory } from "./baselines.ts";
-import type { Prices } from "./meter.ts";
-import type { Policy } from "./policy.ts";
 import type { Recording } from "./recording.ts";
-import { type Score, score } from "./score.ts";
+import { type Score, type ScoreOptions, score } from "./score.ts";
 import { mean } from "./statistics.ts";
+import type { Strategy } from "./strategy.ts";
 
-/** Forgetting is cheap, so past these shares of steps a low bill is no advantage. */
-const MOST_STARVED = 1 / 8;
+/** The bill is a lower bound on what hiding costs, so past these shares of steps a low one is no advantage. */
+const MOST_EXTRA_STEPS = 1 / 8;
 const MOST_OVER_BUDGET = 0.01;
 
-export const USUAL_SWEEP = [8000, 16_000, 24_000, 32_000, 48_000, 64_000, 96_000, 128_000];
+export const USUAL_SWEEP = [16_000, 24_000, 32_000, 48_000, 64_000, 96_000, 160_000];
 
 /** `budget` and the others, once each and rising, as `advantageOf` needs them. */
 export const sweepOf = (budget: number, others: readonly number[]): number[] =>
@@ -23,8 +23,10 @@ export interface Point {
   readonly budget: number | null;
   /** As a share of the full history's: the geometric mean over transcripts. */
   readonly bill: number;
-  /** The mean over transcripts. Null where a stand-in wrote the summaries. */
-  readonly starved: number | null;
+  /** The same for each transcript. */
+  readonly bills: readonly number[];
+  /** For each recorded step: the mean over transcripts. */
+  readonly extraSteps: number;
   readonly sent: number;
   /** The full history's tokens for each one sent. */
   readonly compression: number;
@@ -41,57 +43,64 @@ export interface Point {
 const share = (part: number, whole: number): number => (whole > 0 ? part / whole : 0);
 
 /** Sums up `scores` against `full`, the scores of the full history on the same transcripts. */
-function pointOf(policy: Policy, budget: number | null, scores: Score[], full: readonly Score[]): Point {
-  const total = (field: Exclude<keyof Score, "transcript" | "faults">, of: readonly Score[] = scores): number =>
+export function pointOf(
+  policy: string,
+  budget: number | null,
+  scores: readonly Score[],
+  full: readonly Score[],
+): Point {
+  const total = (field: Exclude<keyof Score, "transcript" | "faults" | "prices">, of: readonly Score[] = scores) =>
     sum(of.map((one) => one[field]));
+  const bills = scores.map(({ bill }, at) => share(bill, full[at]?.bill ?? 0));
   return {
-    policy: policy.name,
+    policy,
     budget,
-    bill: Math.exp(mean(scores.map(({ bill }, at) => Math.log(share(bill, full[at]?.bill ?? 0))))),
-    starved: policy.standIn ? null : mean(scores.map((one) => share(one.starvedSteps, one.needySteps))),
+    bill: Math.exp(mean(bills.map(Math.log))),
+    bills,
+    extraSteps: mean(scores.map((one) => share(one.extraSteps, one.steps))),
     sent: total("sent"),
     compression: share(total("sent", full), total("sent")),
     peak: Math.max(...scores.map(({ peak }) => peak)),
     cacheShare: share(total("cached"), total("sent")),
     rewrites: total("rewrites"),
     maintenance: share(total("maintenance"), total("bill")),
-    overBudget: share(total("stepsOverBudget"), total("steps")),
+    overBudget: share(total("requestsOverBudget"), total("steps") + total("extraSteps")),
     faults: sum(scores.map(({ faults }) => faults.length)),
     transcripts: scores,
   };
 }
 
 export interface Entrant {
-  readonly policy: Policy;
+  readonly strategy: Strategy;
   readonly budgets: readonly number[];
 }
 
-/** The full history's point, then one for each policy at each of its budgets. `onStep` follows every request. */
-export async function compare(
+export const scoreAll = (recordings: readonly Recording[], strategy: Strategy, options: ScoreOptions) =>
+  Effect.forEach(recordings, (recording) => score(recording, strategy, options));
+
+/** The full history's point, then one for each entrant at each of its budgets. */
+export const compare = Effect.fnUntraced(function* (
   recordings: readonly Recording[],
   entrants: readonly Entrant[],
-  options: { readonly prices?: Prices; readonly onStep?: () => void } = {},
-): Promise<Point[]> {
-  const scoreAll = async (policy: Policy, budget: number): Promise<Score[]> => {
-    const scores: Score[] = [];
-    for (const recording of recordings) scores.push(await score(recording, policy, { ...options, budget }));
-    return scores;
-  };
-  const full = await scoreAll(fullHistory, Number.POSITIVE_INFINITY);
-  const points = [pointOf(fullHistory, null, full, full)];
-  for (const { policy, budgets } of entrants) {
-    for (const budget of budgets) points.push(pointOf(policy, budget, await scoreAll(policy, budget), full));
+  options: Pick<ScoreOptions, "prices" | "onStep"> = {},
+) {
+  const full = yield* scoreAll(recordings, fullHistory, { ...options, budget: Number.POSITIVE_INFINITY });
+  const points = [pointOf(fullHistory.name, null, full, full)];
+  for (const { strategy, budgets } of entrants) {
+    for (const budget of budgets) {
+      points.push(pointOf(strategy.name, budget, yield* scoreAll(recordings, strategy, { ...options, budget }), full));
+    }
   }
   return points;
-}
+});
 
-/** The lowest bill at which a rival starves no more than `allowed`, on the lines between its neighbouring budgets. */
+/** The lowest bill at which a rival takes no more extra steps than `allowed`, on the lines between its neighbouring budgets. */
 function lowestBill(rivals: readonly Point[], allowed: number): number {
-  const bills = rivals.flatMap(({ policy, bill, starved }, at) => {
-    if (starved === null || starved > allowed) return [];
+  const bills = rivals.flatMap(({ policy, bill, extraSteps }, at) => {
+    if (extraSteps > allowed) return [];
     const smaller = rivals[at - 1];
-    if (smaller?.policy !== policy || smaller.starved === null || smaller.starved <= allowed) return bill;
-    const along = (allowed - starved) / (smaller.starved - starved);
+    if (smaller?.policy !== policy || smaller.extraSteps <= allowed) return bill;
+    const along = (allowed - extraSteps) / (smaller.extraSteps - extraSteps);
     return [bill, bill + along * (smaller.bill - bill)];
   });
   return Math.min(...bills);
@@ -99,13 +108,12 @@ function lowestBill(rivals: readonly Point[], allowed: number): number {
 
 export type Advantage = { readonly times: number } | { readonly times: null; readonly reason: string };
 
-/** How many times `ours` the cheapest other policy costs when it starves no more often. `points` is from `compare`. */
+/** How many times `ours` the cheapest other policy costs when it takes no more extra steps. `points` is from `compare`. */
 export function advantageOf(ours: Point, points: readonly Point[]): Advantage {
   const none = (reason: string): Advantage => ({ times: null, reason });
-  if (ours.starved === null) return none("a stand-in wrote its summaries");
   if (ours.faults > 0) return none("some requests have faults");
   if (ours.overBudget > MOST_OVER_BUDGET) return none("over 1% of requests exceed the budget");
-  if (ours.starved > MOST_STARVED) return none("over one step in eight is starved");
+  if (ours.extraSteps > MOST_EXTRA_STEPS) return none("over one step in eight needs an extra one");
   const rivals = points.filter(({ policy }) => policy !== ours.policy);
-  return { times: lowestBill(rivals, ours.starved) / ours.bill };
+  return { times: lowestBill(rivals, ours.extraSteps) / ours.bill };
 }

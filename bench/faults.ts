@@ -1,9 +1,12 @@
 import { type Piece, shows, tokensIn } from "./pieces.ts";
-import { longLines } from "./recording.ts";
 
 /** A round above this share of the budget may be shown in part, and any round may lack this share of its lines. */
 const PREVIEW_SHARE = 1 / 4;
 const MISSING_LINES = 0.02;
+const SHORTEST_LINE = 24;
+
+const longLines = (text: string): string[] =>
+  text.split("\n").flatMap((line) => (line.trim().length < SHORTEST_LINE ? [] : line.trim()));
 
 const roleOf = (piece: Piece | undefined): unknown => piece?.message.role;
 

@@ -1,15 +1,19 @@
 import type { JsonObject } from "../packages/protocol/json.ts";
+import { stepsOf } from "../packages/runtime/replay.ts";
 import type { Transcript } from "../packages/wire/transcripts/transcript.ts";
 import { isSystem } from "./messages.ts";
 import type { Pieces } from "./pieces.ts";
-import { recordingOf, type Step } from "./recording.ts";
+import { recordingOf } from "./recording.ts";
+import type { Borrowings } from "./rereading/borrowings.ts";
 
 export interface Task {
   readonly id: string;
   /** What comes before its first reply. */
   readonly opening: readonly JsonObject[];
-  /** Each step's needs come from the task's own past. Its messages are the reply and all before the next one. */
-  readonly steps: readonly (Step & { readonly messages: readonly JsonObject[] })[];
+  /** A step draws only on its own task's past. */
+  readonly borrowings: Borrowings;
+  /** The index of each reply, with that reply and all before the next one. */
+  readonly steps: readonly { readonly index: number; readonly messages: readonly JsonObject[] }[];
 }
 
 /** A stretch of work on one task. */
@@ -23,11 +27,12 @@ export interface Visit {
 /** A conversation has one system prompt and one set of tools, so a task leaves its own behind. */
 export function taskOf(id: string, transcript: Transcript, pieces: Pieces): Task {
   const messages = transcript.messages.filter((message) => !isSystem(message));
-  const { steps } = recordingOf({ ...transcript, messages }, pieces);
+  const steps = stepsOf({ messages });
   return {
     id,
-    opening: messages.slice(0, steps[0]?.index),
-    steps: steps.map((step, at) => ({ ...step, messages: messages.slice(step.index, steps[at + 1]?.index) })),
+    opening: messages.slice(0, steps[0]),
+    borrowings: recordingOf({ ...transcript, messages }, pieces).borrowings,
+    steps: steps.map((index, at) => ({ index, messages: messages.slice(index, steps[at + 1]) })),
   };
 }
 

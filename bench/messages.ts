@@ -1,5 +1,7 @@
 /** The OpenAI chat messages that benchmarks script. */
 import type { JsonObject } from "../packages/protocol/json.ts";
+import type { Reply } from "../packages/runtime/model/model.ts";
+import { formats } from "../packages/wire/formats.ts";
 
 export const isSystem = ({ role }: JsonObject): boolean => role === "system" || role === "developer";
 
@@ -20,3 +22,6 @@ export const toolResult = (callId: string, content: string): JsonObject => ({
   tool_call_id: callId,
   content,
 });
+
+/** The prose of an OpenAI chat model's reply. */
+export const textOf = ({ items }: Pick<Reply, "items">): string => formats["openai-chat"].read(items).text.trim();

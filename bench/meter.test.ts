@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
+import { DEFAULT_PRICES } from "../packages/protocol/prices.ts";
 import { Meter } from "./meter.ts";
 import { Pieces, tokensIn } from "./pieces.ts";
 
@@ -10,7 +11,7 @@ it("reads from the cache the longest prefix of any earlier request", () => {
   const requests = fc.array(fc.array(fc.constantFrom("a", "b b", "c c c"), { maxLength: 6 }), { maxLength: 30 });
   fc.assert(
     fc.property(requests, (all) => {
-      const meter = new Meter();
+      const meter = new Meter(DEFAULT_PRICES);
       for (const [at, texts] of all.entries()) {
         const wasSent = (length) =>
           all.slice(0, at).some((old) => texts.slice(0, length).every((t, i) => t === old[i]));
@@ -32,8 +33,20 @@ it("prices reads, writes and maintenance output as it is told", () => {
   expect(meter.totals).toEqual({ bill: 77.5, maintenance: 45, sent: 20, cached: 5, peak: 10, rewrites: 1 });
 });
 
+it("loses each prefix that goes unused for longer than the cache lives", () => {
+  const meter = new Meter({ ...DEFAULT_PRICES, cacheSeconds: 300 });
+  const cachedAt = (seconds, ...texts) => {
+    meter.moveTo(seconds);
+    return [meter.isCold, meter.add(view(...texts)).cached];
+  };
+  expect(cachedAt(0, "a", "b")).toEqual([false, 0]);
+  expect(cachedAt(300, "a", "c")).toEqual([false, 5]);
+  expect(cachedAt(600, "a", "b")).toEqual([false, 5]);
+  expect(cachedAt(901, "a", "b")).toEqual([true, 0]);
+});
+
 it("loses the whole cache when the tools change", () => {
-  const meter = new Meter();
+  const meter = new Meter(DEFAULT_PRICES);
   const messages = [{ role: "user", content: "Go." }];
   meter.add(pieces.view({ messages, tools: [{ name: "a" }] }));
   expect(meter.add(pieces.view({ messages, tools: [{ name: "b" }] })).cached).toBe(0);

@@ -1,14 +1,5 @@
+import type { Prices } from "../packages/protocol/prices.ts";
 import { type Piece, tokensIn } from "./pieces.ts";
-
-/** As multiples of the price of an uncached input token. */
-export interface Prices {
-  readonly read: number;
-  readonly write: number;
-  /** Only maintenance pays it, since the agent's replies are the same under every policy. */
-  readonly output: number;
-}
-
-export const USUAL_PRICES: Prices = { read: 0.1, write: 1.25, output: 5 };
 
 /** The tokens of one model call, or of several. `cached` is a part of `input`. */
 export interface Spend {
@@ -17,11 +8,17 @@ export interface Spend {
   readonly output: number;
 }
 
+/** One of the agent's requests. */
+export interface Sent extends Spend {
+  /** The whole cache had expired before it. */
+  readonly wasCold: boolean;
+}
+
 export const priceOf = ({ input, cached, output }: Spend, prices: Prices): number =>
   cached * prices.read + (input - cached) * prices.write + output * prices.output;
 
 export interface Totals {
-  /** The price of the agent's requests and of maintenance. */
+  /** The price of the agent's requests, of what it writes beyond its recorded replies, and of maintenance. */
   readonly bill: number;
   /** The part of the bill that is maintenance. */
   readonly maintenance: number;
@@ -33,20 +30,24 @@ export interface Totals {
   readonly rewrites: number;
 }
 
-/** A request that was sent, and those that left it part of the way along. */
-interface Branch {
-  view: readonly Piece[];
-  readonly forks: Map<string, Branch>;
+/** A run of messages that has been sent, with the second at which it last was. */
+interface Prefix {
+  usedAt: number;
+  readonly longer: Map<Piece, Prefix>;
 }
 
-/** Bills requests as a provider with a prompt cache would: a prefix of whole messages is written once. */
+const unusedPrefix = (): Prefix => ({ usedAt: Number.NaN, longer: new Map() });
+
+/** Bills requests as a provider would whose cache holds each prefix of whole messages until it goes unused too long. */
 export class Meter {
+  readonly requests: Sent[] = [];
   readonly #totals = { bill: 0, maintenance: 0, sent: 0, cached: 0, peak: 0, rewrites: 0 };
-  readonly #root: Branch = { view: [], forks: new Map() };
+  readonly #root = unusedPrefix();
   readonly #prices: Prices;
   #last: readonly Piece[] = [];
+  #seconds = 0;
 
-  constructor(prices: Prices = USUAL_PRICES) {
+  constructor(prices: Prices) {
     this.#prices = prices;
   }
 
@@ -54,9 +55,20 @@ export class Meter {
     return { ...this.#totals };
   }
 
+  /** Whether all that was sent has expired. */
+  get isCold(): boolean {
+    return this.#root.longer.size > 0 && !this.#holds(this.#root);
+  }
+
+  /** Sets the time of the calls that follow. */
+  moveTo(seconds: number): void {
+    this.#seconds = seconds;
+  }
+
   /** Bills one of the agent's requests. */
   add(view: readonly Piece[]): Spend {
-    const spend = this.#send(view, 0);
+    const spend = { wasCold: this.isCold, ...this.#send(view, 0) };
+    this.requests.push(spend);
     const totals = this.#totals;
     totals.bill += priceOf(spend, this.#prices);
     totals.sent += spend.input;
@@ -67,9 +79,16 @@ export class Meter {
     return spend;
   }
 
+  /** Bills tokens that the agent wrote. */
+  addOutput(tokens: number): void {
+    this.#totals.bill += tokens * this.#prices.output;
+  }
+
   /** Bills a maintenance call that shares the agent's cache. */
-  addCall(view: readonly Piece[], output: number): void {
-    this.addSpend(this.#send(view, output));
+  addCall(view: readonly Piece[], output: number): Spend {
+    const spend = this.#send(view, output);
+    this.addSpend(spend);
+    return spend;
   }
 
   /** Bills maintenance as its provider counted it. */
@@ -79,21 +98,23 @@ export class Meter {
     this.#totals.maintenance += price;
   }
 
+  #holds({ usedAt }: Prefix): boolean {
+    return this.#seconds - usedAt <= (this.#prices.cacheSeconds ?? Number.POSITIVE_INFINITY);
+  }
+
   #send(view: readonly Piece[], output: number): Spend {
-    let branch = this.#root;
+    let prefix = this.#root;
     let cached = 0;
-    for (const [at, piece] of view.entries()) {
-      if (branch.view[at] !== piece) {
-        const key = `${at} ${piece.id}`;
-        const fork = branch.forks.get(key);
-        if (!fork) {
-          if (at === branch.view.length) branch.view = view;
-          else branch.forks.set(key, { view, forks: new Map() });
-          break;
-        }
-        branch = fork;
+    prefix.usedAt = this.#seconds;
+    for (const piece of view) {
+      let longer = prefix.longer.get(piece);
+      if (!longer) {
+        longer = unusedPrefix();
+        prefix.longer.set(piece, longer);
       }
-      cached += piece.tokens;
+      if (this.#holds(longer)) cached += piece.tokens;
+      longer.usedAt = this.#seconds;
+      prefix = longer;
     }
     return { input: tokensIn(view), cached, output };
   }

@@ -14,6 +14,11 @@ it("pays later with a narrative, and never if the run ends first", () => {
   expect(paybackOf(rewrite, run(8), 1, 3000, prices).paidAt).toBeNull();
 });
 
+it("loses no cache that had expired", () => {
+  const paused = run(9).with(1, { input: 4000, cached: 0, wasCold: true });
+  expect(paybackOf(rewrite, paused, 1, 0, prices)).toMatchObject({ cost: 0, paidAt: 2 });
+});
+
 it("never pays if it saves nothing", () => {
   expect(paybackOf({ before: 10_500, after: 10_600 }, run(9), 1, 0, prices).paidAt).toBeNull();
 });

@@ -2,11 +2,13 @@ import * as Effect from "effect/Effect";
 import { sum } from "../packages/core/tokens.ts";
 import type { Entry, EventOf, RewriteReason } from "../packages/protocol/events.ts";
 import { foldId, messageId } from "../packages/protocol/ids.ts";
+import type { Prices } from "../packages/protocol/prices.ts";
 import { entriesOf } from "../packages/runtime/library/queries.ts";
 import type { Transcript } from "../packages/wire/transcripts/transcript.ts";
-import { type RunSettings, scratchReplay, spendOf } from "./casement.ts";
-import { Meter, type Prices, priceOf, type Spend } from "./meter.ts";
-import { Pieces } from "./pieces.ts";
+import { casement, type RunSettings, spendOf } from "./casement.ts";
+import { priceOf, type Sent } from "./meter.ts";
+import { recordingOf } from "./recording.ts";
+import { score } from "./score.ts";
 
 export interface Digest {
   readonly kind: "fold" | "checkpoint";
@@ -16,7 +18,7 @@ export interface Digest {
   readonly outputTokens: number;
 }
 
-/** One rewrite, against the same run without it. Steps count from 1. */
+/** One rewrite, against the same run without it. Steps count from 1, and extra ones count too. */
 export interface Payback {
   readonly step: number;
   readonly reason: RewriteReason;
@@ -35,21 +37,21 @@ export interface Payback {
 /** `requests` are the run's, and `at` is the index of the first one after the rewrite. */
 export function paybackOf(
   { before, after }: Pick<EventOf<"rewritten">, "before" | "after">,
-  requests: readonly Spend[],
+  requests: readonly Sent[],
   at: number,
   narrativeCost: number,
   prices: Prices,
 ): Pick<Payback, "step" | "cost" | "savingPerStep" | "paidAt"> {
-  const { input = 0, cached = 0 } = requests[at] ?? {};
+  const { input = 0, cached = 0, wasCold } = requests[at] ?? {};
   // The step's new messages would have been written to the cache in any case.
   const fresh = before - (requests[at - 1]?.input ?? 0);
-  const cost = (input - cached - fresh) * (prices.write - prices.read) + narrativeCost;
+  const cost = (wasCold ? 0 : input - cached - fresh) * (prices.write - prices.read) + narrativeCost;
   const savingPerStep = (before - after) * prices.read;
   const paidAt = at + (cost <= 0 ? 1 : Math.ceil(cost / Math.max(0, savingPerStep)));
   return { step: at + 1, cost, savingPerStep, paidAt: paidAt <= requests.length ? paidAt : null };
 }
 
-function paybacksIn(entries: readonly Entry[], requests: readonly Spend[], prices: Prices): Payback[] {
+function paybacksIn(entries: readonly Entry[], requests: readonly Sent[], prices: Prices): Payback[] {
   const paybacks: Payback[] = [];
   const narratives = new Map<string, number>();
   let digests: Digest[] = [];
@@ -76,10 +78,13 @@ function paybacksIn(entries: readonly Entry[], requests: readonly Spend[], price
 
 /** Replays a transcript, and accounts for every fold and checkpoint in it. */
 export const paybacks = Effect.fnUntraced(function* (transcript: Transcript, settings: RunSettings) {
-  const { prices } = settings;
-  const [pieces, meter] = [new Pieces(), new Meter(prices)];
-  const requests: Spend[] = [];
-  const handle = yield* scratchReplay(transcript, settings, (body) => requests.push(meter.add(pieces.view(body))));
-  const rewrites = paybacksIn(yield* entriesOf(handle), requests, prices);
-  return { transcript: transcript.name, steps: requests.length, rewrites };
-}, Effect.scoped);
+  let found = { steps: 0, rewrites: [] as Payback[] };
+  yield* score(recordingOf(transcript), casement(settings), {
+    ...settings,
+    atEnd: ({ handle }, { meter: { requests }, prices }) =>
+      Effect.map(entriesOf(handle), (entries) => {
+        found = { steps: requests.length, rewrites: paybacksIn(entries, requests, prices) };
+      }),
+  });
+  return { transcript: transcript.name, ...found };
+});

@@ -1,4 +1,4 @@
-import { isDeepStrictEqual } from "node:util";
+import { dequal } from "dequal/lite";
 import { messageTokens, textTokens } from "../packages/core/tokens.ts";
 import type { Content } from "../packages/protocol/content.ts";
 import { type JsonObject, objectsIn } from "../packages/protocol/json.ts";
@@ -6,7 +6,6 @@ import { formats } from "../packages/wire/formats.ts";
 
 /** One message of a request, or its tools. Equal ones are the same object. */
 export interface Piece {
-  readonly id: number;
   readonly message: JsonObject;
   readonly tokens: number;
   /** What the message says, and the values that it passes to tools. */
@@ -30,16 +29,15 @@ function decoded(call: Content["calls"][number]): string[] {
   }
 }
 
-function pieceOf(id: number, message: JsonObject): Piece {
+function pieceOf(message: JsonObject): Piece {
   if (message.role === "tools") {
     const text = JSON.stringify(message.tools);
-    return { id, message, tokens: textTokens(text), said: "", passed: "", text, calls: [], answers: [] };
+    return { message, tokens: textTokens(text), said: "", passed: "", text, calls: [], answers: [] };
   }
   const content = formats["openai-chat"].read([message]);
   const said = content.text + content.results.map(({ text }) => text).join("\n");
   const passed = content.calls.flatMap(decoded).join("\n");
   return {
-    id,
     message,
     tokens: messageTokens(content),
     said,
@@ -57,21 +55,31 @@ export const shows = (view: readonly Piece[], text: string): boolean =>
 
 /** Reads and counts each distinct OpenAI chat message once. A message must not change after it is given. */
 export class Pieces {
-  readonly #byJson = new Map<string, Piece>();
-  readonly #byObject = new WeakMap<object, Piece>();
+  readonly #byJson: Map<string, Piece>;
+  readonly #byObject: WeakMap<object, Piece>;
   #lastView: readonly Piece[] = [];
+
+  /** It shares the pieces of `base` and adds none to it, so what one trial makes is freed with that trial. */
+  constructor(base?: Pieces) {
+    this.#byJson = new Map(base ? base.#byJson : []);
+    this.#byObject = new WeakMap([...this.#byJson.values()].map((piece) => [piece.message, piece]));
+  }
 
   /** Comparing with a `likely` piece is much cheaper than looking a copy up. */
   of(message: JsonObject, likely?: Piece): Piece {
     if (likely?.message === message) return likely;
     const known = this.#byObject.get(message);
     if (known) return known;
-    if (likely && isDeepStrictEqual(likely.message, message)) return likely;
+    if (likely && dequal(likely.message, message)) return likely;
     const json = JSON.stringify(message);
-    const piece = this.#byJson.get(json) ?? pieceOf(this.#byJson.size, message);
+    const piece = this.#byJson.get(json) ?? pieceOf(message);
     this.#byJson.set(json, piece);
     this.#byObject.set(message, piece);
     return piece;
+  }
+
+  sizeOf(messages: readonly JsonObject[]): number {
+    return tokensIn(messages.map((message) => this.of(message)));
   }
 
   /** A request in the order that a provider caches it: tools, then messages. */

@@ -1,60 +1,88 @@
-import { sum } from "../packages/core/tokens.ts";
+import * as Effect from "effect/Effect";
+import { InvalidInput } from "../packages/protocol/errors.ts";
+import type { Prices } from "../packages/protocol/prices.ts";
+import { play, stepsOf } from "../packages/runtime/replay.ts";
+import type { Transcript } from "../packages/wire/transcripts/transcript.ts";
 import { faultIn } from "./faults.ts";
-import { Meter, type Prices, type Totals, USUAL_PRICES } from "./meter.ts";
-import type { Piece } from "./pieces.ts";
-import type { Policy } from "./policy.ts";
-import { isStarved, type Recording } from "./recording.ts";
+import { Meter, type Totals } from "./meter.ts";
+import { type Piece, Pieces, tokensIn } from "./pieces.ts";
+import { billedPrices } from "./prices.ts";
+import type { Recording } from "./recording.ts";
+import { RereadingAgent } from "./rereading/agent.ts";
+import type { Session, Strategy, Trial, TrialError } from "./strategy.ts";
 
 /** Two ways of counting tokens differ by about this much. */
 const BUDGET_TOLERANCE = 1.02;
 
-/** How one policy did on one transcript. */
+/** How one strategy did on one transcript. */
 export interface Score extends Totals {
   readonly transcript: string;
+  readonly prices: Prices;
+  /** The recorded ones, and those that read again what a view lacked. */
   readonly steps: number;
-  /** Steps whose calls reuse something from earlier history, and those for which the view lacked any of it. */
-  readonly needySteps: number;
-  readonly starvedSteps: number;
-  readonly stepsOverBudget: number;
+  readonly extraSteps: number;
+  readonly requestsOverBudget: number;
   readonly faults: readonly string[];
 }
 
-export interface ScoreOptions {
+export interface ScoreOptions<Started extends Session = Session> {
   readonly budget: number;
-  readonly prices?: Prices;
-  readonly onStep?: (view: readonly Piece[], step: number) => void;
+  /** These win over the prices of the transcript's model. */
+  readonly prices?: Partial<Prices>;
+  /** Follows each recorded step. */
+  readonly onStep?: () => void;
+  /** Runs after the last step, while the session is still open. */
+  readonly atEnd?: (session: Started, trial: Trial) => Effect.Effect<unknown, TrialError>;
 }
 
-export async function score(recording: Recording, policy: Policy, options: ScoreOptions): Promise<Score> {
-  const { transcript, pieces, history, steps } = recording;
-  const { budget, prices = USUAL_PRICES, onStep } = options;
-  const meter = new Meter(prices);
-  const faults: string[] = [];
-  let [sent, starvedSteps, stepsOverBudget] = [0, 0, 0];
-  const miscount = (): Error =>
-    new Error(`${policy.name} sent ${sent} requests for the ${steps.length} steps of ${transcript.name}`);
-
-  await policy.run({
-    transcript,
-    steps: steps.map(({ index }) => index),
+export const trialOf = (
+  { name, tools, model }: Pick<Transcript, "name" | "tools" | "model">,
+  { budget, prices: given }: Pick<ScoreOptions, "budget" | "prices">,
+  known?: Pieces,
+): Effect.Effect<Trial> =>
+  Effect.map(billedPrices(model, given), (prices) => ({
+    name,
+    tools,
     budget,
-    sizeOf: (messages) => sum(messages.map((message) => pieces.of(message).tokens)),
-    charge: (request, outputTokens) => meter.addCall(pieces.view(request), outputTokens),
-    spend: (spend) => meter.addSpend(spend),
-    send: ({ messages = [], tools = transcript.tools ?? [] }) => {
-      const step = steps[sent++];
-      if (!step) throw miscount();
-      const view = pieces.view({ messages, tools });
-      if (meter.add(view).input > budget * BUDGET_TOLERANCE) stepsOverBudget++;
-      if (isStarved(step, view)) starvedSteps++;
-      const fault = faultIn(view, history.slice(0, step.index), budget);
-      if (fault) faults.push(`${transcript.placeOf(step.index)}: ${fault}`);
-      onStep?.(view, sent - 1);
-    },
-  });
-  if (sent !== steps.length) throw miscount();
+    prices,
+    pieces: new Pieces(known),
+    meter: new Meter(prices),
+  }));
 
-  const needySteps = steps.filter(({ needs }) => needs.length > 0).length;
-  const counts = { steps: sent, needySteps, starvedSteps, stepsOverBudget };
-  return { transcript: transcript.name, ...meter.totals, ...counts, faults };
-}
+/** Among many transcripts, one that cannot fit must be named. */
+export const overflowIn =
+  (place: string) =>
+  (error: TrialError): TrialError =>
+    error._tag === "ContextOverflow" ? new InvalidInput({ place, problem: error.message }) : error;
+
+/** Plays a recording under a strategy, for its all-in bill. */
+export const score = Effect.fnUntraced(function* <Started extends Session>(
+  { transcript, pieces, borrowings }: Recording,
+  strategy: Strategy<Started>,
+  options: ScoreOptions<Started>,
+): Effect.fn.Return<Score, TrialError> {
+  const trial = yield* trialOf(transcript, options, pieces);
+  const { meter, prices, budget } = trial;
+  const faults: string[] = [];
+  let requestsOverBudget = 0;
+
+  const extraSteps = yield* Effect.gen(function* () {
+    const session = yield* strategy.start(trial);
+    const agent = new RereadingAgent(session, trial);
+    const check = (index: number) => (view: readonly Piece[]) => {
+      if (tokensIn(view) > budget * BUDGET_TOLERANCE) requestsOverBudget++;
+      const fault = faultIn(view, agent.history, budget);
+      if (fault) faults.push(`${transcript.placeOf(index)}: ${fault}`);
+    };
+    yield* play(transcript, {
+      onTime: (seconds) => meter.moveTo(seconds),
+      append: (messages) => agent.append(messages),
+      beforeReply: (index) => Effect.map(agent.prepare(borrowings, index, check(index)), () => options.onStep?.()),
+    });
+    yield* options.atEnd?.(session, trial) ?? Effect.void;
+    return agent.extraSteps;
+  }).pipe(Effect.scoped, Effect.mapError(overflowIn(transcript.name)));
+
+  const counts = { steps: stepsOf(transcript).length, extraSteps, requestsOverBudget };
+  return { transcript: transcript.name, prices, ...meter.totals, ...counts, faults };
+});

@@ -1,17 +1,15 @@
 import * as Effect from "effect/Effect";
 import { sum } from "../packages/core/tokens.ts";
 import type { JsonObject } from "../packages/protocol/json.ts";
-import { DEFAULT_NAMESPACE } from "../packages/runtime/options.ts";
-import { append } from "../packages/runtime/step/append.ts";
-import { request } from "../packages/runtime/step/request.ts";
-import { findOrCreate, openHandle } from "../packages/runtime/workspace.ts";
+import { appendAndSettle } from "../packages/runtime/replay.ts";
 import type { Transcript } from "../packages/wire/transcripts/transcript.ts";
-import { type RunSettings, runsOf, scratchWorkspace, spendOf } from "./casement.ts";
+import { casement, type RunSettings } from "./casement.ts";
 import { dealt, taskOf, type Visit, visitsTo } from "./interleave.ts";
 import { calling, toolCall } from "./messages.ts";
-import { Meter } from "./meter.ts";
 import { Pieces } from "./pieces.ts";
-import { isStarved } from "./recording.ts";
+import { RereadingAgent } from "./rereading/agent.ts";
+import { trialOf } from "./score.ts";
+import type { Trial } from "./strategy.ts";
 
 const TASKS_AT_ONCE = 4;
 const SYSTEM = { role: "system", content: "You are an agent with several tasks in hand." };
@@ -25,8 +23,8 @@ export interface ArmScore {
   /** The switching calls are in it, with their output. */
   readonly bill: number;
   readonly switches: number;
-  readonly needySteps: number;
-  readonly starvedSteps: number;
+  readonly steps: number;
+  readonly extraSteps: number;
 }
 
 /** The reply with which an agent leaves one visit for the next. */
@@ -38,41 +36,33 @@ function switchingReply(from: Visit | undefined, { task, isFirst }: Visit, count
 }
 
 /** Every arm gets the same recorded messages in the same order, and the same tools. */
-const play = Effect.fnUntraced(function* (arm: Arm, visits: readonly Visit[], pieces: Pieces, settings: RunSettings) {
-  const workspace = yield* scratchWorkspace({ ...settings, tools: "all" });
-  const log = yield* findOrCreate(workspace.store, { namespace: DEFAULT_NAMESPACE, id: "tasks" });
-  const handle = yield* openHandle(workspace, log, {});
-  const meter = new Meter(settings.prices);
+const play = Effect.fnUntraced(function* (arm: Arm, visits: readonly Visit[], trial: Trial, settings: RunSettings) {
+  const { handle, request } = yield* casement({ ...settings, tools: "all" }).start(trial);
   const scope = arm === "scoped windows" ? "window" : "conversation";
-  const ask = Effect.map(request(handle), ({ body }) => {
-    const view = pieces.view(body);
-    meter.add(view);
-    return view;
-  });
-  let [switches, starvedSteps] = [0, 0];
+  const append = (messages: readonly JsonObject[]) => appendAndSettle(handle, messages, { scope });
+  const agent = new RereadingAgent({ append, request }, trial);
+  let switches = 0;
 
-  yield* append(handle, [SYSTEM]);
+  yield* appendAndSettle(handle, [SYSTEM]);
   for (const [at, visit] of visits.entries()) {
     // The user's words come first and prompt the switch, unless they are to be scoped to the window that it makes.
     const opening = visit.isFirst ? visit.task.opening : [];
-    if (scope === "conversation") yield* append(handle, opening);
+    if (scope === "conversation") yield* append(opening);
     if (arm !== "one window" && visit.task !== visits[at - 1]?.task) {
-      yield* ask;
+      yield* agent.send();
       const reply = switchingReply(visits[at - 1], visit, ++switches);
-      meter.addSpend({ input: 0, cached: 0, output: pieces.of(reply).tokens });
-      const refusal = (yield* append(handle, [reply])).results.find(({ ok }) => !ok);
+      trial.meter.addOutput(trial.pieces.of(reply).tokens);
+      const refusal = (yield* appendAndSettle(handle, [reply])).results.find(({ ok }) => !ok);
       if (refusal) return yield* Effect.die(new Error(`The switch to ${visit.task.id} failed: ${refusal.text}`));
     }
-    if (scope === "window") yield* append(handle, opening, { scope });
+    if (scope === "window") yield* append(opening);
     for (const step of visit.steps) {
-      if (isStarved(step, yield* ask)) starvedSteps++;
-      yield* append(handle, step.messages, { scope });
+      yield* agent.prepare(visit.task.borrowings, step.index);
+      yield* append(step.messages);
       settings.onStep?.();
     }
   }
-  for (const run of yield* runsOf(handle)) meter.addSpend(spendOf(run));
-  const needySteps = sum(visits.map(({ steps }) => steps.filter(({ needs }) => needs.length > 0).length));
-  return { arm, bill: meter.totals.bill, switches, needySteps, starvedSteps } satisfies ArmScore;
+  return { switches, steps: sum(visits.map(({ steps }) => steps.length)), extraSteps: agent.extraSteps };
 }, Effect.scoped);
 
 export interface Interleaving {
@@ -86,8 +76,13 @@ export const interleavings = (transcripts: readonly Transcript[], visitSteps: nu
     const pieces = new Pieces();
     const tasks = group.map((transcript, at) => taskOf(`task-${at + 1}`, transcript, pieces));
     const visits = [...visitsTo(tasks, visitSteps)];
+    const scoreArm = Effect.fnUntraced(function* (arm: Arm) {
+      const trial = yield* trialOf({ name: "tasks", model: group[0]?.model }, settings, pieces);
+      const counts = yield* play(arm, visits, trial, settings);
+      return { arm, bill: trial.meter.totals.bill, ...counts };
+    });
     return Effect.map(
-      Effect.forEach(ARMS, (arm) => play(arm, visits, pieces, settings)),
+      Effect.forEach(ARMS, scoreArm),
       (arms): Interleaving => ({ tasks: group.map(({ name }) => name), arms }),
     );
   });

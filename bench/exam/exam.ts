@@ -3,14 +3,13 @@ import { windowOf } from "../../packages/core/state.ts";
 import { type Handle, transact } from "../../packages/runtime/handle.ts";
 import { stepsOf } from "../../packages/runtime/replay.ts";
 import { execute } from "../../packages/runtime/step/execute.ts";
-import { request } from "../../packages/runtime/step/request.ts";
 import type { Transcript } from "../../packages/wire/transcripts/transcript.ts";
 import { batchedTrimming } from "../baselines.ts";
-import { type RunSettings, scratchReplay } from "../casement.ts";
+import { casement, type RunSettings } from "../casement.ts";
 import { type Piece, shows } from "../pieces.ts";
-import { type Recording, recordingOf } from "../recording.ts";
-import { score } from "../score.ts";
+import { trialOf } from "../score.ts";
 import { type Question, queryOf, questionsOn } from "./questions.ts";
+import { requestFor } from "./views.ts";
 
 /** What an answer can be drawn from: batched trimming's view, Casement's, or Casement's and one search. */
 export const CONDITIONS = ["trimming", "view", "search"] as const;
@@ -42,29 +41,22 @@ export interface ExamSettings extends RunSettings {
 const search = (handle: Handle, query: string) =>
   transact(handle, (draft) => Effect.map(execute(draft, { tool: "history_search", query }, {}), ({ text }) => text));
 
-async function trimmedView(recording: Recording, budget: number): Promise<readonly Piece[]> {
-  let last: readonly Piece[] = [];
-  const onStep = (view: readonly Piece[]): void => {
-    last = view;
-  };
-  await score(recording, batchedTrimming, { budget, onStep });
-  return last;
-}
-
 /** Replays a transcript up to its last step, and sets questions on what is then hidden. */
 export const setPaper = Effect.fnUntraced(function* (transcript: Transcript, settings: ExamSettings) {
-  const recording = recordingOf(transcript);
+  const trial = yield* trialOf(transcript, settings);
+  const { pieces } = trial;
   const steps = stepsOf(transcript);
-  const end = steps.pop();
-  const past = { ...transcript, messages: transcript.messages.slice(0, end) };
-  const handle = yield* scratchReplay(past, settings);
-  const view = recording.pieces.view((yield* request(handle, { tools: transcript.tools })).body);
-  const trimmed = yield* Effect.promise(() => trimmedView(recording, settings.budget));
-  settings.onStep?.();
+  const end = steps.pop() ?? 0;
+  const past = transcript.messages.slice(0, end).map((message) => pieces.of(message));
+  // A scripted narrative would quote lines by chance, and flatter the view.
+  const engine = yield* casement({ ...settings, maintenance: settings.maintenance ?? false }).start(trial);
+  const { handle } = engine;
+  const view = pieces.view(yield* requestFor(transcript, end, engine, settings.onStep));
+  const trimmed = pieces.view(yield* requestFor(transcript, end, yield* batchedTrimming.start(trial)));
 
   const liveRounds = windowOf(handle.journal.state).items.filter(({ kind }) => kind === "round").length;
-  const hiddenCount = liveRounds < steps.length ? (steps[steps.length - liveRounds] ?? past.messages.length) : 0;
-  const asked = questionsOn(recording.history.slice(0, end), hiddenCount, settings.questions, settings.seed);
+  const hiddenCount = liveRounds < steps.length ? (steps[steps.length - liveRounds] ?? end) : 0;
+  const asked = questionsOn(past, hiddenCount, settings.questions, settings.seed);
   const questions = yield* Effect.forEach(asked, (question) =>
     Effect.map(search(handle, queryOf(question)), (searchResult): MarkedQuestion => {
       const { answer } = question;

@@ -1,22 +1,15 @@
 import * as Effect from "effect/Effect";
 import type { JsonObject } from "../../packages/protocol/json.ts";
 import type { Model } from "../../packages/runtime/model/model.ts";
-import { formats } from "../../packages/wire/formats.ts";
-import type { FaultCode } from "../../packages/wire/stream/fault.ts";
 import { calling, toolCall, toolResult } from "../messages.ts";
-import type { Piece } from "../pieces.ts";
+import { ask, type Said } from "./asking.ts";
 import { CONDITIONS, type Condition, type MarkedQuestion, type Paper } from "./exam.ts";
 import { queryOf } from "./questions.ts";
 
-export interface Answer {
-  readonly reply: string;
+export interface Answer extends Said {
   readonly correct: boolean;
-  /** Why the model gave no answer. */
-  readonly failure?: FaultCode;
 }
 
-/** These are the model's doing and lose the mark. Any other failure is the endpoint's, and ends the exam. */
-const NO_ANSWER: readonly FaultCode[] = ["empty_reply", "reply_cut_off", "reasoning_used_output", "refusal"];
 /** A reply may wrap the answer in a sentence. It may not paste all that it can see. */
 const SPARE_LENGTH = 200;
 
@@ -30,26 +23,14 @@ const searchRound = (question: MarkedQuestion): JsonObject[] => [
   toolResult("call_exam", question.searchResult),
 ];
 
-function requestFor(view: readonly Piece[], question: MarkedQuestion, searched: boolean): JsonObject {
-  const all = view.map(({ message }) => message);
-  const tools = all.find(({ role }) => role === "tools")?.tools;
+function answer(model: Model, paper: Paper, question: MarkedQuestion, condition: Condition) {
   const content = `Pause the task. This passage stood earlier in our conversation, and one part is now replaced by ____. Reply with the missing part alone, exactly as it was, or with "unknown".\n\n${question.before}____${question.after}`;
-  const asking = [{ role: "user", content }, ...(searched ? searchRound(question) : [])];
-  const messages = [...all.filter(({ role }) => role !== "tools"), ...asking];
-  return { messages, ...(tools && { tools, tool_choice: "none" }) };
-}
-
-const answer = (model: Model, paper: Paper, question: MarkedQuestion, condition: Condition) =>
-  model.call(requestFor(condition === "trimming" ? paper.trimmed : paper.view, question, condition === "search")).pipe(
-    Effect.map(({ items }): Answer => {
-      const reply = formats[model.format].read(items).text.trim();
-      return { reply, correct: isCorrect(reply, question.answer) };
-    }),
-    Effect.catchIf(
-      ({ code }) => NO_ANSWER.includes(code),
-      ({ code }) => Effect.succeed<Answer>({ reply: "", correct: false, failure: code }),
-    ),
+  const asking = [{ role: "user", content }, ...(condition === "search" ? searchRound(question) : [])];
+  return Effect.map(
+    ask(model, condition === "trimming" ? paper.trimmed : paper.view, asking),
+    (said): Answer => ({ ...said, correct: isCorrect(said.reply, question.answer) }),
   );
+}
 
 /** An OpenAI chat model's answers to each question. The calls on one view run together, so that it stays cached. */
 export const sitPaper = Effect.fnUntraced(function* (model: Model, paper: Paper, onAnswer: () => void) {

@@ -1,7 +1,7 @@
 import { type AssistantContent, type ModelMessage, pruneMessages } from "ai";
 import { type JsonObject, objectsIn } from "../../../packages/protocol/json.ts";
 import { WORTH_CLEARING } from "../../baselines.ts";
-import type { Policy } from "../../policy.ts";
+import type { Strategy } from "../../strategy.ts";
 import { contentOf, inputOf } from "../transcripts.ts";
 import { loop, type Peer } from "./peer.ts";
 
@@ -61,15 +61,15 @@ function pruned(view: readonly JsonObject[], rounds: number, reasoning: "all" | 
 }
 
 /** It knows no budget. The SDK's docs call it at every step; calling it in batches keeps the cache. */
-const pruning = (rounds: number, when: "every step" | "in batches", reasoning: "all" | "none" = "all"): Policy =>
-  loop(`pruneMessages ${when}, keep ${rounds}${reasoning === "none" ? " and reasoning" : ""}`, ({ sizeOf }) => {
+const pruning = (rounds: number, when: "every step" | "in batches", reasoning: "all" | "none" = "all"): Strategy =>
+  loop(`pruneMessages ${when}, keep ${rounds}${reasoning === "none" ? " and reasoning" : ""}`, ({ pieces }) => {
     let view: JsonObject[] = [];
     return (added, room) => {
       view = view.concat(added);
       if (when === "every step") view = pruned(view, rounds, reasoning);
-      else if (sizeOf(view) > room) {
+      else if (pieces.sizeOf(view) > room) {
         const smaller = pruned(view, rounds, reasoning);
-        if (sizeOf(view) - sizeOf(smaller) > room * WORTH_CLEARING) view = smaller;
+        if (pieces.sizeOf(view) - pieces.sizeOf(smaller) > room * WORTH_CLEARING) view = smaller;
       }
       return view;
     };

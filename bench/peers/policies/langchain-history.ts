@@ -1,7 +1,7 @@
 import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import { sum } from "../../../packages/core/tokens.ts";
 import { type JsonObject, objectIn, objectsIn } from "../../../packages/protocol/json.ts";
-import type { Trial } from "../../policy.ts";
+import type { Trial } from "../../strategy.ts";
 import { langChainMessage } from "../langchain-message.ts";
 
 interface Counted {
@@ -43,7 +43,7 @@ export class History {
     );
 
   #counted(message: BaseMessage, chat: JsonObject): Counted {
-    return { chat, tokens: this.#trial.sizeOf([chat]), length: message.content.length };
+    return { chat, tokens: this.#trial.pieces.sizeOf([chat]), length: message.content.length };
   }
 
   #lookUp(message: BaseMessage): Counted {

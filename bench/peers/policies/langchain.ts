@@ -1,15 +1,14 @@
 import { SimpleChatModel } from "@langchain/core/language_models/chat_models";
 import { AIMessage, type BaseMessage, HumanMessage, RemoveMessage, trimMessages } from "@langchain/core/messages";
 import { ClearToolUsesEdit, summarizationMiddleware } from "langchain";
-import { isSystem } from "../../messages.ts";
-import type { Policy, Trial } from "../../policy.ts";
+import type { Strategy, Trial } from "../../strategy.ts";
 import { History } from "./langchain-history.ts";
 import { loop, type Peer, standInSummary } from "./peer.ts";
 
 /** Takes a state that has outgrown its room, and gives the next. */
 type Edit = (history: History, room: number, trial: Trial) => Promise<BaseMessage[]>;
 
-const editing = (name: string, edit: Edit): Policy =>
+const editing = (name: string, edit: Edit): Strategy =>
   loop(name, (trial) => {
     const history = new History(trial);
     return async (added, room) => {
@@ -40,9 +39,9 @@ class StandIn extends SimpleChatModel {
 }
 
 /** Alone it would drop the task, so the loop keeps the opening, the user's latest message and the newest round. */
-const trimming = (percent: number): Policy =>
-  editing(`trimMessages to ${percent}%`, async ({ messages, count }, room, { transcript, steps }) => {
-    const opening = transcript.messages.slice(0, steps[0]).filter((message) => !isSystem(message)).length;
+const trimming = (percent: number): Strategy =>
+  editing(`trimMessages to ${percent}%`, async ({ messages, count }, room) => {
+    const opening = messages.findIndex((message) => AIMessage.isInstance(message));
     const request = messages.findLastIndex((message) => HumanMessage.isInstance(message));
     const newest = messages.findLastIndex((message) => AIMessage.isInstance(message));
     const isPinned = (at: number): boolean => at < opening || at === request || at >= newest;
@@ -60,7 +59,7 @@ const trimming = (percent: number): Policy =>
   });
 
 /** The edit that `contextEditingMiddleware` applies. What it clears stays cleared, which is best for the cache. */
-const clearing = (results: number, clearToolInputs: boolean): Policy =>
+const clearing = (results: number, clearToolInputs: boolean): Strategy =>
   editing(
     `context editing, keep ${results}${clearToolInputs ? ", clear inputs" : ""}`,
     async ({ messages, count }, room, trial) => {
@@ -71,8 +70,8 @@ const clearing = (results: number, clearToolInputs: boolean): Policy =>
   );
 
 /** By default its model reads only the last 4,000 tokens of what the summary replaces. */
-const summarising = (percent: number, readsAll: boolean): Policy => ({
-  ...editing(
+const summarising = (percent: number, readsAll: boolean): Strategy =>
+  editing(
     `summarisation, keep ${percent}%, read ${readsAll ? "all" : "4,000"}`,
     async ({ messages, count }, room, trial) => {
       const { beforeModel, contextSchema } = summarizationMiddleware({
@@ -87,9 +86,7 @@ const summarising = (percent: number, readsAll: boolean): Policy => ({
       const update = await beforeModel({ messages }, { context: contextSchema.parse({}) });
       return update?.messages?.filter((message) => !RemoveMessage.isInstance(message)) ?? messages;
     },
-  ),
-  standIn: true,
-});
+  );
 
 export const LANGCHAIN: readonly Peer[] = [
   { name: "LangChain trimMessages", settings: [100, 50, 25, 10].map(trimming) },

@@ -1,10 +1,12 @@
 // Scores other libraries' context policies beside Casement's.
 
 import { Command } from "commander";
-import { USUAL_CONTEXT_LIMIT, wholeNumber } from "../../../packages/cli/flags.ts";
+import * as Effect from "effect/Effect";
+import { USUAL_CONTEXT_LIMIT, USUAL_TOOLS, wholeNumber } from "../../../packages/cli/flags.ts";
 import { progressBar } from "../../../packages/cli/progress.ts";
 import { counted, percent, table, thousands } from "../../../packages/cli/terminal.ts";
 import { sum } from "../../../packages/core/tokens.ts";
+import { stepsOf } from "../../../packages/runtime/replay.ts";
 import { casement } from "../../casement.ts";
 import { advantageOf, compare, type Point, sweepOf, USUAL_SWEEP } from "../../compare.ts";
 import { recordingOf } from "../../recording.ts";
@@ -27,20 +29,18 @@ if (budget > USUAL_CONTEXT_LIMIT)
 const recordings = (await transcriptsOf(command)).map((transcript) => recordingOf(transcript));
 const sweep = sweepOf(budget, USUAL_SWEEP);
 const entrants = [
-  { policy: casement({ contextLimit: USUAL_CONTEXT_LIMIT, tools: "all" }), budgets: [budget] },
-  // Other budgets serve only to match starved steps, which a stand-in has none of.
-  ...PEERS.flatMap(({ settings }) => settings).map((policy) => ({
-    policy,
-    budgets: policy.standIn ? [budget] : sweep,
-  })),
+  { strategy: casement({ contextLimit: USUAL_CONTEXT_LIMIT, tools: USUAL_TOOLS }), budgets: [budget] },
+  ...PEERS.flatMap(({ settings }) => settings).map((strategy) => ({ strategy, budgets: sweep })),
 ];
-const steps = sum(recordings.map(({ steps }) => steps.length));
+const steps = sum(recordings.map(({ transcript }) => stepsOf(transcript).length));
 const bar = progressBar(steps * (1 + sum(entrants.map(({ budgets }) => budgets.length))), "requests");
-const points = await compare(recordings, entrants, { onStep: () => bar.increment() }).finally(() => bar.stop());
+const points = await Effect.runPromise(compare(recordings, entrants, { onStep: () => bar.increment() })).finally(() =>
+  bar.stop(),
+);
 const [full, ours] = points;
 if (!full || !ours) throw new Error("The comparison lacks a policy");
 
-const advantages = PEERS.filter(({ settings }) => !settings.some(({ standIn }) => standIn)).map((peer) => {
+const advantages = PEERS.map((peer) => {
   const bySetting = peer.settings.map(({ name }) => ({
     setting: name,
     ...advantageOf(ours, [full, ...points.filter(({ policy }) => policy === name)]),
@@ -51,12 +51,12 @@ const advantages = PEERS.filter(({ settings }) => !settings.some(({ standIn }) =
 const pointRow = (point: Point): string[] => [
   point.policy,
   point.bill.toFixed(3),
-  point.starved === null ? "-" : percent(point.starved, 1),
+  percent(point.extraSteps, 1),
   thousands(point.peak),
   percent(point.cacheShare, 1),
   percent(point.maintenance, 1),
   percent(point.overBudget, 1),
-  point.starved === null ? "-" : thousands(point.faults),
+  thousands(point.faults),
 ];
 
 const advantageRow = (one: (typeof advantages)[number]): string[] =>
@@ -67,10 +67,10 @@ const advantageRow = (one: (typeof advantages)[number]): string[] =>
 const sections = [
   `${counted(recordings.length, "transcript")}, ${counted(steps, "step")}, at a budget of ${thousands(budget)} tokens`,
   table([
-    ["", "bill", "starved", "peak", "cached", "maintenance", "over budget", "faults"],
+    ["", "bill", "extra steps", "peak", "cached", "maintenance", "over budget", "faults"],
     ...points.filter((point) => point === full || point.budget === budget).map(pointRow),
   ]),
-  "-: filler stood in for the summaries, so only their cost is known.",
+  "A scripted model stood in for summaries. They are billed in full, and tell less than real ones.",
   table([["Casement against", "advantage", "its best setting"], ...advantages.map(advantageRow)]),
 ];
 console.log(json ? JSON.stringify({ budget, advantages, points }) : sections.join("\n\n"));

@@ -1,37 +1,40 @@
+import * as Effect from "effect/Effect";
 import type { JsonObject } from "../../../packages/protocol/json.ts";
 import { isSystem } from "../../messages.ts";
-import type { Policy, Trial } from "../../policy.ts";
-import { fillerSummary, SUMMARY_TOKENS } from "../../summarising.ts";
+import { requestOf } from "../../shrinking.ts";
+import type { Strategy, Trial } from "../../strategy.ts";
+import { scriptedSummariser } from "../../summarising.ts";
 
 /** A library's policy, once for each setting that is tried. */
 export interface Peer {
   readonly name: string;
-  readonly settings: readonly Policy[];
+  readonly settings: readonly Strategy[];
 }
 
 /** Takes the messages since the last request, and gives the view. `room` is the budget less the system prompt. */
 export type Advance = (added: JsonObject[], room: number) => JsonObject[] | Promise<JsonObject[]>;
 
 /** The agent loop around a peer. As in their frameworks, the system prompt is kept apart and always sent. */
-export const loop = (name: string, start: (trial: Trial) => Advance): Policy => ({
+export const loop = (name: string, start: (trial: Trial) => Advance): Strategy => ({
   name,
-  async run(trial) {
-    const { messages } = trial.transcript;
-    let from = messages.findIndex((message) => !isSystem(message));
-    const system = messages.slice(0, from);
-    const room = Math.max(1, trial.budget - trial.sizeOf(system));
-    const advance = start(trial);
-    for (const index of trial.steps) {
-      trial.send({ messages: [...system, ...(await advance(messages.slice(from, index), room))] });
-      from = index;
-    }
-  },
+  start: (trial) =>
+    Effect.sync(() => {
+      const advance = start(trial);
+      const system: JsonObject[] = [];
+      const added: JsonObject[] = [];
+      let hasBegun = false;
+      const add = (message: JsonObject): void => {
+        hasBegun ||= !isSystem(message);
+        (hasBegun ? added : system).push(message);
+      };
+      const request = Effect.promise(async () => {
+        const room = Math.max(1, trial.budget - trial.pieces.sizeOf(system));
+        return requestOf(trial, [...system, ...(await advance(added.splice(0), room))]);
+      });
+      return { append: (messages) => Effect.sync(() => messages.forEach(add)), request };
+    }),
 });
 
-let summaries = 0;
-
-/** Bills a call for a summary, and answers with filler. */
-export function standInSummary(trial: Trial, messages: JsonObject[]): string {
-  trial.charge({ messages }, SUMMARY_TOKENS);
-  return fillerSummary(summaries++ % 1000);
-}
+/** Bills a call for a summary, which a scripted model answers. */
+export const standInSummary = (trial: Trial, messages: JsonObject[]): string =>
+  Effect.runSync(scriptedSummariser({ messages }, trial));

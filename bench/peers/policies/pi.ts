@@ -10,7 +10,7 @@ import {
 } from "@earendil-works/pi-ai";
 import { compact, convertToLlm, SessionManager, shouldCompact } from "@earendil-works/pi-coding-agent";
 import type { JsonObject } from "../../../packages/protocol/json.ts";
-import type { Policy, Trial } from "../../policy.ts";
+import type { Strategy, Trial } from "../../strategy.ts";
 // The package exports `compact`, but not the function that makes its argument.
 import { prepareCompaction } from "../node_modules/@earendil-works/pi-coding-agent/dist/core/compaction/index.js";
 import { contentOf, inputOf } from "../transcripts.ts";
@@ -46,8 +46,8 @@ function standIn(trial: Trial): { model: Parameters<typeof compact>[1]; stream: 
 }
 
 /** The steps of pi's automatic compaction, on a session in memory, with the budget as its threshold. */
-const compacting = (percent: number): Policy => ({
-  ...loop(`pi compaction, keep ${percent}%`, (trial) => {
+const compacting = (percent: number): Strategy =>
+  loop(`pi compaction, keep ${percent}%`, (trial) => {
     const session = SessionManager.inMemory();
     const { model, stream } = standIn(trial);
     const recorded = new Map<Message, JsonObject>();
@@ -61,7 +61,7 @@ const compacting = (percent: number): Policy => ({
       view = view.concat(added);
       const settings = { enabled: true, reserveTokens: 0, keepRecentTokens: (room * percent) / 100 };
       const plan =
-        shouldCompact(trial.sizeOf(view), room, settings) && prepareCompaction(session.getBranch(), settings);
+        shouldCompact(trial.pieces.sizeOf(view), room, settings) && prepareCompaction(session.getBranch(), settings);
       if (!plan) return view;
       const _ = undefined;
       const { summary, firstKeptEntryId, tokensBefore, details } = await compact(plan, model, _, _, _, _, _, stream);
@@ -69,8 +69,6 @@ const compacting = (percent: number): Policy => ({
       view = convertToLlm(session.buildSessionContext().messages).map((one) => recorded.get(one) ?? chatFormOf(one));
       return view;
     };
-  }),
-  standIn: true,
-});
+  });
 
 export const PI: Peer = { name: "pi compaction", settings: [50, 25, 10].map(compacting) };

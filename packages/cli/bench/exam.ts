@@ -2,11 +2,13 @@ import * as Effect from "effect/Effect";
 import { CONDITIONS, type Condition, type MarkedQuestion, type Paper, setPaper } from "../../../bench/exam/exam.ts";
 import { KINDS, type Kind } from "../../../bench/exam/questions.ts";
 import { type Answer, sitPaper } from "../../../bench/exam/reader.ts";
+import { InvalidInput } from "../../protocol/errors.ts";
 import { makeModel } from "../../runtime/model/make-model.ts";
 import type { Model } from "../../runtime/model/model.ts";
 import { withProgress } from "../progress.ts";
 import { counted, percent, table, thousands } from "../terminal.ts";
 import { type Job, type Report, stepsIn } from "./job.ts";
+import { writtenExamReport } from "./written-exam.ts";
 
 interface Result extends MarkedQuestion {
   readonly transcript: string;
@@ -47,7 +49,12 @@ const sitAll = (model: Model, papers: readonly Paper[]) =>
 export const examReport = Effect.fnUntraced(function* (job: Job) {
   const { questions, seed, examUrl: baseUrl, examModel: model } = job.flags;
   const apiKey = process.env.CASEMENT_EXAM_KEY || undefined;
-  const reader = baseUrl && model ? yield* makeModel({ baseUrl, model, apiKey }, "exam") : undefined;
+  const endpoint = baseUrl && model ? { baseUrl, model, apiKey } : undefined;
+  if (typeof questions === "string") {
+    if (endpoint) return yield* writtenExamReport(job, questions, endpoint);
+    return yield* new InvalidInput({ place: questions, problem: "Written questions need --exam-url and --exam-model" });
+  }
+  const reader = endpoint && (yield* makeModel(endpoint, "exam"));
   const papers = yield* withProgress(stepsIn(job), "steps", (onStep) =>
     Effect.forEach(job.transcripts, (one) => setPaper(one, { ...job.settings, questions, seed, onStep })),
   );

@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect";
 import type { RunSettings } from "../../../bench/casement.ts";
 import { sum } from "../../core/tokens.ts";
 import { InvalidInput } from "../../protocol/errors.ts";
+import { makeModel } from "../../runtime/model/make-model.ts";
 import { stepsOf } from "../../runtime/replay.ts";
 import { loadTranscripts } from "../../runtime/transcript-files.ts";
 import type { Transcript } from "../../wire/transcripts/transcript.ts";
@@ -10,16 +11,14 @@ import { warn } from "../terminal.ts";
 
 export interface BenchFlags extends ReplayingFlags {
   readonly json?: boolean;
-  readonly readPrice?: number;
-  readonly writePrice?: number;
-  readonly outputPrice?: number;
   readonly sweep?: number[];
   readonly chart?: string;
   readonly rewrites?: boolean;
   readonly windows?: boolean;
   readonly visit: number;
   readonly exam?: boolean;
-  readonly questions: number;
+  /** How many to make for each transcript, or a file of written ones. */
+  readonly questions: number | string;
   readonly seed: number;
   readonly examUrl?: string;
   readonly examModel?: string;
@@ -37,7 +36,14 @@ export interface Report {
   readonly json: object;
   readonly text: string;
   readonly chart?: string;
+  readonly failed?: boolean;
 }
+
+/** The maintenance model, if one is named that can write a baseline's summaries too. */
+export const chatMaintainerOf = Effect.fnUntraced(function* ({ settings: { maintenance } }: Job) {
+  const model = maintenance ? yield* makeModel(maintenance, "maintenance") : undefined;
+  return model?.format === "openai-chat" ? model : undefined;
+});
 
 export const stepsIn = ({ transcripts }: Job): number => sum(transcripts.map((one) => stepsOf(one).length));
 

@@ -2,11 +2,12 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, it } from "vitest";
-import { priceOf, USUAL_PRICES } from "../../../bench/meter.ts";
+import { priceOf } from "../../../bench/meter.ts";
 import { syntheticTranscript } from "../../../bench/synthetic.ts";
 import { printed } from "../../../test/cli.ts";
 import { mockFor } from "../../../test/mocks.ts";
 import { sum } from "../../core/tokens.ts";
+import { DEFAULT_PRICES } from "../../protocol/prices.ts";
 import { runReplay } from "../replay/run.ts";
 import { runBench } from "./run.ts";
 
@@ -36,14 +37,16 @@ const json = async (run, input, flags) => JSON.parse(await shown(run, input, { .
 
 const mockThat = (reply) => mockFor({ reply });
 
-it("prints every policy and draws those whose recall is known", async () => {
+it("prints every policy beside the usual compaction, and draws those that have a sweep", async () => {
   const chart = join(folder, "chart.svg");
   const text = await shown(runBench, files, { chart, sweep: [16_000] });
   expect(text).toMatch(/^full history +1\.000 +0\.0%/m);
-  expect(text).toMatch(/^summary and tail +\d\.\d+ +- /m);
+  expect(text).toMatch(/^summary and tail +\d\.\d+ +\d+\.\d% /m);
+  expect(text).toMatch(/^usual compaction, at 160,000 +1\.000 /m);
   const svg = readFileSync(chart, "utf8");
   expect(svg).toMatch(/^<svg .*>Casement<.*>16k<|^<svg .*>16k<.*>Casement</s);
-  expect(svg).not.toContain("summary and tail");
+  expect(svg).toContain("summary and tail");
+  expect(svg).not.toContain("usual compaction");
 });
 
 it("gives the same bill as replay", async () => {
@@ -57,10 +60,10 @@ it("bills a maintenance model's calls as its provider counted them, in replay to
   const { casement } = await json(runReplay, [file], flags);
   const spends = mock.requests.map((r) => ({ input: r.inputTokens, cached: r.cachedTokens, output: r.outputTokens }));
   expect(spends.length).toBeGreaterThan(0);
-  expect(casement.maintenance).toBeCloseTo(sum(spends.map((spend) => priceOf(spend, USUAL_PRICES))));
+  expect(casement.maintenance).toBeCloseTo(sum(spends.map((spend) => priceOf(spend, DEFAULT_PRICES))));
 
   const [summary, ours] = (await json(runBench, [file], flags)).points.slice(-2);
-  expect(summary.starved).not.toBeNull();
+  expect(summary.policy).toBe("summary and tail");
   expect(Math.min(summary.maintenance, ours.maintenance)).toBeGreaterThan(0);
   expect(mock.refusals).toEqual([]);
 });
@@ -75,7 +78,7 @@ it("accounts for each fold and checkpoint", async () => {
 it("charges windows for their switches, and judges every arm on the same steps", async () => {
   const [one, windows, scoped] = (await json(runBench, files, { windows: true })).totals;
   expect([one.switches, windows.switches, scoped.switches]).toEqual([0, 16, 16]);
-  expect([windows.needySteps, scoped.needySteps]).toEqual([one.needySteps, one.needySteps]);
+  expect([windows.steps, scoped.steps]).toEqual([one.steps, one.steps]);
   await expect(runBench([file], { ...usual, windows: true })).rejects.toThrow("at least two transcripts");
 });
 

@@ -11,21 +11,21 @@ const totalsOf = (scores: readonly ArmScore[]): ArmScore[] =>
   ARMS.map((arm) => {
     const total = (field: Exclude<keyof ArmScore, "arm">): number =>
       sum(scores.flatMap((one) => (one.arm === arm ? one[field] : [])));
-    const steps = { needySteps: total("needySteps"), starvedSteps: total("starvedSteps") };
-    return { arm, bill: total("bill"), switches: total("switches"), ...steps };
+    const counts = { steps: total("steps"), extraSteps: total("extraSteps") };
+    return { arm, bill: total("bill"), switches: total("switches"), ...counts };
   });
 
 function armTable(arms: readonly ArmScore[]): string {
-  const { bill: baseBill = 0, starvedSteps: baseStarved = 0 } = arms[0] ?? {};
-  const rows = arms.map(({ arm, bill, switches, needySteps, starvedSteps }) => [
+  const { bill: baseBill = 0, extraSteps: baseExtra = 0 } = arms[0] ?? {};
+  const rows = arms.map(({ arm, bill, switches, steps, extraSteps }) => [
     `  ${arm}`,
     thousands(switches),
     thousands(bill),
     percent(bill, baseBill),
-    `${thousands(starvedSteps)} of ${thousands(needySteps)}`,
-    baseStarved > 0 ? percent(starvedSteps, baseStarved) : "-",
+    `${thousands(extraSteps)} for ${thousands(steps)}`,
+    baseExtra > 0 ? percent(extraSteps, baseExtra) : "-",
   ]);
-  return table([["", "switches", "bill", "of one window's", "starved steps", "of one window's"], ...rows]);
+  return table([["", "switches", "bill", "of one window's", "extra steps", "of one window's"], ...rows]);
 }
 
 export const windowsReport = Effect.fnUntraced(function* (job: Job) {

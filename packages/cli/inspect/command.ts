@@ -2,7 +2,7 @@ import { Command } from "commander";
 import { namespaceOption, withMaintenanceFlags, withReplayingFlags } from "../flags.ts";
 import type { InspectFlags } from "./run.ts";
 
-const REPLAY_FLAG = /^--(budget|context-limit|tools|maintenance-)/;
+const REPLAY_FLAG = /^--(budget|context-limit|tools|keep|\w+-price|cache-seconds|maintenance-|no-maintenance)/;
 
 /** The flags given that only a replay can use. */
 const replayFlagsOf = (command: Command): string[] =>

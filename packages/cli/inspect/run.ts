@@ -1,18 +1,19 @@
 import { parse, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import * as Effect from "effect/Effect";
-import { scratchWorkspace } from "../../../bench/casement.ts";
+import { plainReplay, scratchWorkspace } from "../../../bench/casement.ts";
 import { inspect, type Subject } from "../../inspector/inspect.ts";
 import type { Inspection } from "../../inspector/inspection.ts";
 import { renderPage } from "../../inspector/render.ts";
 import { InvalidInput } from "../../protocol/errors.ts";
 import { readRecording } from "../../runtime/log/recording.ts";
-import { replay, stepsOf } from "../../runtime/replay.ts";
+import { stepsOf } from "../../runtime/replay.ts";
 import { loadTranscripts } from "../../runtime/transcript-files.ts";
 import type { Log } from "../../store/store.ts";
 import { kindOf, writePrivate } from "../files.ts";
-import { maintenanceOf, type ReplayingFlags } from "../flags.ts";
+import type { ReplayingFlags } from "../flags.ts";
 import { withProgress } from "../progress.ts";
+import { engineSettingsOf } from "../replay/settings.ts";
 import { chooseCopies, chooseLogs, onRecording, readStore } from "../stores.ts";
 import { table, thousands, warn } from "../terminal.ts";
 
@@ -61,13 +62,13 @@ const fromLogs = Effect.fnUntraced(function* (path: string, flags: InspectFlags)
   if (transcripts.length === 0) {
     return yield* new InvalidInput({ place: path, problem: `holds no log named ${JSON.stringify(conversation)}` });
   }
-  const workspace = yield* scratchWorkspace({ ...flags, maintenance: maintenanceOf(flags) });
+  const workspace = yield* scratchWorkspace(engineSettingsOf(flags));
   return yield* Effect.forEach(
     firstFew(transcripts, "first"),
     Effect.fnUntraced(function* (transcript) {
       for (const warning of transcript.warnings) warn(warning);
       const { journal } = yield* withProgress(stepsOf(transcript).length, "steps", (tick) =>
-        replay(workspace, transcript, () => Effect.sync(tick)),
+        plainReplay(workspace, transcript, () => Effect.sync(tick)),
       );
       const recording = yield* readRecording(workspace.store, journal.log);
       return yield* describe({ id: journal.log.id, ...recording });
