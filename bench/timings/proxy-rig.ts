@@ -28,7 +28,16 @@ export async function startRig(answer: RequestListener, ...overrides: string[]):
 
   const folder = mkdtempSync(join(tmpdir(), "casement-proxy-"));
   const main = fileURLToPath(new URL("../../packages/cli/main.js", import.meta.url));
-  const flags = ["--upstream", upstreamUrl, "--port", "0", "--db", join(folder, "bench.db"), ...overrides];
+  const flags = [
+    "--upstream",
+    upstreamUrl,
+    "--port",
+    "0",
+    "--db",
+    join(folder, "bench.db"),
+    "--no-maintenance",
+    ...overrides,
+  ];
   const proxy = spawn(process.execPath, [main, "serve", ...flags], { stdio: ["ignore", "pipe", "ignore"] });
   const exited = once(proxy, "exit");
   process.once("exit", () => {

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { langchainModel, rig as quietRig, runAgent, WAYS } from "../../test/frameworks.ts";
 import { fileText } from "../../test/proxy.ts";
 import { extendsView, NARRATIVE, narratingAgent } from "../../test/scripted-agent.ts";
+import { NARRATIVE_TOKENS, outputFor } from "../runtime/maintenance/options.ts";
 import { casementMiddleware } from "./langchain/index.ts";
 
 const rig = (mockOptions) => quietRig(mockOptions, { maintenance: undefined });
@@ -56,7 +57,7 @@ test.each([
   const { mock, engine } = await rig({ reply: narratingAgent() });
   await runAgent({ framework, api: "openai-chat", mock, engine, options, extra }).catch(() => {});
   const [{ reading }] = narrativesTo(mock);
-  expect(reading.outputLimit).toBe(3000);
+  expect(reading.outputLimit).toBe(outputFor(NARRATIVE_TOKENS, 0));
   expect(Object.keys(reading.body).filter((name) => /^(tool_choice|response_format|stop)$/.test(name))).toEqual([]);
 });
 

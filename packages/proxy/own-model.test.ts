@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { agent, logsIn, proxied, WAYS } from "../../test/proxy.ts";
 import { extendsView, NARRATIVE, narratingAgent } from "../../test/scripted-agent.ts";
+import { NARRATIVE_TOKENS, outputFor } from "../runtime/maintenance/options.ts";
 
 const TUNING = { tools: "all", contextLimit: 100_000, maintenance: undefined };
 const isNarrative = ({ reading }) => extendsView(reading);
@@ -64,7 +65,10 @@ test("the narrative has the client's fields but not its form of reply, and a hea
   const response = await post("/v1/chat/completions", body, headers);
 
   const narrative = mock.requests.find(isNarrative);
-  expect(narrative.reading.body).toMatchObject({ temperature: 0.3, max_completion_tokens: 3000 });
+  expect(narrative.reading.body).toMatchObject({
+    temperature: 0.3,
+    max_completion_tokens: outputFor(NARRATIVE_TOKENS, 0),
+  });
   expect(Object.keys(narrative.reading.body).filter((name) => /^(tool_choice|response_format)$/.test(name))).toEqual(
     [],
   );

@@ -49,7 +49,7 @@ it.for([pi("openai-completions"), pi("openai-responses"), pi("anthropic-messages
   async (program, { annotate }) => {
     const mock = await mockFor({ reply: script(program), contextLimit: CONTEXT });
     const db = scratchDb();
-    const flags = ["--port", 0, "--db", db, "--context-limit", CONTEXT, "--budget", BUDGET];
+    const flags = ["--port", 0, "--db", db, "--context-limit", CONTEXT, "--budget", BUDGET, "--no-maintenance"];
     const proxy = await serve("--upstream", mock.url, ...flags);
     const files = { ...project, ...program.files(proxy.origin, CONTEXT) };
     expect(await runProgram(program, files, "Read every file in src, then say how the vault opens.")).toBe(SECRET);

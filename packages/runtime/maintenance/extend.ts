@@ -4,7 +4,7 @@ import { engineTextTokens } from "../../core/pressure.ts";
 import { endingWith } from "../../core/project.ts";
 import type { JsonObject } from "../../protocol/json.ts";
 import { noToolIn } from "../../wire/tool-choice.ts";
-import { bodyOf } from "../step/setup.ts";
+import { bodyOf } from "../body.ts";
 import { askForNarrative, type SubRun, wordsFor } from "./ask.ts";
 import { textOf } from "./source.ts";
 

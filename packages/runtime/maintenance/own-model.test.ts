@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { NARRATIVE, scriptedAgent, TOOLS } from "../../../test/scripted-agent.ts";
 import { API_NAMES } from "../../wire/formats.ts";
+import { NARRATIVE_TOKENS } from "./options.ts";
 
 const compress = { name: "compress", arguments: { expectedWindowId: "main" } };
 const read = { name: "read", arguments: { path: "ledger/more.txt" } };
@@ -63,7 +64,10 @@ test("the narrative has room beyond a thinking budget", async () => {
   const body = { max_tokens: 9100, thinking: { type: "enabled", budget_tokens: 9000 } };
   const agent = await agentOf({ format: "anthropic", body });
   await agent.work(6);
-  expect(agent.narrations()[0].reading.body).toMatchObject({ thinking: body.thinking, max_tokens: 12_000 });
+  expect(agent.narrations()[0].reading.body).toMatchObject({
+    thinking: body.thinking,
+    max_tokens: 9000 + NARRATIVE_TOKENS * 2.5,
+  });
 });
 
 test("the narrative keeps the agent's fields, but not those that shape its replies", async () => {

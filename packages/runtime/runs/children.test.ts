@@ -2,7 +2,9 @@ import * as Effect from "effect/Effect";
 import { describe, expect, test, vi } from "vitest";
 import { filler } from "../../../test/chat.ts";
 import { inOrder } from "../../../test/mock-provider/index.ts";
+import { fileText } from "../../../test/proxy.ts";
 import { calling, endpoint, HANDOVER, handingOver, openChat, resultsIn, tool } from "../../../test/runs.ts";
+import { NARRATIVE, narratingAgent } from "../../../test/scripted-agent.ts";
 import { workspaceOf } from "../library/promises.ts";
 
 const stored = (engine) => Effect.runPromise(workspaceOf(engine).store.list());
@@ -61,13 +63,22 @@ test.each([
   ["its parent's budget", {}],
   ["a budget of its own", { budget: 3000 }],
 ])("a child keeps to %s", async (_, own) => {
-  const { chat } = await openChat({ budget: 5000 });
+  const { chat } = await openChat({ budget: 5000, maintenance: false });
   const child = await endpoint(({ index }) => (index < 20 ? calling("read") : "Done."));
   let page = 0;
   const read = tool("read", () => Array.from({ length: 60 }, () => `row ${page++}`).join("\n"));
   const { records } = await lead(chat, [{ task: "Read.", model: child.model, tools: [read], ...own }]);
   expect(records[0].status).toBe("completed");
   expect(Math.max(...child.requests.map(({ inputTokens }) => inputTokens))).toBeLessThanOrEqual(own.budget ?? 5000);
+});
+
+test("a child's own model writes its narratives", async () => {
+  const { chat } = await openChat();
+  const child = await endpoint(narratingAgent());
+  const read = tool("read", ({ path }) => fileText(path));
+  const { records } = await lead(chat, [{ task: "Read.", model: child.model, tools: [read] }]);
+  expect(child.requests.at(-1).reading.text).toContain(NARRATIVE);
+  expect(records[0].treeTokens).toBe(child.spent());
 });
 
 describe("children side by side", () => {

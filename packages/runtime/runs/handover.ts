@@ -7,9 +7,9 @@ import type { Content } from "../../protocol/content.ts";
 import type { StoreFailure } from "../../protocol/errors.ts";
 import { messageId } from "../../protocol/ids.ts";
 import type { Handover } from "../../protocol/runs.ts";
+import { bodyOf } from "../body.ts";
 import { type Handle, transact } from "../handle.ts";
 import { request } from "../step/request.ts";
-import { bodyOf } from "../step/setup.ts";
 import type { Run } from "./run.ts";
 import { lastStep } from "./step.ts";
 

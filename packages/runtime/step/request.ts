@@ -10,12 +10,13 @@ import { windowOf } from "../../core/state.ts";
 import { type ContextOverflow, InvalidInput, type StoreFailure } from "../../protocol/errors.ts";
 import { MAIN } from "../../protocol/ids.ts";
 import type { JsonObject } from "../../protocol/json.ts";
+import { bodyOf } from "../body.ts";
 import { type Handle, transact } from "../handle.ts";
 import type { Draft } from "../log/draft.ts";
 import { awaitNarrative, lacksNarrative, writeRequestedCheckpoints } from "../maintenance/schedule.ts";
 import { closeRound } from "./calls.ts";
 import { relief } from "./relief.ts";
-import { applySetup, bodyOf, type Setup } from "./setup.ts";
+import { applySetup, type Setup } from "./setup.ts";
 
 export interface RequestOptions extends Setup, StepText {}
 

@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
 import * as Result from "effect/Result";
-import { klona } from "klona/json";
 import { sizeOf } from "../../core/pressure.ts";
 import { setupRewrite } from "../../core/rewrite.ts";
 import { currentSystem, currentTools, toolsToOffer } from "../../core/scene.ts";
@@ -10,7 +9,6 @@ import { promptFor, toolSpecs, withGuard } from "../../core/tools.ts";
 import { InvalidInput } from "../../protocol/errors.ts";
 import type { Event } from "../../protocol/events.ts";
 import type { JsonObject } from "../../protocol/json.ts";
-import type { View } from "../../protocol/view.ts";
 import type { Format } from "../../wire/format.ts";
 import { withoutCredentials } from "../credentials.ts";
 import type { Handle } from "../handle.ts";
@@ -50,13 +48,6 @@ function withCredentialsSetAside(handle: Handle, tools: readonly JsonObject[]): 
   const stored = tools.map(withoutCredentials);
   handle.credentialed = tools.filter((tool, at) => !isDeepStrictEqual(tool, stored[at]));
   return stored;
-}
-
-/** The view's fields as they are sent. */
-export function bodyOf({ format, dialect, credentialed = [] }: Handle, view: View): JsonObject {
-  const restored = (tool: JsonObject): JsonObject =>
-    credentialed.find((given) => isDeepStrictEqual(withoutCredentials(given), tool)) ?? tool;
-  return klona(format.request({ ...view, hostTools: view.hostTools.map(restored) }, dialect));
 }
 
 function hostTools(draft: Draft, { tools }: Setup, handle: Handle): Result.Result<readonly JsonObject[], InvalidInput> {

@@ -8,11 +8,11 @@ import { eventAt, fullBudget } from "../../core/scene.ts";
 import { windowOf } from "../../core/state.ts";
 import type { StoreFailure } from "../../protocol/errors.ts";
 import type { Item } from "../../protocol/items.ts";
+import { bodyOf } from "../body.ts";
 import { type Handle, transact } from "../handle.ts";
 import type { Draft } from "../log/draft.ts";
 import { eachPage } from "../log/reading.ts";
 import type { BuiltRequest } from "./request.ts";
-import { bodyOf } from "./setup.ts";
 
 type Unhide = (draft: Draft) => Effect.Effect<readonly Item[], StoreFailure>;
 

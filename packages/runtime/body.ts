@@ -1,0 +1,13 @@
+import { isDeepStrictEqual } from "node:util";
+import { klona } from "klona/json";
+import type { JsonObject } from "../protocol/json.ts";
+import type { View } from "../protocol/view.ts";
+import { withoutCredentials } from "./credentials.ts";
+import type { Handle } from "./handle.ts";
+
+/** The view's fields as they are sent. */
+export function bodyOf({ format, dialect, credentialed = [] }: Handle, view: View): JsonObject {
+  const restored = (tool: JsonObject): JsonObject =>
+    credentialed.find((given) => isDeepStrictEqual(withoutCredentials(given), tool)) ?? tool;
+  return klona(format.request({ ...view, hostTools: view.hostTools.map(restored) }, dialect));
+}
