@@ -3,7 +3,7 @@ import { messageId, rangeId } from "../protocol/ids.ts";
 import type { Item, Quote, QuotesItem } from "../protocol/items.ts";
 import { neutralise, tagged } from "./fence.ts";
 import { isWords } from "./items.ts";
-import { engineTextTokens, tokensOf } from "./pressure.ts";
+import { budgetOf, engineTextTokens, tokensOf } from "./pressure.ts";
 import { eventAt, missedWords, type Scene, serves } from "./scene.ts";
 import { sliceText } from "./slice.ts";
 import { liveRequest, type Window, windowOf } from "./state.ts";
@@ -35,8 +35,9 @@ export function attachmentsAgain(scene: Scene, id: number): Event[] {
   return [{ type: "caught_up", window: window.id, item: quotesItem(scene, state.seq + 1, { quotes }) }];
 }
 
-/** What must stay in view of the user's words when `items` leave it, with the reply that the live request answers. */
-export function wordsIn(scene: Scene, window: Window, items: readonly Item[]): Quoted {
+/** What must stay in view of the user's words when `items` leave it, with the reply that the live request answers.
+ * `share` scales their room. */
+export function wordsIn(scene: Scene, window: Window, items: readonly Item[], share = 1): Quoted {
   const reply = liveRequest(scene.state, window)?.reply;
   const ids = items.flatMap((item): number[] => {
     if (item.kind === "said") return [item.id];
@@ -52,6 +53,7 @@ export function wordsIn(scene: Scene, window: Window, items: readonly Item[]): Q
     window,
     [...new Set(ids)].sort((a, b) => a - b),
     ranges,
+    share,
   );
 }
 
@@ -89,8 +91,8 @@ export function quotesText(scene: Scene, { quotes, collapsed }: Quoted): string 
 }
 
 /** Fits messages to their share of the budget. Those that are dropped join the `ranges` that were before. */
-function quoted(scene: Scene, window: Window, ids: readonly number[], ranges: readonly Range[]): Quoted {
-  const { quotes, dropped } = fit(scene, window, ids);
+function quoted(scene: Scene, window: Window, ids: readonly number[], ranges: readonly Range[], share = 1): Quoted {
+  const { quotes, dropped } = fit(scene, window, ids, budgetOf(scene.settings, window) * share);
   const hidden = [...dropped, ...ranges.flatMap(({ first, last }) => [first, last])].sort((a, b) => a - b);
   const [first, last] = [hidden[0], hidden.at(-1)];
   return { quotes, collapsed: first && last ? { first, last } : undefined };

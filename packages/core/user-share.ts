@@ -1,12 +1,12 @@
 import type { Quote } from "../protocol/items.ts";
 import { isInstruction } from "./instructions.ts";
+import { budgetOf } from "./pressure.ts";
 import { eventAt, type Scene } from "./scene.ts";
 import { liveRequest, type Window } from "./state.ts";
 import { countTokens, lengthWithin, sum } from "./tokens.ts";
 
-/** Shares of the budget: for the user's earlier messages, and for instructions and open requests beside those. */
-const SHARE = 1 / 8;
-const PROTECTED_SHARE = 1 / 3;
+/** Shares of the budget. Instructions get less, down to the ordinary share, when open requests take much of theirs. */
+const SHARES = { open: 0.6, instruction: 1 / 3, ordinary: 1 / 8 };
 const LABEL_TOKENS = 10;
 const SHORTEST_CLIP = 60;
 
@@ -14,8 +14,8 @@ interface Candidate {
   readonly id: number;
   readonly label: Quote["label"];
   readonly tokens: number;
-  /** `whole` is never shortened, and `protected` only when such messages outgrow a share of their own. */
-  readonly standing: "whole" | "protected" | "ordinary";
+  /** `whole` is never shortened. Each other kind has its share. */
+  readonly standing: "whole" | keyof typeof SHARES;
 }
 
 function candidatesOf(scene: Scene, window: Window, ids: readonly number[]): Candidate[] {
@@ -23,43 +23,53 @@ function candidatesOf(scene: Scene, window: Window, ids: readonly number[]): Can
   const live = liveRequest(scene.state, window)?.id ?? 0;
   // A user may break in with a new request beside a tool's result.
   const breakIn = ids.findLast((id) => id > live && eventAt(scene, id, "message").aside);
-  const task = ids.find((id) => id > answeredThrough && eventAt(scene, id, "message").role === "user");
   return ids.map((id) => {
     const { role, tokens } = eventAt(scene, id, "message");
     const content = scene.content(id);
     const isRequest = role === "user" || id === breakIn;
     const other = role === "assistant" ? "reply" : "aside";
     const label = isRequest ? (id <= answeredThrough ? "answered" : "open") : other;
-    const isWhole = id === live || id === breakIn || id === task || pins.includes(id);
-    const isProtected =
-      id === opening || role === "system" || (label !== "answered" && label !== "aside") || isInstruction(content);
-    const standing = isWhole ? "whole" : isProtected ? "protected" : "ordinary";
+    const standingOf = (): Candidate["standing"] => {
+      if (id === live || id === breakIn || pins.includes(id)) return "whole";
+      if (label === "open") return "open";
+      return id === opening || role === "system" || label === "reply" || isInstruction(content)
+        ? "instruction"
+        : "ordinary";
+    };
+    const standing = standingOf();
     return { id, label, standing, tokens: role === "user" || role === "system" ? tokens : countTokens(content.text) };
   });
 }
 
 /** Each group of messages, with the tokens that it may take. */
-function groupsOf({ settings }: Scene, window: Window, all: readonly Candidate[]): [Candidate[], number][] {
-  const budget = settings.budget / window.scale;
+function groupsOf(budget: number, all: readonly Candidate[]): [Candidate[], number][] {
+  const of = (kind: Candidate["standing"]): Candidate[] => all.filter(({ standing }) => standing === kind);
+  const left = budget * SHARES.open - sum(of("open").map(({ tokens }) => tokens));
   return [
-    [all.filter(({ standing }) => standing === "protected"), budget * PROTECTED_SHARE],
-    [all.filter(({ standing }) => standing === "ordinary"), budget * SHARE],
+    [of("open"), budget * SHARES.open],
+    [of("instruction"), Math.max(budget * SHARES.ordinary, Math.min(budget * SHARES.instruction, left))],
+    [of("ordinary"), budget * SHARES.ordinary],
   ];
 }
 
 /** By how much these messages exceed their shares. */
 export function excessOf(scene: Scene, window: Window, ids: readonly number[], tokens: number): number {
-  if (tokens <= (scene.settings.budget / window.scale) * SHARE) return 0;
-  const groups = groupsOf(scene, window, candidatesOf(scene, window, ids));
+  if (tokens <= budgetOf(scene.settings, window) * SHARES.ordinary) return 0;
+  const groups = groupsOf(budgetOf(scene.settings, window), candidatesOf(scene, window, ids));
   return sum(groups.map(([group, room]) => Math.max(0, sum(group.map((one) => costAt(Infinity, one))) - room)));
 }
 
-/** Fits messages to their shares of the budget: the longest are clipped first, then the oldest are dropped. */
-export function fit(scene: Scene, window: Window, ids: readonly number[]): { quotes: Quote[]; dropped: number[] } {
+/** Fits messages to their shares of `budget`: the longest are clipped first, then the oldest are dropped. */
+export function fit(
+  scene: Scene,
+  window: Window,
+  ids: readonly number[],
+  budget: number,
+): { quotes: Quote[]; dropped: number[] } {
   const all = candidatesOf(scene, window, ids);
   const dropped = repeatedAsides(scene, all);
   const caps = new Map<number, number>();
-  for (const [group, room] of groupsOf(scene, window, all)) {
+  for (const [group, room] of groupsOf(budget, all)) {
     const live = group.filter(({ id }) => !dropped.has(id));
     for (const id of firstToDrop(live, room, scene.state.opening)) dropped.add(id);
     const kept = live.filter(({ id }) => !dropped.has(id));

@@ -59,8 +59,7 @@ export function fold(scene: Scene, command: HostFold, { round }: Caller): Decisi
     item.kind === "round" && item.id === round?.id ? { ...item, folds: [...(item.folds ?? []), id] } : item;
   const change = rewrite(scene, window, "fold", [
     ...window.items.slice(0, start),
-    ...range.filter(stays),
-    ...quotesItems(scene, wordsIn(scene, window, hiddenItems)),
+    ...[...range.filter(stays), ...quotesItems(scene, wordsIn(scene, window, hiddenItems))].sort((a, b) => a.id - b.id),
     ...(carried ? [] : [{ kind: "fold", id, tokens: folded.tokens } as const]),
     ...window.items.slice(last + 1).map(carry),
   ]);

@@ -20,6 +20,8 @@ export interface RewritePlan extends Plan {
   readonly reason: RewriteReason;
   /** A checkpoint may cover more than a waiting narrative does, and leaves it out if it has no room. */
   readonly isTight?: boolean;
+  /** Scales the room for the user's earlier messages. */
+  readonly userShare?: number;
   readonly preview?: PreviewRule;
 }
 
@@ -57,6 +59,7 @@ interface Job {
   readonly hide: ReadonlySet<number>;
   readonly digestTokens: number;
   readonly narrative: Narrative | undefined;
+  readonly userShare: number | undefined;
 }
 
 /** The events that carry out a plan. Nothing moves: each stub takes the place of what it hides. */
@@ -72,7 +75,7 @@ export function applyPlan(scene: Scene, window: Window, plan: RewritePlan): Even
 
   const ready = readyNarrative(window);
   const narrative = plan.isTight && countTokens(ready?.text ?? "") > plan.digestTokens ? undefined : ready;
-  const job = { pending, window, hide, narrative, digestTokens: plan.digestTokens };
+  const job = { pending, window, hide, narrative, digestTokens: plan.digestTokens, userShare: plan.userShare };
   const changed = plan.checkpoint ? checkpointed(job, rest, plan.isTight === true) : folded(job, rest);
   const items = [...window.items.slice(0, start), ...changed];
   const preview = { ...(plan.preview ?? usualPreview(scene, window)), clip };
@@ -178,7 +181,7 @@ function withoutCovered(scene: Scene, item: Item): Item {
 function checkpoint(job: Job, items: readonly Item[]): Item[] {
   const { pending, window, narrative } = job;
   const { texts } = pending.scene.settings;
-  const segments = segmentsOf(pending.scene, window, items, job.hide, true);
+  const segments = segmentsOf(pending.scene, window, items, job.hide, true, job.userShare);
   const runs = hiddenIn(segments);
   const hidden = runs.flatMap((run) => run.items);
   const carried = items.flatMap((item) => (isRound(item) ? foldsIn(item) : []));

@@ -18,6 +18,8 @@ const SECOND_TRY = 0.7;
 /** Shares of the budget for a digest: in the engine's own plan, and when a checkpoint was asked for to make room. */
 const TIGHT_DIGEST = 1 / 24;
 const REQUESTED_DIGEST = 1 / 6;
+/** What is left of the room for the user's earlier messages when nothing else will do. */
+const TIGHT_USER_SHARE = 1 / 4;
 /** The most that a requested checkpoint may take of what it hides, beside a narrative. */
 const REQUESTED_SHARE = 1 / 6;
 /** When the budget is out of reach, a rewrite must still free this share of it, or every step would have one. */
@@ -86,7 +88,9 @@ function* gentlePlans(scene: Scene, window: Window, { situation, plan }: Due): G
   if (sizeToSend(scene, window.id) <= scene.settings.budget) return;
   const second = askPolicy(scene, { ...situation, budget: situation.budget * SECOND_TRY });
   if (second) yield reasoned(second);
-  yield hidingAllBut(window, situation.required, situation.budget * TIGHT_DIGEST);
+  const tight = hidingAllBut(window, situation.required, situation.budget * TIGHT_DIGEST);
+  yield tight;
+  yield { ...tight, userShare: TIGHT_USER_SHARE };
 }
 
 /** Ways to get under the context limit when the newest round is itself too large. Pins still hold. */
@@ -94,7 +98,8 @@ function lastResorts(scene: Scene, window: Window): RewritePlan[] {
   const { keep } = usualPreview(scene, window);
   const bare = hidingAllBut(window, requiredFor(scene, window), 0);
   const previews = [1, 4, 16, 64].map((by) => ({ ...bare, preview: { over: keep / by + 50, keep: keep / by } }));
-  return [...previews, ...[keep / 4, 0].map((tokens) => hidingAllBut(window, requiredIn(scene, window), tokens))];
+  const hidingNewest = [keep / 4, 0].map((tokens) => hidingAllBut(window, requiredIn(scene, window), tokens));
+  return [...previews, ...hidingNewest].map((plan) => ({ ...plan, userShare: TIGHT_USER_SHARE }));
 }
 
 /**

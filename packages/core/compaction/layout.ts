@@ -35,11 +35,12 @@ export function segmentsOf(
   items: readonly Item[],
   hide: ReadonlySet<number>,
   merges: boolean,
+  userShare = 1,
 ): Segment[] {
   const isHidden = (item: Item): boolean =>
     item.kind === "round" || item.kind === "said" ? hide.has(item.id) : merges && isStub(item);
   const toFit = items.filter((item) => (item.kind === "round" ? isHidden(item) : merges && !isHidden(item)));
-  const { quotes, collapsed } = wordsIn(scene, window, toFit);
+  const { quotes, collapsed } = wordsIn(scene, window, toFit, userShare);
   const quoteOf = new Map(quotes.map((quote): [number, Quote] => [quote.id, quote]));
   const quoted = (ids: readonly { readonly id: number }[]): Segment[] => {
     const found = ids.flatMap(({ id }) => quoteOf.get(id) ?? []);
