@@ -26,7 +26,7 @@ const subRunFor = Effect.fnUntraced(function* (handle: Handle, maintainer: Maint
   const key = keyOf(handle, id);
   if (maintainer.running.has(key)) return maintainer.running.get(key);
   const source = yield* transact(handle, (draft) =>
-    Effect.map(draft.reach(id), () => narrativeSourceOf(draft, windowOf(draft.state, id))),
+    Effect.map(draft.reach(id), () => narrativeSourceOf(draft, windowOf(draft.state, id), !maintainer.background)),
   );
   if (!source || maintainer.running.has(key)) return maintainer.running.get(key);
   const { window } = source;

@@ -2,7 +2,7 @@ import { originalText } from "../../core/commands/reads.ts";
 import { newestRoundAt } from "../../core/compaction/apply-plan.ts";
 import { dueRewrite } from "../../core/compaction/compact.ts";
 import { eventsOfItem, isHistory, isRound, isStub, isWords } from "../../core/items.ts";
-import { expectedSize, itemTokens, tokensOf } from "../../core/pressure.ts";
+import { expectedSize, itemTokens, sizeOf, tokensOf } from "../../core/pressure.ts";
 import { project } from "../../core/project.ts";
 import { eventAt, type Scene, type Settings } from "../../core/scene.ts";
 import { oneLine } from "../../core/slice.ts";
@@ -14,6 +14,7 @@ import type { View } from "../../protocol/view.ts";
 const SAMPLE_LENGTH = 400;
 /** Within this share of the budget, a rewrite is near. */
 const NEAR = 0.15;
+const NEWEST_TOKENS = 3000;
 
 /** How much the view may grow before a narrative that is begun now is needed. */
 export function growthAhead({ budget }: Settings, { items, scale }: Window): number {
@@ -21,10 +22,10 @@ export function growthAhead({ budget }: Settings, { items, scale }: Window): num
   return Math.max(budget * NEAR, largest * scale);
 }
 
-/** What a narrative would cover: a window's history before its newest round. */
+/** What a narrative would cover: a window's history, usually without its newest round. */
 export interface NarrativeSource {
   readonly window: Window;
-  /** The request that led to the newest round, which the provider has cached. */
+  /** The view of that history, which the provider has cached. */
   readonly view: View;
   readonly viewTokens: number;
   /** How much of that view a checkpoint can hide. */
@@ -40,8 +41,14 @@ export interface NarrativeSource {
   readonly userTexts: readonly string[];
 }
 
+/** Without its newest round, a writer may call undone what that round did. But the round is not in the cache yet. */
+function isCheapToInclude({ state, settings }: Scene, window: Window): boolean {
+  const newest = tokensOf(window.items.slice(newestRoundAt(window)));
+  return newest <= NEWEST_TOKENS && sizeOf(state, window) <= settings.budget;
+}
+
 /** Undefined if the window's next rewrite needs no narrative. */
-export function narrativeSourceOf(scene: Scene, window: Window): NarrativeSource | undefined {
+export function narrativeSourceOf(scene: Scene, window: Window, isInRequest: boolean): NarrativeSource | undefined {
   const isRequested = scene.state.checkpointsRequested.includes(window.id);
   const planAt = (ahead: number) => dueRewrite(scene, window, true, ahead)?.plan;
   const plan = isRequested
@@ -49,7 +56,8 @@ export function narrativeSourceOf(scene: Scene, window: Window): NarrativeSource
     : (planAt(0) ?? planAt(growthAhead(scene.settings, window)));
   if (!plan?.narrate) return undefined;
 
-  const items = window.items.slice(0, newestRoundAt(window));
+  const items =
+    isInRequest && isCheapToInclude(scene, window) ? window.items : window.items.slice(0, newestRoundAt(window));
   const hidden = messagesIn(scene, items);
   const through = hidden.at(-1);
   if (through === undefined) return undefined;
