@@ -63,6 +63,7 @@ const maintaining = (between) => ({
 });
 
 const replacing = (pattern, text) => (messages) => JSON.parse(JSON.stringify(messages).replace(pattern, text));
+const isStub = ({ content }) => /<casement-(fold|checkpoint)>/.test(textIn(content));
 const user = (content) => ({ role: "user", content });
 
 function skippingThePage(skipped) {
@@ -137,9 +138,13 @@ const ENGINES = {
     },
     ["restart-changes-nothing"],
   ],
-  "drops the user's words at a rewrite": [
+  "drops the user's words where it should quote them": [
     sending(replacing(/<casement-user>\\n.*?<\/casement-user>/g, "")),
-    ["earlier-words-are-kept", "live-request-is-whole", "rewrite-keeps-the-exchange", "long-words-are-clipped-first"],
+    ["earlier-words-are-kept", "live-request-is-whole", "long-words-are-clipped-first"],
+  ],
+  "drops the user's words before a stub": [
+    sending((messages) => messages.filter((it, at) => it.role !== "user" || at >= messages.findLastIndex(isStub))),
+    ["earlier-words-are-kept", "live-request-is-whole", "rewrite-keeps-the-exchange", "open-request-outlasts-a-remark"],
   ],
   "shortens the model's arguments": [
     sending(replacing(/"name":"work","arguments":"(?:[^"\\]|\\.)*"/g, '"name":"work","arguments":"{}"')),
@@ -249,10 +254,28 @@ const ENGINES = {
     ["append-is-atomic"],
   ],
   "lets a tool use the engine's tags": [sending(replacing(/&lt;/g, "<")), ["tool-output-cannot-pose-as-engine"]],
-  "leaves a pointer to what is hidden": [
-    sending(replacing(/Line 2 says(?!.*Line 81 says).*Line 80 says/, "as above")),
-    ["pointer-is-restored"],
+  "abridges a repeated result": [
+    sending(replacing(/(Line 2 says.*)Line 2 says.*Line 80 says/, "$1as above")),
+    ["repeated-result-is-whole"],
   ],
+  "ignores pins": [
+    { handle: (real) => ({ append: (messages, options) => real.append(messages, { ...options, pin: false }) }) },
+    ["pin-holds-until-unpinned", "pins-outgrow-the-budget"],
+  ],
+  "never unpins": [
+    { handle: (real) => ({ command: async (name, args) => name === "unpin" || real.command(name, args) }) },
+    ["pin-holds-until-unpinned", "pins-outgrow-the-budget"],
+  ],
+  "ignores keep rules": [{ settings: (given) => ({ ...given, keep: {} }) }, ["keep-rules-hold"]],
+  "gathers its stubs at the start": [
+    sending((messages) => messages.toSorted((a, b) => isStub(b) - isStub(a))),
+    ["stubs-stand-in-their-place"],
+  ],
+  "shows the newest round first": [
+    sending((messages) => [...messages.filter(({ tool_calls }) => tool_calls).slice(-1), ...messages]),
+    ["history-is-in-order"],
+  ],
+  "lists calls without their outcomes": [sending(replacing(/ → .*?(?=\\n)/g, "")), ["stub-gives-outcomes"]],
   "skips a page": [maintaining(skippingThePage(2)), ["pages-cover-each-line-once"]],
   "reads a page twice": [maintaining((reply) => reply().then(reply)), ["pages-cover-each-line-once"]],
   "keeps a narrative that was cut off": [

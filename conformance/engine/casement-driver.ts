@@ -53,6 +53,7 @@ function handleOn(chat: Conversation<FormatName>): Handle {
     fold: chat.fold,
     compress: chat.compress,
     unfold: ({ id }: JsonObject) => chat.unfold(stringIn(id)),
+    unpin: ({ ids }: { ids: string[] }) => chat.unpin(ids),
     lock: chat.lockMemory,
     unlock: chat.unlockMemory,
   };

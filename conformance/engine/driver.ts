@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from "../../packages/protocol/json.ts";
+import type { KeepRules } from "../../packages/protocol/keep.ts";
 import type { RunLimits, RunRecord } from "../../packages/protocol/runs.ts";
 
 /** A message in OpenAI's chat format. It may have other fields too. */
@@ -28,6 +29,7 @@ export interface Settings {
   /** Default: `all`. */
   readonly tools?: "all" | "recall";
   readonly guardedTools?: readonly string[];
+  readonly keep?: KeepRules;
   readonly maintenance?: ScriptedModel & { readonly narrativeTokens?: number };
 }
 
@@ -50,6 +52,7 @@ export interface AppendOptions {
   readonly inputTokens?: number;
   readonly idempotencyKey?: string;
   readonly scope?: "window";
+  readonly pin?: boolean;
 }
 
 export interface Appended {
@@ -82,7 +85,7 @@ export interface State {
 
 /**
  * What the host can do: a tool with that tool's arguments (`fold` also takes the message ids `from` and `to`, and
- * `compress` takes `paged`), `unfold` with `id`, or `lock` and `unlock` with `key` and `scope`.
+ * `compress` takes `paged`), `unfold` with `id`, `unpin` with `ids`, or `lock` and `unlock` with `key` and `scope`.
  */
 export const HOST_COMMANDS = [
   "window_enter",
@@ -92,6 +95,7 @@ export const HOST_COMMANDS = [
   "fold",
   "compress",
   "unfold",
+  "unpin",
   "lock",
   "unlock",
 ] as const;

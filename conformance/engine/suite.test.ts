@@ -11,7 +11,9 @@ const properties = PROPERTY_CHECKS.map(({ id }) => id);
 
 describe("Casement conforms", () => {
   test.for(engineChecks().filter(({ id }) => !properties.includes(id)))("$id", async ({ id }) => {
-    expect(await checkEngine(casementDriver, { only: [id] })).toMatchObject({ checks: [{ id, status: "passed" }] });
+    const report = await checkEngine(casementDriver, { only: [id] });
+    expect(notPassed(report)).toEqual([]);
+    expect(report).toMatchObject({ checks: [{ id, status: "passed" }] });
   });
 
   test("under random interleavings", { timeout: 0 }, async () => {

@@ -22,7 +22,7 @@ export type Command =
 /** `pick` chooses among the messages or folds that exist by then. */
 export type Call =
   | Command
-  | { readonly name: "work"; readonly lines: number; readonly repeats: boolean }
+  | { readonly name: "work"; readonly lines: number; readonly repeats: boolean; readonly pin: boolean }
   | { readonly name: "fold_read" | "history_search"; readonly pick: number }
   | { readonly name: "fold_list" | "window_read" }
   | { readonly name: "bad"; readonly tool: string; readonly args: string };
@@ -31,7 +31,7 @@ export type Control =
   | Command
   | { readonly name: "user"; readonly lines: number; readonly scoped: boolean }
   | { readonly name: "lock" | "unlock"; readonly key: string; readonly scope: Scope }
-  | { readonly name: "unfold" | "fold_range"; readonly pick: number };
+  | { readonly name: "unfold" | "fold_range" | "unpin"; readonly pick: number };
 
 export interface Reply {
   readonly name: "reply";
@@ -81,7 +81,10 @@ const bad = record({
 });
 
 const call = weighted<Call>(
-  [12, record({ name: named("work"), lines: fc.constantFrom(0, 5, 30, 60, 75, 200), repeats: oneIn(5) })],
+  [
+    12,
+    record({ name: named("work"), lines: fc.constantFrom(0, 5, 30, 60, 75, 200), repeats: oneIn(5), pin: oneIn(3) }),
+  ],
   [8, command],
   [3, set],
   [1, record({ name: named("fold_read", "history_search"), pick })],
@@ -92,7 +95,7 @@ const control = weighted<Control>(
   [6, record({ name: named("user"), lines: fc.constantFrom(0, 0, 0, 0, 2, 80), scoped: oneIn(5) })],
   [6, command],
   [3, record({ name: named("lock", "lock", "unlock"), key, scope })],
-  [2, record({ name: named("unfold", "fold_range"), pick })],
+  [2, record({ name: named("unfold", "fold_range", "unpin"), pick })],
 );
 
 const reply = record<Reply>({

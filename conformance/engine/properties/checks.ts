@@ -29,6 +29,8 @@ export const PROPERTIES = {
   "requests-repeat": [["14.1"], "Asking again gives the same request"],
   "tools-never-vary": [["14.2"], "Every request has the same tools"],
   "requests-are-valid": [["14.3"], "Every call is followed by its result, and every result follows its call"],
+  "pins-stay": [["21.1"], "A pinned result is whole in each request of its window, until it is unpinned"],
+  "history-is-in-order": [["22.1"], "The replies in a request are in the order in which they were written"],
 } as const satisfies Record<string, readonly [readonly string[], string]>;
 
 export type PropertyId = keyof typeof PROPERTIES;

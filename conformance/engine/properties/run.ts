@@ -25,6 +25,9 @@ export const PROPERTY_CHECKS: readonly Check[] = Object.entries(PROPERTIES).map(
 /** Once one of these fails, the engine and the reference have parted, and what follows shows nothing. */
 const PARTINGS: readonly PropertyId[] = ["windows-follow-commands", "memory-follows-writes"];
 
+/** Shrinking replays a sequence for each try, and an unbounded search can take many minutes. */
+const MOST_SHRINK_TRIES = 200;
+
 /** Performs actions until one fails a check that is sought, and gives the faults by check. */
 async function faultsIn(driver: Driver, sequence: readonly Action[], sought: Set<string>, counts: Map<string, number>) {
   const faults = new Map<string, string>();
@@ -55,7 +58,9 @@ export async function runProperties(
   const evidence = new Map<string, string>();
   const counts = new Map<string, number>();
   let found = new Map<string, string>();
+  let tries = 0;
   const property = fc.asyncProperty(actions, async (sequence) => {
+    if (found.size > 0 && ++tries > MOST_SHRINK_TRIES) return true;
     const faults = await faultsIn(driver, sequence, sought, counts);
     if (faults.size > 0) found = faults;
     return faults.size === 0;
@@ -72,6 +77,7 @@ export async function runProperties(
       evidence.set(id, `${fault}\nActions: ${JSON.stringify(counterexample[0])}`);
       sought.delete(id);
     }
+    [found, tries] = [new Map(), 0];
   }
   return checks.map((check) => resultOf(check, counts.get(check.id) ?? 0, evidence.get(check.id)));
 }

@@ -10,6 +10,8 @@ import { difference, verifyCoverage, verifyNothingLost, verifyOutcome, verifySta
 import { marksIn, Witness } from "./witness.ts";
 
 const INFLATION = 1.5;
+/** So few and so short that the budget can still be met. */
+const PINS = { most: 2, lines: 30 };
 
 /** A call as the model writes it. The engine's have outcomes that are allowed; the host's have a result. */
 interface PlannedCall {
@@ -17,6 +19,7 @@ interface PlannedCall {
   readonly args: Json;
   readonly allowed?: readonly string[];
   readonly result?: string;
+  readonly pin?: boolean;
 }
 
 const picked = <A>(choices: readonly A[], pick: number): A | undefined => choices[pick % choices.length];
@@ -131,6 +134,12 @@ export class Trial {
         const fold = picked((await handle.state()).folds.slice(-2), control.pick);
         return fold && send("unfold", { id: fold.id }, ["ok", "fold_not_in_view"]);
       }
+      case "unpin": {
+        const id = picked([...this.#witness.pins.keys()], control.pick);
+        if (id === undefined) return;
+        this.#witness.pins.delete(id);
+        return send("unpin", { ids: [id] }, ["ok"]);
+      }
       case "fold_range": {
         const ids = this.#witness.rounds.flatMap((round) => (round.window === window ? round.ids : [])).slice(-8);
         const [from, to] = [picked(ids, control.pick), picked(ids, control.pick + 2)];
@@ -148,8 +157,10 @@ export class Trial {
   #plan(call: Call, mark: string): PlannedCall {
     const { name } = call;
     switch (call.name) {
-      case "work":
-        return { name, args: { mark }, result: `${mark} is done.\n${this.#filler(call.lines, call.repeats)}` };
+      case "work": {
+        const result = `${mark} is done.\n${this.#filler(call.lines, call.repeats)}`;
+        return { name, args: { mark }, result, pin: call.pin };
+      }
       case "bad":
         return { name: call.tool, args: call.args, allowed: ["invalid_arguments"] };
       case "fold_list":
@@ -191,13 +202,16 @@ export class Trial {
       const result = results.find(({ callId }) => callId === id);
       if (allowed) verifyOutcome(name, result ? (result.code ?? "ok") : "no result", allowed, this.#verify);
       if (name === "fold" || name === "compress") witness.excuseAllBut(window);
-      if (name === "fold_read" || name === "history_search") {
+      if (name === "fold_read" || name === "fold_list" || name === "history_search") {
         for (const found of marksIn(result?.text ?? "")) past.read.add(found);
       }
     }
-    for (const { id, result } of abandoned ? [] : planned) {
+    const mayPin = calls.every((call) => call.name === "work" && call.lines <= PINS.lines) && calls.length <= PINS.most;
+    for (const { id, result, pin: wantsPin } of abandoned ? [] : planned) {
       if (result === undefined) continue;
-      const answered = await handle.append([toolMessage(id, result)]);
+      const pin = wantsPin && mayPin && witness.pins.size < PINS.most;
+      const answered = await handle.append([toolMessage(id, result)], { pin });
+      for (const pinned of pin ? answered.ids : []) witness.pins.set(pinned, { window, text: result });
       witness.add([toolMessage(id, result)], answered.ids);
       round.ids.push(...answered.ids);
     }

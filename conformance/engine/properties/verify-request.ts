@@ -25,7 +25,8 @@ export interface Sighting {
 }
 
 export function verifyRequest(sighting: Sighting, verify: Verify): void {
-  for (const part of [verifyIsolation, verifyWords, verifyRounds, verifySize, verifyContinuity]) part(sighting, verify);
+  const parts = [verifyIsolation, verifyWords, verifyRounds, verifyPlaces, verifySize, verifyContinuity];
+  for (const part of parts) part(sighting, verify);
 }
 
 function verifyIsolation({ reference: { active }, witness, request }: Sighting, verify: Verify): void {
@@ -79,6 +80,18 @@ function verifyRounds({ reference: { active }, witness, request, state }: Sighti
   if (!unseen) return;
   const isShown = request.messages.some((it) => it.role === "assistant" && textIn(it.content).includes(unseen.mark));
   verify("unseen-round-is-shown", !isShown && `${unseen.mark} was hidden before the model saw it`);
+}
+
+function verifyPlaces({ reference: { active }, witness, request }: Sighting, verify: Verify): void {
+  const results = textIn(request.messages.filter(({ role }) => role === "tool"));
+  for (const [id, { window, text }] of witness.pins) {
+    if (window === active.id) verify("pins-stay", !results.includes(text) && `${id} is pinned, and is not whole`);
+  }
+
+  const replies = request.messages.filter(({ role }) => role === "assistant");
+  const shown = replies.flatMap(({ content }) => marksIn(textIn(content)));
+  const written = witness.rounds.map(({ mark }) => mark).filter((mark) => shown.includes(mark));
+  if (shown.length > 1) verify("history-is-in-order", shown.join() !== written.join() && `the replies are ${shown}`);
 }
 
 function verifySize({ driver, reference: { active }, witness, request }: Sighting, verify: Verify): void {

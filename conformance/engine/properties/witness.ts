@@ -37,6 +37,8 @@ export class Witness {
   readonly byId = new Map<string, Message>();
   readonly said: Said[] = [];
   readonly rounds: Round[] = [];
+  /** The results that are pinned now, by id. */
+  readonly pins = new Map<string, { readonly window: string; readonly text: string }>();
   /** Changes of the system prompt, each of which rewrites every window. */
   setups = 0;
   tools: Request["tools"];

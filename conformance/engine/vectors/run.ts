@@ -75,12 +75,16 @@ class Player {
     const handle = this.#handles.get(on) ?? (await this.#store.connect(this.#vector.handles?.[on]));
     this.#handles.set(on, handle);
     switch (step.do) {
-      case "user":
-        return { ...(await handle.append([userMessage(step.text)], { scope: step.scope })), text: step.text };
+      case "user": {
+        const { text, scope, pin } = step;
+        return { ...(await handle.append([userMessage(text)], { scope, pin })), text };
+      }
       case "reply":
         return this.#reply(handle, step);
-      case "work":
-        return this.#reply(handle, { text: step.text, calls: [{ name: "work", id: step.id, result: step.result }] });
+      case "work": {
+        const { text, id, result, pin } = step;
+        return this.#reply(handle, { text, pin, calls: [{ name: "work", id, result }] });
+      }
       case "append":
         return handle.append(step.messages as unknown as Message[], { idempotencyKey: step.idempotencyKey });
       case "request":
@@ -108,7 +112,7 @@ class Player {
     return { ...request, tokens: leastTokens(this.#driver, request) };
   }
 
-  async #reply(handle: Handle, { text, calls = [], inputTokens, request: asks = true }: Reply) {
+  async #reply(handle: Handle, { text, calls = [], inputTokens, pin, request: asks = true }: Reply) {
     const request = asks ? await this.#request(handle) : undefined;
     const named = calls.map((call) => ({ ...call, id: call.id ?? `call_${++this.#calls}` }));
     const reply = replyMessage(
@@ -117,7 +121,7 @@ class Player {
     );
     const appended = await handle.append([reply], { inputTokens });
     const answers = named.flatMap(({ id, result }) => (result === undefined ? [] : [toolMessage(id, result)]));
-    const answered = answers.length > 0 ? (await handle.append(answers)).ids : [];
+    const answered = answers.length > 0 ? (await handle.append(answers, { pin })).ids : [];
     const codes = appended.results.map(({ code }) => code ?? "ok");
     return { ...appended, request, codes, ids: [...appended.ids, ...answered], messages: [reply, ...answers] };
   }

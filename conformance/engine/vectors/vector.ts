@@ -4,10 +4,12 @@ import { dirname, join } from "node:path";
 import * as Result from "effect/Result";
 import * as Schema from "effect/Schema";
 import { check } from "../../../packages/protocol/check.ts";
+import { KeepRules } from "../../../packages/protocol/keep.ts";
 import { HOST_COMMANDS } from "../driver.ts";
 
 const optional = Schema.optionalKey;
 const text = optional(Schema.String);
+const pin = optional(Schema.Boolean);
 
 const step = <const Do extends string, const Fields extends Schema.Struct.Fields>(name: Do, fields: Fields) =>
   Schema.Struct({
@@ -23,14 +25,15 @@ const Call = Schema.Struct({ name: Schema.String, args: optional(Schema.Json), i
 
 /** protocol-spec/vectors/README.md says what each step does. */
 export const Step = Schema.Union([
-  step("user", { text: Schema.String, scope: optional(Schema.Literal("window")) }),
+  step("user", { text: Schema.String, scope: optional(Schema.Literal("window")), pin }),
   step("reply", {
     text,
     calls: optional(Schema.Array(Call)),
     inputTokens: optional(Schema.Natural),
     request: optional(Schema.Boolean),
+    pin,
   }),
-  step("work", { result: Schema.String, text, id: text }),
+  step("work", { result: Schema.String, text, id: text, pin }),
   step("append", { messages: Schema.Array(Schema.JsonObject), idempotencyKey: text }),
   step("request", { system: text, context: text }),
   step("command", { name: Schema.Literals(HOST_COMMANDS), args: Schema.JsonObject }),
@@ -54,6 +57,7 @@ export const Vector = Schema.Struct({
       budget: optional(Schema.Natural),
       tools: optional(Schema.Literals(["all", "recall"])),
       guardedTools: optional(Schema.Array(Schema.String)),
+      keep: optional(KeepRules),
     }),
   ),
   handles: optional(Schema.Record(Schema.String, Schema.Struct({ id: text, namespace: text }))),
