@@ -78,7 +78,9 @@ export function outcomeOf({ call, result }: Exchange): Outcome {
   const errors = kind === "command" || result.failed ? lines.filter((line) => ERROR.test(line)) : [];
   const failing = tallies.findLast((line) => FAILING.test(line));
   const end = lines.findLast((line) => line !== exit);
-  const verdict = kind === "command" ? (failing ?? tallies.at(-1) ?? errors.at(-1) ?? end) : first;
+  // A tool that we do not know may run tests too.
+  const opening = kind === "action" ? (failing ?? first) : first;
+  const verdict = kind === "command" ? (failing ?? tallies.at(-1) ?? errors.at(-1) ?? end) : opening;
   const telling = new Set([
     ...errors.slice(0, ERRORS_SHOWN),
     exit,
