@@ -73,7 +73,6 @@ expectedWindowId is the window that your write is meant for; enter that window f
     hasMedia ? "A message with an attachment:" : "A message, repeated later:",
   lineCount: (count: number): string => (count === 1 ? "1 line" : `${count} lines`),
   noOutput: "(no output)",
-  declined: "NOT RUN, the user declined:",
   callSucceeded: "ok",
   youWrote: "(from what you wrote:)",
   callFailed: "failed",
@@ -81,7 +80,7 @@ expectedWindowId is the window that your write is meant for; enter that window f
     `defines ${list(names)}${more > 0 ? ` and ${more} more` : ""}`,
   sameBefore: (count: number, first: string): string =>
     `(the same ${count === 1 ? "at" : `${count} times before, from`} ${first})`,
-  callsLeftOut: (count: number): string => `(${count} more calls are not listed)`,
+  callsLeftOut: "(Some calls are not listed.)",
   lateResult: (id: string, callId: string): string => `The earlier call ${callId} has now returned (${id}):`,
 
   narrate: (words: number): string =>

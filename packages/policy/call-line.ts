@@ -1,10 +1,16 @@
 import type { Exchange } from "../core/policy.ts";
 import { oneLine, sliceText } from "../core/slice.ts";
 import type { Texts } from "../core/texts.ts";
+import type { Call } from "../protocol/content.ts";
 import { messageId } from "../protocol/ids.ts";
 import type { Json, JsonObject } from "../protocol/json.ts";
 import { infoOf } from "./calls.ts";
-import { meaningfulLines, type Outcome } from "./outcome.ts";
+import { decisionIn } from "./decisions.ts";
+import { outcomeOf } from "./outcome.ts";
+import { meaningfulLines } from "./output.ts";
+
+/** Parts a call from its outcome. The first one in an entry is always that. */
+export const ARROW = " → ";
 
 /** In UTF-16 units. */
 const VERDICT_LENGTH = 200;
@@ -13,72 +19,77 @@ const BODY_LENGTH = 100;
 const MOST_ARGUMENTS = 12;
 const DEFINITIONS_SHOWN = 6;
 
-/** Arguments that set how the host runs a call. They are the same call after call, so they are shown when they change. */
+/** Arguments that set how the host runs a command. They are the same call after call, so they are shown when they change. */
 const SETTING = /^(?:workdir|cwd|timeout\w*|yield_time_ms|max_output_tokens|duration|replace_all)$/;
 const DEFINITION =
-  /^(?:\s*\d+[→\t])?(?:export |pub |default |async |abstract )*(?:function|class|def|func(?: \([^)\n]*\))?|fn|type|interface|struct|enum|trait) (\w+)/gm;
+  /^(?: *\d+[→\t])?(?:export |pub |default |async |abstract )*(?:function|class|def|func(?: \([^)\n]*\))?|fn|type|interface|struct|enum|trait) (\w{1,80})/gm;
 
 /** Text from a tool stands indented under its call, so that none of it can pass for a line of the record. */
 export const indented = (lines: readonly string[]): string[] => lines.map((line) => `  ${line}`);
 
-export const clippedLine = (line: string): string =>
-  line.length > LINE_LENGTH ? `${sliceText(line, 0, LINE_LENGTH)}…` : line;
+export const clipped = (text: string, length = LINE_LENGTH): string =>
+  text.length > length ? `${sliceText(text, 0, length)}…` : text;
 
 const lineCount = (text: string): number => text.trimEnd().split("\n").length;
 
 function valueText(value: Json, length: number): string {
-  const text = typeof value === "string" ? value : JSON.stringify(value);
-  const shown = text.length > length ? `${sliceText(text, 0, length)}…` : text;
+  const shown = clipped(typeof value === "string" ? value : JSON.stringify(value), length);
   return typeof value === "string" && /\s|^$/.test(shown) ? `"${shown.replace(/\r?\n/g, "\\n")}"` : shown;
 }
 
-/** Such as `Edit path=rates.go new=(12 lines)`. No value takes more than `length`. */
-export function callText({ call }: Exchange, length: number, previous: JsonObject, texts: Texts): string {
-  const { args, kind } = infoOf(call);
-  const named = Object.entries(args).filter(([name, value]) => !SETTING.test(name) || previous[name] !== value);
+/** Such as `Edit path=rates.go new=(12 lines)`. No value takes more than `length`. `previous` has the earlier settings. */
+export function callText(call: Call, length: number, previous: JsonObject, texts: Texts): string {
+  const { args, kind, files } = infoOf(call);
+  const isBody = (value: Json): value is string =>
+    (kind === "write" || kind === "edit") &&
+    typeof value === "string" &&
+    value.length > Math.max(BODY_LENGTH, length / 2) &&
+    value.includes("\n");
+  const isNews = ([name, value]: [string, Json]): boolean =>
+    kind === "action" || !SETTING.test(name) || previous[name] !== value;
+
+  const named = Object.entries(args).filter(isNews);
   const fields = named.slice(0, MOST_ARGUMENTS).map(([name, value]) => {
-    const isBody =
-      (kind === "write" || kind === "edit") &&
-      typeof value === "string" &&
-      value.length > BODY_LENGTH &&
-      value.includes("\n");
-    return `${oneLine(name, BODY_LENGTH)}=${isBody && value.length > length / 2 ? `(${texts.lineCount(lineCount(value))})` : valueText(value, length)}`;
+    const shown = isBody(value) ? `(${texts.lineCount(lineCount(value))})` : valueText(value, length);
+    return `${oneLine(name, BODY_LENGTH)}=${shown}`;
   });
-  const { files } = infoOf(call);
-  const unnamed = kind === "edit" ? files.filter((file) => !fields.some((field) => field.includes(file))) : [];
-  return [oneLine(call.name, BODY_LENGTH), ...unnamed, ...fields, ...(named.length > MOST_ARGUMENTS ? ["…"] : [])].join(
-    " ",
-  );
+  // An entry is shortened from its end, and an action's short arguments are those that tell it from the others.
+  if (kind === "action") fields.sort((a, b) => Number(a.length > BODY_LENGTH) - Number(b.length > BODY_LENGTH));
+  const patched = kind === "edit" ? files.filter((file) => !fields.some((field) => field.includes(file))) : [];
+  const more = named.length > MOST_ARGUMENTS || patched.length > MOST_ARGUMENTS ? ["…"] : [];
+  const words = [oneLine(call.name, BODY_LENGTH), ...patched.slice(0, MOST_ARGUMENTS), ...fields, ...more];
+  return words.join(" ").replaceAll(ARROW, " \\u2192 ");
 }
 
-/** What follows the arrow when a result is shown whole. */
-export function wholeResult(
-  { result, resultId, hasMedia }: Exchange,
-  { failed, verdict }: Outcome,
-  texts: Texts,
-): string[] {
-  const lines = [...meaningfulLines(result.text), ...(hasMedia ? [`${messageId(resultId)} ${texts.media}`] : [])];
-  const mark = failed ? `${texts.callFailed}: ` : "";
-  const [only = texts.noOutput] = lines;
-  if (lines.length <= 1) return [`${mark}${only}`];
-  const heading =
-    failed && verdict ? `${mark}${oneLine(verdict, VERDICT_LENGTH)}` : texts.lineCount(lineCount(result.text));
-  return [`${messageId(resultId)}, ${heading}`, ...indented(lines)];
+/** What follows the arrow when a result is shown whole. The first line says how it went, since it may be all that is kept. */
+export function wholeResult(exchange: Exchange, texts: Texts): string[] {
+  const { result, resultId, hasMedia } = exchange;
+  const { failed, isDoubtful, verdict } = outcomeOf(exchange);
+  const id = messageId(resultId);
+  const isDecision = decisionIn(exchange) !== undefined;
+  const lines = [...meaningfulLines(result.text), ...(hasMedia ? [`${id} ${texts.media}`] : [])];
+  const [first = texts.noOutput, ...rest] = lines;
+  const mark = failed && !isDecision ? `${texts.callFailed}: ` : "";
+  if (rest.length === 0) return [`${mark}${first}`];
+  if (isDecision || verdict === first) return [`${id}, ${mark}${first}`, ...indented(rest)];
+
+  const heading = isDoubtful && verdict ? oneLine(verdict, VERDICT_LENGTH) : texts.lineCount(lineCount(result.text));
+  return [`${id}, ${mark}${heading}`, ...indented(lines)];
+}
+
+function definitionsIn(text: string, texts: Texts): string {
+  const names = [...new Set(Array.from(text.matchAll(DEFINITION), ([, name = ""]) => name))];
+  const shown = names.slice(0, DEFINITIONS_SHOWN);
+  return names.length > 0 ? `; ${texts.defines(shown, names.length - shown.length)}` : "";
 }
 
 /** What follows the arrow when it is not: its id, its size and how it went. */
-export function briefResult(
-  { call, result, resultId }: Exchange,
-  { failed, verdict, details }: Outcome,
-  texts: Texts,
-): string[] {
-  const names =
-    infoOf(call).kind === "read"
-      ? [...new Set(Array.from(result.text.matchAll(DEFINITION), ([, name = ""]) => name))]
-      : [];
-  const defines =
-    names.length > 0 ? `; ${texts.defines(names.slice(0, DEFINITIONS_SHOWN), names.length - DEFINITIONS_SHOWN)}` : "";
+export function briefResult(exchange: Exchange, texts: Texts): string[] {
+  const { call, result, resultId } = exchange;
+  const { failed, verdict, details } = outcomeOf(exchange);
   const size = `${messageId(resultId)}, ${texts.lineCount(lineCount(result.text))}`;
+  const mark = failed ? `, ${texts.callFailed}` : "";
   const said = verdict ? `: ${oneLine(verdict, VERDICT_LENGTH)}` : "";
-  return [`${size}${failed ? `, ${texts.callFailed}` : ""}${said}${defines}`, ...indented(details.map(clippedLine))];
+  const defines = infoOf(call).kind === "read" ? definitionsIn(result.text, texts) : "";
+  return [`${size}${mark}${said}${defines}`, ...indented(details.map((line) => clipped(line)))];
 }

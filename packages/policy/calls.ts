@@ -3,10 +3,9 @@ import { RULE_FILE } from "../core/instructions.ts";
 import { memoised } from "../core/memoised.ts";
 import type { Call } from "../protocol/content.ts";
 import { isObject, type Json, type JsonObject, stringIn } from "../protocol/json.ts";
-
-/** What a call is for, as far as its name and its arguments tell. One that nothing is known of is an `action`. */
-export type CallKind =
-  "skill" | "plan" | "question" | "agent" | "read" | "search" | "write" | "edit" | "command" | "action";
+import { nestsPast } from "../protocol/nesting.ts";
+import { type CallKind, kindOf } from "./kinds.ts";
+import { shellInfo } from "./shell.ts";
 
 export interface CallInfo {
   readonly kind: CallKind;
@@ -20,41 +19,9 @@ export interface CallInfo {
   readonly changesFiles: boolean;
 }
 
-/** Tried in order on a tool's name, as words in lower case. They cover the well-known agents' tools, and their like. */
-const KINDS: readonly (readonly [CallKind, RegExp])[] = [
-  ["read", /^fold read$/],
-  ["skill", /\b(?:skills?|playbook|runbook|guidelines|instructions|rules)\b/],
-  [
-    "plan",
-    /^(?!.*\b(?:add|create|complete|delete|remove)\b).*\b(?:todo\w*|checklist)\b|^(?:(?:update|write|set|exit) )?plan(?: mode| exit)?$|^task tracker$/,
-  ],
-  [
-    "question",
-    /^(?:question|confirm)$|\bask(?: (?:user|human|followup)\b|$)|\b(?:user|human) (?:input|question|approval)|\b(?:clarif|elicit)|request approval/,
-  ],
-  ["agent", /\b(?:sub)?agents?$|\bdelegate|^(?:new |sub ?)?task(?: output)?$/],
-  [
-    "command",
-    /\b(?:bash|(?:power)?shell|exec\w*|terminal|command|stdin|python|javascript|eval\w*|batch|browser)\b|^run\b(?: tests?)?$/,
-  ],
-  ["edit", /\b(?:multi)?edit\b|\bpatch\b|\breplace\b/],
-  ["write", /\bwrite\b|\bcreate file\b/],
-  ["search", /\b(?:(?:web)?(?:search|fetch)|grep|glob|find|list|ls|get|look ?up|query|status)\b/],
-  ["read", /\b(?:read|view|cat|open)\b/],
-];
-
-const PATH_ARGUMENT = /^(?:(?:file|notebook|absolute|target)_?)?(?:path|file|name)$/i;
+const PATH_ARGUMENT = /^(?:(?:file|notebook|absolute|target)_?)?(?:path|file)$|^(?:file|notebook)_?name$/i;
 const COMMAND_ARGUMENTS = ["command", "cmd", "keystrokes"];
-const FILE_NAME = /[\w@+-]+(?:\.[\w-]+)*\.[A-Za-z][A-Za-z0-9]{0,5}\b(?![(/])/g;
 const PATCHED_FILE = /^(?:\*\*\* \w+ File:|\+\+\+) (.+)$/gm;
-const COMMAND_SCANNED = 600;
-const QUOTED = /'[^']*'|"[^"]*"/g;
-const LOOKS =
-  /^(?:do |then )?(?:cd|cat|sed -n|head|tail|nl|rg|grep|ls|find|wc|echo|printf|pwd|sort|for|done|true|git (?:log|show|diff|status|grep))\b/;
-const PRINTS_FILE = /(?:^|[;&\n]\s*|do )(?:cat|sed -n|head|nl)\s/;
-const WRITES = /(?<![\d&=-])>(?!&|\s*\/dev\/null)|<<|\bsed -i|\btee\b/;
-
-export const filesNamedIn = (text: string): string[] => [...new Set(text.match(FILE_NAME))];
 
 const baseName = (path: string): string => path.slice(Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\")) + 1);
 
@@ -64,62 +31,48 @@ export function leavesOf(value: Json): string[] {
   return typeof value === "object" ? Object.values(value).flatMap(leavesOf) : [String(value)];
 }
 
-function kindByName(name: string): CallKind {
-  const own = name.slice(name.lastIndexOf("__") + 1);
-  const words = own
-    .replace(/([a-z])([A-Z])/g, "$1 $2")
-    .replace(/[^A-Za-z]+/g, " ")
-    .trim()
-    .toLowerCase();
-  return KINDS.find(([, pattern]) => pattern.test(words))?.[0] ?? "action";
+/** The JSON object that a text holds, unless it is too deep to walk. */
+export function parsedObject(text: string): JsonObject | undefined {
+  const parsed = Result.getOrUndefined(Result.try((): unknown => JSON.parse(text)));
+  return isObject(parsed) && !nestsPast(parsed) ? parsed : undefined;
 }
 
-/** A shell command that only looks at things is a read or a search like any other. */
-function commandInfo(args: JsonObject): CallInfo {
-  const command = COMMAND_ARGUMENTS.flatMap((name) => leavesOf(args[name] ?? null))
+/** `["bash", "-lc", "ls"]` gives `ls`. */
+const commandIn = (args: JsonObject): string =>
+  COMMAND_ARGUMENTS.flatMap((name) => leavesOf(args[name] ?? null))
     .join(" ")
-    .slice(0, COMMAND_SCANNED);
-  const bare = command.replace(QUOTED, "''");
-  const changesFiles = WRITES.test(bare);
-  const steps = bare
-    .split(/[;&|\n]+/)
-    .map((step) => step.trim())
-    .filter((step) => step.length > 1);
-  const onlyLooks = !changesFiles && steps.length > 0 && steps.every((step) => LOOKS.test(step));
-  const kind = onlyLooks ? (PRINTS_FILE.test(bare) ? "read" : "search") : "command";
-  return { kind, args, files: filesNamedIn(command), changesFiles };
+    .replace(/^\w*sh -l?c /, "");
+
+/** An editor with several commands may only be viewing, and what writes no file is an action. */
+function settled(kind: CallKind, args: JsonObject, files: readonly string[]): CallKind {
+  if (kind !== "edit" && kind !== "write") return kind;
+  if (args.command === "view") return "read";
+  if (files.length === 0) return "action";
+  return args.command === "create" ? "write" : kind;
 }
 
-function read(call: Call): CallInfo {
-  const parsed = Result.getOrUndefined(Result.try((): unknown => JSON.parse(call.arguments || "{}")));
-  const args = isObject(parsed) ? parsed : { input: call.arguments };
-  const named = kindByName(call.name);
-  if (named === "command") return commandInfo(args);
+function readCall(call: Call): CallInfo {
+  const args = parsedObject(call.arguments || "{}") ?? { input: call.arguments };
+  const named = kindOf(call.name, args);
+  if (named === "command") return { ...shellInfo(commandIn(args)), args };
 
   const path = Object.entries(args)
     .map(([name, value]) => (PATH_ARGUMENT.test(name) ? stringIn(value) : ""))
     .find(Boolean);
-  const patched =
-    named === "edit" ? [...leavesOf(args).join("\n").matchAll(PATCHED_FILE)].map(([, file = ""]) => file) : [];
+  const patch = named === "edit" ? leavesOf(args).join("\n") : "";
+  const patched = Array.from(patch.matchAll(PATCHED_FILE), ([, file = ""]) => file);
   const files = [...(path ? [path] : []), ...patched].map(baseName);
-  // An editor with several commands may only be viewing, and what writes no file is an action.
-  const isViewing = named === "edit" && args.command === "view";
-  const kind = isViewing ? "read" : (named === "edit" || named === "write") && files.length === 0 ? "action" : named;
+  const kind = settled(named, args, files);
   const isWhole = kind === "write" || (kind === "read" && Object.keys(args).length === 1);
-  return {
-    kind,
-    args,
-    files,
-    path,
-    changesFiles: kind === "write" || kind === "edit",
-    ...(isWhole && path && { wholeFile: path }),
-  };
+  const changesFiles = kind === "write" || kind === "edit";
+  return { kind, args, files, path, changesFiles, wholeFile: isWhole ? path : undefined };
 }
 
 const known = new WeakMap<Call, CallInfo>();
 
+/** What can be told of a call without its result. Reading a rule file counts as loading a skill. */
 export const infoOf = (call: Call): CallInfo =>
   memoised(known, call, () => {
-    const info = read(call);
+    const info = readCall(call);
     return info.kind === "read" && info.files.some((file) => RULE_FILE.test(file)) ? { ...info, kind: "skill" } : info;
   });

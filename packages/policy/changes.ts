@@ -2,50 +2,63 @@ import { keyOf, linesOf, type Source } from "./sources.ts";
 
 /** A name and the plain value after it: `retries = 3`, `"mode": "fast"`, `<port>80`, `timeout 30`. */
 const SETTING =
-  /([A-Za-z_][\w.-]{0,60})(?:["']?\s?[=:]\s?["']?([\w./-]{1,60})(?![\w(.[])|[^\w\n]{1,3}(\d[\w.]{0,30}))/g;
+  /(?<![\w.-])([A-Za-z_][\w.-]{0,60})(?=["']?\s?[=:]\s?["']?([\w./-]{1,60})(?![\w(.[])|[^\w\n]{1,3}(\d[\w.]{0,30}))/g;
 const MOST_LINES = 12;
+/** A name that a text gives more values than this is a variable, and none of them replaces another. */
+const MOST_VALUES = 2;
 
-const settingsIn = (text: string): [string, string][] =>
+const settingsIn = (text: string): [name: string, value: string][] =>
   Array.from(text.replaceAll("\\n", "\n").matchAll(SETTING), ([, name = "", word, number]) => [
     name,
     word ?? number ?? "",
   ]);
 
+function valuesIn(text: string): Map<string, Set<string>> {
+  const values = new Map<string, Set<string>>();
+  for (const [name, value] of settingsIn(text)) values.set(name, (values.get(name) ?? new Set<string>()).add(value));
+  return values;
+}
+
+const trimmedLines = (text: string): Set<string> => new Set(linesOf(text).flatMap((line) => line.trim() || []));
+
+/** The lines that an edit took out and did not put back. */
+function takenOut({ text, removed }: Pick<Source, "text" | "removed">): string[] {
+  if (removed === "") return [];
+  const kept = trimmedLines(text);
+  return [...trimmedLines(removed)].filter((line) => !kept.has(line));
+}
+
+/** Whether this holds a file's text: what a write put there, or what any other call found. */
+export const isFileText = ({ voice, info }: Source): boolean => (voice === "wrote") === info.changesFiles;
+
 /** Tells which lines of a source were still true at the end of `history`, as far as the calls since then show. */
 export function currentLines(history: readonly Source[]) {
   const replacedAt = new Map<string | undefined, number>();
   const removedAt = new Map<string, number>();
-  for (const { id, info, text, removed } of history) {
-    if (info.wholeFile) replacedAt.set(info.wholeFile, id);
-    const kept = new Set(removed ? linesOf(text).map((line) => line.trim()) : []);
-    for (const line of linesOf(removed))
-      if (line.trim() !== "" && !kept.has(line.trim())) removedAt.set(line.trim(), id);
+  for (const source of history) {
+    if (source.isWhole && source.about) replacedAt.set(source.about, source.id);
+    for (const line of takenOut(source)) removedAt.set(line, source.id);
   }
   return {
-    isReplaced: ({ id, info }: Source): boolean => id < (replacedAt.get(info.path) ?? 0),
+    isReplaced: ({ id, about }: Source): boolean => id < (replacedAt.get(about) ?? 0),
     isRemoved: ({ id }: Source, line: string): boolean => id < (removedAt.get(line.trim()) ?? 0),
   };
 }
 
-/** The numbers of the lines in a source that give a newer value for something in `older`, which is about the same file. */
-export function newerValues({ text, removed }: Source, older: string): number[] {
-  const lines = linesOf(text);
-  const numbered = (test: (line: string) => boolean): number[] =>
-    lines.flatMap((line, at) => (test(line) ? at : [])).slice(0, MOST_LINES);
-  const isTakenOut = (line: string): boolean =>
-    keyOf(line) !== "" && older.includes(keyOf(line)) && !text.includes(keyOf(line));
-  if (linesOf(removed).some(isTakenOut))
-    return numbered((line) => line.trim() !== "" && !removed.includes(line.trim()));
+/** The lines of a text, with their numbers, that give a newer value for something in `older`, which is about the same file. */
+export function newerValues(source: Pick<Source, "text" | "removed">, older: string): [number, string][] {
+  const lines = [...linesOf(source.text).entries()];
+  const those = (test: (line: string) => boolean) => lines.filter(([, line]) => test(line)).slice(0, MOST_LINES);
+  if (takenOut(source).some((line) => keyOf(line) !== "" && older.includes(keyOf(line)))) {
+    const removed = trimmedLines(source.removed);
+    return those((line) => line.trim() !== "" && !removed.has(line.trim()));
+  }
 
-  const now = new Set(lines.flatMap(settingsIn).map((setting) => setting.join(" ")));
-  const before = settingsIn(older);
-  const known = new Set(before.map((setting) => setting.join(" ")));
-  const changed = new Set(before.flatMap((setting) => (now.has(setting.join(" ")) ? [] : setting[0])));
-  // A name that a text gives many values is a variable, and none of them replaces another.
-  const counts = new Map<string, number>();
-  for (const setting of now)
-    counts.set(setting.split(" ")[0] ?? "", (counts.get(setting.split(" ")[0] ?? "") ?? 0) + 1);
-  const isNewer = (setting: [string, string]): boolean =>
-    changed.has(setting[0]) && !known.has(setting.join(" ")) && (counts.get(setting[0]) ?? 0) <= 2;
-  return numbered((line) => settingsIn(line).some(isNewer));
+  const [before, now] = [valuesIn(older), valuesIn(lines.map(([, line]) => line).join("\n"))];
+  // A value that has changed back is news too, so any older value that differs counts.
+  const hasChanged = ([name]: [string, string]): boolean => {
+    const values = now.get(name) ?? new Set();
+    return values.size <= MOST_VALUES && [...(before.get(name) ?? [])].some((old) => !values.has(old));
+  };
+  return those((line) => settingsIn(line).some(hasChanged));
 }

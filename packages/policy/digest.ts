@@ -1,36 +1,55 @@
-import type { DigestRequest } from "../core/policy.ts";
+import type { DigestRequest, Part } from "../core/policy.ts";
 import { sum } from "../core/tokens.ts";
 import type { Fact } from "../protocol/items.ts";
-import { excerptsFor } from "./excerpts.ts";
+import { indented } from "./call-line.ts";
+import { newerValues } from "./changes.ts";
+import { excerptsFor, factsIn, placeOf } from "./excerpts.ts";
 import type { PolicyParameters } from "./parameters.ts";
-import { recordOf, WEIGHTS } from "./record.ts";
-import { briefOf, costOf, select } from "./select.ts";
+import { recordOf } from "./record.ts";
+import { briefOf, costOf, select, weightOf } from "./select.ts";
+import { WEIGHTS } from "./weights.ts";
 
 const sizeOf = (facts: readonly Fact[]): number => sum(facts.map(({ text }) => costOf(text)));
-const callsIn = (facts: readonly Fact[]): number => facts.filter(({ kind }) => kind === "call").length;
+const isCall = ({ kind }: Fact): boolean => kind === "call";
+const inOrder = (facts: readonly Fact[]): Fact[] =>
+  facts.toSorted((a, b) => a.id - b.id || (a.call ?? -1) - (b.call ?? -1));
+
+/** A checkpoint chooses its excerpts anew. Of the old ones it must keep those that correct a value in the record. */
+function oldCorrections(hidden: readonly Part[], record: readonly Fact[], spare: readonly Fact[]): Fact[] {
+  const corrections = factsIn(hidden).flatMap((fact) => {
+    if (fact.kind !== "passage" || fact.subject === undefined) return [];
+    const older = record.filter(({ id, subject }) => id < fact.id && subject === fact.subject).map(({ text }) => text);
+    const lines = older.length > 0 ? newerValues({ text: fact.text, removed: "" }, older.join("\n")) : [];
+    return lines.length > 0 ? { ...fact, text: indented(lines.map(([, line]) => line.trim())).join("\n") } : [];
+  });
+  const lacking = new Set(corrections.map(placeOf));
+  for (const fact of record) lacking.delete(placeOf(fact));
+  const entries = spare.filter((fact) => lacking.delete(placeOf(fact)));
+  return [...entries, ...corrections];
+}
 
 /** A record of what happened, with excerpts under the calls that they came from. The record has first claim. */
 export function digest(request: DigestRequest, parameters: PolicyParameters): Fact[] {
-  const { hidden, kept, tokens, texts } = request;
+  const { hidden, kept, earlier, tokens, texts } = request;
   const all = recordOf(hidden, kept, texts);
   const isCheckpoint = hidden.some(({ kind }) => kind === "stub");
   // At a checkpoint, routine entries make room for excerpts. What cannot be read again from the world does not.
-  const lasting = sizeOf(all.filter(({ weight = WEIGHTS.summary }) => weight >= WEIGHTS.action));
+  const lasting = sizeOf(all.filter((fact) => weightOf(fact) >= WEIGHTS.action));
   const setAside = isCheckpoint ? Math.max(0, tokens - lasting) * parameters.checkpointExcerpts : 0;
-  const record = select(all, tokens - setAside, isCheckpoint ? parameters.leastMerit : 0);
+  const selected = select(all, tokens - setAside, isCheckpoint ? parameters.leastMerit : 0);
+  const spare = [...(isCheckpoint ? recordOf(earlier, kept, texts) : []), ...all]
+    .filter(isCall)
+    .map((fact) => ({ ...fact, text: briefOf(fact) }));
+  const record = [...selected, ...oldCorrections(hidden, selected, spare)];
 
   const room = tokens - sizeOf(record);
   const share = isCheckpoint ? room : sum(hidden.map((part) => part.tokens)) * parameters.excerptShare;
-  const spare = [...(isCheckpoint ? recordOf(request.earlier, kept, texts) : []), ...all]
-    .filter(({ kind }) => kind === "call")
-    .map((fact) => ({ ...fact, text: briefOf(fact) }));
-  const excerpts = excerptsFor(request, record, spare, Math.min(room, share), parameters);
-  const facts = [...record, ...excerpts].sort((a, b) => a.id - b.id || (a.call ?? -1) - (b.call ?? -1));
+  const facts = inOrder([...record, ...excerptsFor(request, record, spare, Math.min(room, share), parameters)]);
 
-  const leftOut = callsIn(all) - callsIn(facts);
-  const last = all.at(-1);
-  if (leftOut <= 0 || !last) return facts;
-  return [...facts, { id: last.id, call: last.call, kind: "names", text: texts.callsLeftOut(leftOut) }].sort(
-    (a, b) => a.id - b.id,
-  ) as Fact[];
+  const listed = new Set(facts.filter(isCall).map(placeOf));
+  const hasGaps =
+    all.some((fact) => isCall(fact) && !listed.has(placeOf(fact))) ||
+    factsIn(hidden).some(({ kind }) => kind === "names");
+  const last = facts.at(-1) ?? all.at(-1);
+  return hasGaps && last ? [...facts, { id: last.id, kind: "names", text: texts.callsLeftOut }] : facts;
 }

@@ -1,17 +1,26 @@
 import { namesIn } from "../core/identifiers.ts";
-import type { DigestRequest, Part, RoundPart } from "../core/policy.ts";
+import type { DigestRequest, Part } from "../core/policy.ts";
 import type { Texts } from "../core/texts.ts";
 import { countTokens, sum } from "../core/tokens.ts";
 import type { Fact } from "../protocol/items.ts";
-import { clippedLine, indented } from "./call-line.ts";
-import { currentLines, newerValues } from "./changes.ts";
+import { clipped, indented } from "./call-line.ts";
+import { currentLines, isFileText, newerValues } from "./changes.ts";
 import type { PolicyParameters } from "./parameters.ts";
 import { costOf } from "./select.ts";
 import { keyOf, linesOf, type Source, sourcesOf } from "./sources.ts";
-import { worthShowing } from "./worth.ts";
+import { type Candidate, worthShowing } from "./worth.ts";
 
 /** The mark of a gap, and a share of a call's line. */
 const OVERHEAD_TOKENS = 3;
+
+type Place = Pick<Fact, "id" | "call">;
+type Line = readonly [number: number, text: string];
+
+/** Names one call of one round. */
+export const placeOf = ({ id, call }: Place): string => `${id} ${call}`;
+
+export const factsIn = (parts: readonly Part[]): Fact[] =>
+  parts.flatMap((part) => (part.kind === "stub" ? part.facts : []));
 
 /** The lines and names that the view has already. */
 class Shown {
@@ -32,119 +41,135 @@ class Shown {
   }
 }
 
-const isRound = (part: Part): part is RoundPart => part.kind === "round";
-const factsIn = (parts: readonly Part[]): Fact[] => parts.flatMap((part) => (part.kind === "stub" ? part.facts : []));
+/** The lines chosen so far. An excerpt stands under its call, so it may bring that call's entry from the spare ones. */
+class Choice {
+  readonly shown = new Shown();
+  readonly lines = new Map<Source, Map<number, string>>();
+  readonly brought: Fact[] = [];
+  readonly #written = new Map<string, string>();
+  readonly #spare: ReadonlyMap<string, Fact>;
+  readonly #newestOn: ReadonlyMap<string | undefined, Fact>;
 
-/** Lines in their source's order, with a mark where some are left out. */
-function factOf({ id, call, info, voice }: Source, chosen: ReadonlyMap<number, string>, texts: Texts): Fact {
-  const lines = [...chosen]
-    .sort(([a], [b]) => a - b)
-    .flatMap(([number, line]) => [...(number === 0 || chosen.has(number - 1) ? [] : ["…"]), clippedLine(line)]);
-  const isAmbiguous = voice === "wrote" && info.kind !== "write" && info.kind !== "edit";
-  if (isAmbiguous) lines.unshift(texts.youWrote);
-  const [subject] = info.files;
-  return {
-    id,
-    call,
-    kind: "passage",
-    text: indented(lines.filter((line) => line.trim() !== "")).join("\n"),
-    ...(subject && { subject }),
-  };
+  constructor(record: readonly Fact[], spare: readonly Fact[]) {
+    for (const fact of record) this.#write(fact);
+    this.#spare = new Map(spare.map((fact) => [placeOf(fact), fact]));
+    const entries = [...spare, ...record].filter(({ kind }) => kind === "call").sort((a, b) => a.id - b.id);
+    this.#newestOn = new Map(entries.map((fact) => [fact.subject, fact]));
+  }
+
+  #write(fact: Fact): void {
+    this.#written.set(placeOf(fact), `${this.#written.get(placeOf(fact)) ?? ""}\n${fact.text}`);
+    this.shown.add(fact.text);
+  }
+
+  canQuote(source: Source): boolean {
+    return this.#written.has(placeOf(source)) || this.#spare.has(placeOf(source));
+  }
+
+  /** Whether the source's own entry has this line. */
+  has(source: Source, line: string): boolean {
+    return this.#written.get(placeOf(source))?.includes(line.trim()) ?? false;
+  }
+
+  /** The entries that must join the record before this source is quoted: its own, and the newest on its subject. */
+  entriesFor(source: Source): Fact[] {
+    const own = this.#written.has(placeOf(source)) ? undefined : this.#spare.get(placeOf(source));
+    const newest = own?.subject === undefined ? undefined : this.#newestOn.get(own.subject);
+    return [...new Set([own, newest])].flatMap((fact) => (fact && !this.#written.has(placeOf(fact)) ? fact : []));
+  }
+
+  add(source: Source, lines: readonly Line[]): void {
+    for (const fact of this.entriesFor(source)) {
+      this.brought.push(fact);
+      this.#write(fact);
+    }
+    this.lines.set(source, new Map([...(this.lines.get(source) ?? []), ...lines]));
+    this.shown.add(lines.map(([, line]) => line).join("\n"));
+  }
 }
 
-/** The lines that the agent is most likely to need, within `tokens`, and those that bring a value in view up to date.
- * An excerpt stands under its call, so it may bring that call's entry from `spare` with it. */
+/** What a candidate would still add, given the lines that were chosen before it. */
+function newLinesOf({ source, from, lines, names, worth }: Candidate, choice: Choice): Line[] {
+  const { shown } = choice;
+  const left = names ? sum([...names].map(([name, share]) => (shown.lacks(name) ? share : 0))) : worth;
+  if (left < Math.max(1, worth / 2)) return [];
+  const isNew = lines.map((line) => (names !== undefined || shown.lacks(keyOf(line))) && !choice.has(source, line));
+  return lines.map((line, at): Line => [from + at, line]).slice(isNew.indexOf(true), isNew.lastIndexOf(true) + 1);
+}
+
+/** All that the view says of a source's files from before it. */
+function olderTexts({ id, info }: Source, facts: readonly Fact[], inView: readonly Source[], choice: Choice): string[] {
+  const isOlder = (other: Source): boolean =>
+    other.id < id && other.info.files.some((file) => info.files.includes(file));
+  const entries = [...facts, ...choice.brought].filter(
+    (fact) => fact.id < id && info.files.includes(fact.subject ?? ""),
+  );
+  return [
+    ...[...entries, ...inView.filter(isOlder)].map(({ text }) => text),
+    ...[...choice.lines].flatMap(([other, lines]) => (isOlder(other) ? [...lines.values()] : [])),
+  ];
+}
+
+/** Lines in their source's order, with a mark where some are left out. */
+function passageOf({ id, call, info, voice }: Source, chosen: ReadonlyMap<number, string>, texts: Texts): Fact {
+  const lines = [...chosen]
+    .sort(([a], [b]) => a - b)
+    .flatMap(([number, line]) => [...(number === 0 || chosen.has(number - 1) ? [] : ["…"]), clipped(line)])
+    .filter((line) => line.trim() !== "");
+  // Under any call but a write, lines would be taken for its result.
+  const label = voice === "wrote" && info.kind !== "write" && info.kind !== "edit" ? [texts.youWrote] : [];
+  const [subject] = info.files;
+  return { id, call, kind: "passage", text: indented([...label, ...lines]).join("\n"), ...(subject && { subject }) };
+}
+
+/**
+ * The lines that the agent is most likely to need, within `tokens`, and those that bring a value in view up to date,
+ * whatever they take. Before them come the entries from `spare` that they stand under.
+ */
 export function excerptsFor(
-  request: DigestRequest,
+  { hidden, kept, earlier, texts }: DigestRequest,
   record: readonly Fact[],
   spare: readonly Fact[],
   tokens: number,
   parameters: PolicyParameters,
 ): Fact[] {
-  const { hidden, kept, earlier } = request;
-  const rounds = [...earlier, ...hidden.filter(isRound), ...kept.filter(isRound)].sort((a, b) => a.id - b.id);
+  const rounds = [...earlier, ...hidden, ...kept].filter((part) => part.kind === "round").sort((a, b) => a.id - b.id);
   const history = rounds.map(sourcesOf);
   const sources = history.flat();
   const keptIds = new Set(kept.map(({ id }) => id));
   const inView = sources.filter(({ id }) => keptIds.has(id));
-  const facts = [...factsIn(kept), ...record];
-  const shown = new Shown();
-  for (const one of [...kept, ...inView, ...facts]) if ("text" in one) shown.add(one.text);
+  const choice = new Choice(record, spare);
+  for (const one of [...kept, ...inView, ...factsIn(kept)]) if ("text" in one) choice.shown.add(one.text);
 
-  const entries = new Map(record.map(({ id, call, text }) => [`${id} ${call}`, text]));
-  const spareEntries = new Map(spare.map((fact) => [`${fact.id} ${fact.call}`, fact]));
-  const newestOn = new Map([...spare, ...record].sort((a, b) => a.id - b.id).map((fact) => [fact.subject, fact]));
-  const brought: Fact[] = [];
-  const entryOf = ({ id, call }: Pick<Fact, "id" | "call">): string | undefined => entries.get(`${id} ${call}`);
-  /** The entries that must join the record before this source is quoted: its own, and the newest on its subject. */
-  const lacking = (source: Source): Fact[] => {
-    const own = entryOf(source) === undefined ? spareEntries.get(`${source.id} ${source.call}`) : undefined;
-    const newest = own?.subject === undefined ? undefined : newestOn.get(own.subject);
-    return [...new Set([own, newest])].filter(
-      (fact): fact is Fact => fact !== undefined && entryOf(fact) === undefined,
-    );
-  };
   const { isReplaced, isRemoved } = currentLines(sources);
-  const isQuotable = (source: Source): boolean =>
-    (entryOf(source) !== undefined || lacking(source).length > 0) && !isReplaced(source);
-
-  const chosen = new Map<Source, Map<number, string>>();
-  const choose = (source: Source, lines: readonly (readonly [number, string])[]): void => {
-    for (const fact of lacking(source)) {
-      brought.push(fact);
-      entries.set(`${fact.id} ${fact.call}`, fact.text);
-      shown.add(fact.text);
-    }
-    chosen.set(source, new Map([...(chosen.get(source) ?? []), ...lines]));
-    shown.add(lines.map(([, line]) => line).join("\n"));
-  };
+  const isQuotable = (source: Source): boolean => choice.canQuote(source) && !isReplaced(source);
   let room = tokens;
-  for (const { source, from, lines, names, worth } of worthShowing(
+  for (const candidate of worthShowing(
     history,
-    { isQuotable, lacks: (name) => shown.lacks(name) },
+    { isQuotable, lacks: (name) => choice.shown.lacks(name) },
     parameters,
   )) {
     if (room <= OVERHEAD_TOKENS * 2) break;
-    // Lines that were chosen before it may have shown the names that it was wanted for.
-    const left = names ? sum([...names].map(([name, share]) => (shown.lacks(name) ? share : 0))) : worth;
-    if (left < Math.max(1, worth / 2)) continue;
-    const isNew = lines.map(
-      (line) => (names !== undefined || shown.lacks(keyOf(line))) && !entryOf(source)?.includes(line.trim()),
-    );
-    const numbered = lines.map((line, at) => [from + at, line] as const);
-    const wanted = numbered
-      .slice(isNew.indexOf(true), isNew.lastIndexOf(true) + 1)
-      .filter(([, line]) => !isRemoved(source, line));
-    const cost =
-      countTokens(wanted.map(([, line]) => clippedLine(line)).join("\n  ")) +
-      OVERHEAD_TOKENS +
-      sum(lacking(source).map(({ text }) => costOf(text)));
-    if (wanted.length === 0 || cost > room) continue;
+    const { source } = candidate;
+    const lines = newLinesOf(candidate, choice).filter(([, line]) => !isRemoved(source, line));
+    if (lines.length === 0) continue;
+    const entries = sum(choice.entriesFor(source).map(({ text }) => costOf(text)));
+    const cost = OVERHEAD_TOKENS + entries + countTokens(lines.map(([, line]) => clipped(line)).join("\n  "));
+    if (cost > room) continue;
     room -= cost;
-    choose(source, wanted);
+    choice.add(source, lines);
   }
 
-  const isText = ({ voice, info }: Source): boolean => (voice === "wrote") === info.changesFiles;
-  for (const source of sources.filter((one) => isText(one) && isQuotable(one))) {
-    const { id, info } = source;
-    const isOlder = (other: Source): boolean =>
-      other.id < id && other.info.files.some((file) => info.files.includes(file));
-    const older = [
-      ...[...facts, ...brought]
-        .filter((fact) => fact.id < id && info.files.includes(fact.subject ?? ""))
-        .map(({ text }) => text),
-      ...inView.filter(isOlder).map(({ text }) => text),
-      ...[...chosen].flatMap(([other, lines]) => (isOlder(other) ? [...lines.values()] : [])),
-    ];
-    if (older.length === 0) continue;
-    const lines = linesOf(source.text);
-    const newer = newerValues(source, older.join("\n")).map((at) => [at, lines[at] ?? ""] as const);
-    const missing = newer.filter(([, text]) => !entryOf(source)?.includes(text.trim()));
-    if (missing.length > 0) choose(source, missing);
+  const facts = [...factsIn(kept), ...record];
+  for (const source of sources.filter((one) => isFileText(one) && isQuotable(one))) {
+    const older = olderTexts(source, facts, inView, choice);
+    const newer = older.length > 0 ? newerValues(source, older.join("\n")) : [];
+    const missing = newer.filter(([, line]) => !choice.has(source, line));
+    if (missing.length > 0) choice.add(source, missing);
   }
   const passages = sources.flatMap((source) => {
-    const lines = chosen.get(source);
-    return lines ? factOf(source, lines, request.texts) : [];
+    const lines = choice.lines.get(source);
+    return lines ? passageOf(source, lines, texts) : [];
   });
-  return [...brought, ...passages];
+  return [...choice.brought, ...passages];
 }

@@ -1,18 +1,16 @@
-import type { MessagePart, Part, Situation } from "../core/policy.ts";
+import type { Part, Situation } from "../core/policy.ts";
 import { CLIPPED } from "../core/shape.ts";
 import { sum } from "../core/tokens.ts";
 import { infoOf } from "./calls.ts";
 import type { Need } from "./needs.ts";
 import type { PolicyParameters } from "./parameters.ts";
+import { spentMessages } from "./reminders.ts";
 
 /** Shares of the room beside the setup and the user's messages, which each claim may fill with those before it. */
 const ROOM = { standing: 0.3, refetched: 0.85, "in use": 0.7 };
 /** The most for the newest rounds, and for an answer that an open request refers to. */
 const TAIL_SHARE = 1 / 32;
 const ANSWER_SHARE = 1 / 8;
-const SCREENSHOTS_KEPT = 2;
-/** In UTF-16 units: the most text that a mere screenshot comes with. */
-const CAPTION_LENGTH = 300;
 
 /** What should stay in view, whenever the next rewrite comes. */
 export interface Kept {
@@ -20,31 +18,6 @@ export interface Kept {
   readonly ids: ReadonlySet<number>;
   /** In rounds that stay, the long results that have no claim of their own. */
   readonly clipped: readonly Need[];
-}
-
-/** Messages that a harness sends by itself: the copies of one that it repeats, and all but the newest screenshots. */
-function spentMessages(parts: readonly Part[]): Set<number> {
-  const followsResults = (at: number): boolean => {
-    const before = parts.findLast((part, index) => index < at && part.kind !== "note" && part.kind !== "message");
-    return before?.kind === "stub" || (before?.kind === "round" && before.exchanges.length > 0);
-  };
-  const midTurn = parts.filter((part, at): part is MessagePart => part.kind === "message" && followsResults(at));
-  const screenshots = midTurn.filter(({ hasMedia, text }) => hasMedia && text.length <= CAPTION_LENGTH);
-  // A user may well send a picture or two in the middle of a turn, but does not send one after every step.
-  const wordings = new Map<string, MessagePart[]>();
-  for (const part of screenshots) {
-    const wording = part.text.replace(/\d+/g, "");
-    wordings.set(wording, [...(wordings.get(wording) ?? []), part]);
-  }
-  const old = [...wordings.values()].flatMap((group) => group.slice(0, -SCREENSHOTS_KEPT));
-
-  const texts = parts.filter((part): part is MessagePart => part.kind === "message" && !part.hasMedia);
-  const newest = new Map(texts.map(({ text, id }) => [text, id]));
-  const isMidTurn = new Set(midTurn);
-  const copies = texts.filter(
-    (part) => newest.get(part.text) !== part.id && (isMidTurn.has(part) || part.text.length > CAPTION_LENGTH),
-  );
-  return new Set([...old, ...copies].map(({ id }) => id));
 }
 
 /** The agent's answer just before the requests that are open. "Yes, do that" means nothing without it. */

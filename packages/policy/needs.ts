@@ -1,12 +1,13 @@
-import { isInstruction } from "../core/instructions.ts";
 import { memoised } from "../core/memoised.ts";
 import type { Exchange, MessagePart, Part, RoundPart, Situation } from "../core/policy.ts";
 import { callKey } from "../core/repeats.ts";
 import { sum } from "../core/tokens.ts";
-import { filesNamedIn, infoOf } from "./calls.ts";
-import { decisionIn } from "./outcome.ts";
+import { infoOf } from "./calls.ts";
+import { decisionIn } from "./decisions.ts";
+import { outcomeOf } from "./outcome.ts";
 import type { PolicyParameters } from "./parameters.ts";
-import { replacesPlan } from "./record.ts";
+import { filesNamedIn } from "./shell.ts";
+import { givesRules, replacesPlan } from "./standing.ts";
 
 /** A call in view, with what hiding it would risk. */
 export interface Need {
@@ -25,6 +26,8 @@ export interface Need {
 const NAMED_IN_FIRST = 4000;
 /** A rate of fetching again is not believed until this much has been hidden. */
 const PRIOR_TOKENS = 20_000;
+/** A read that gives no more than this is a notice, such as "unchanged", and not the text. */
+const NOTICE_TOKENS = 100;
 
 const namedFiles = new WeakMap<MessagePart, string[]>();
 const filesIn = (part: Part): readonly string[] => {
@@ -41,28 +44,28 @@ interface Traits {
   readonly isRefetch: boolean;
 }
 
+function supersedingKey(exchange: Exchange): string | undefined {
+  const { call, tokens } = exchange;
+  const { kind, wholeFile } = infoOf(call);
+  if (kind === "plan") return replacesPlan(exchange) ? call.name : undefined;
+  if (kind === "question" || kind === "agent") return undefined;
+  const isNotice = (kind === "read" || kind === "skill") && tokens <= NOTICE_TOKENS;
+  const hadNoEffect = kind !== "command" && outcomeOf(exchange).isDoubtful;
+  return isNotice || hadNoEffect ? undefined : (wholeFile ?? callKey(call));
+}
+
 const traits = new WeakMap<Exchange, Traits>();
 const traitsOf = (exchange: Exchange): Traits =>
   memoised(traits, exchange, () => {
-    const { call, result, isRepeat, isEngine } = exchange;
-    const { kind, wholeFile } = infoOf(call);
-    const isRule = kind === "skill" || (kind === "action" && isInstruction(result));
-    const isStanding =
-      isRule || kind === "plan" || kind === "agent" || (kind === "question" && decisionIn(exchange) !== undefined);
-    // A reply such as "unchanged" leaves the earlier text as the one to use.
-    const hasText = kind !== "read" || exchange.tokens > BRIEF_TOKENS;
-    const isFresh = hasText && !result.failed && kind !== "question" && kind !== "agent";
-    const key =
-      kind === "plan"
-        ? replacesPlan(exchange)
-          ? call.name
-          : undefined
-        : isFresh
-          ? (wholeFile ?? callKey(call))
-          : undefined;
-    return { key, isStanding, isRefetch: kind !== "command" && (isRepeat || (isEngine && kind === "read")) };
+    const { call, isRepeat, isEngine } = exchange;
+    const { kind } = infoOf(call);
+    const isAnswer = kind === "question" && decisionIn(exchange) !== undefined;
+    return {
+      key: supersedingKey(exchange),
+      isStanding: givesRules(exchange) || kind === "plan" || kind === "agent" || isAnswer,
+      isRefetch: kind !== "command" && (isRepeat || (isEngine && kind === "read")),
+    };
   });
-const BRIEF_TOKENS = 100;
 
 /** Every call in view, newest first. */
 export function needsOf({ parts, answeredThrough, hiddenTokens }: Situation, parameters: PolicyParameters): Need[] {

@@ -1,97 +1,110 @@
+import { memoised } from "../core/memoised.ts";
 import type { Exchange } from "../core/policy.ts";
-import { sliceText } from "../core/slice.ts";
 import { infoOf } from "./calls.ts";
+import { decisionIn } from "./decisions.ts";
+import { endsOf, meaningfulLines } from "./output.ts";
 
-/** How much of a result's start is searched for the user's decision, and of each end for its verdict. */
-const DECISION_SOUGHT_IN = 300;
-const VERDICT_SOUGHT_IN = 6000;
-const ERRORS_SHOWN = 3;
-
-const PERSON = String.raw`\b(?:user|human|operator|reviewer)\b`;
-const decided = (verbs: string): RegExp =>
-  new RegExp(`${PERSON}.{0,40}\\b(?:${verbs})|\\b(?:${verbs})\\w*.{0,20}${PERSON}`, "i");
-const DECLINED = decided("declin|reject|deni|refus|cancel|doesn't want|does not want|did not approve");
-const AGREED = decided("approv|accept|confirm|answered|replied|responded|chose|selected");
-const TALLY =
-  /\b\d+ (?:tests? )?(?:failed|passed|failing|passing|failures?|errors?|problems?)\b|^(?:ok|OK|PASS|FAIL|FAILED)\b|\b(?:failures|errors)[=:] ?\d/;
-const ERROR =
-  /^\W{0,8}(?:[\w.]*(?:Error|Exception)|error|ERROR|fatal|panic|FAIL(?:ED)?)\b|\berror(?:\[\w+\]| TS\d+)?:|^\s*[✗✕×●] /;
-const BAD_EXIT = /\bexit(?:ed)?(?: with)?(?:[ _](?:code|status))?"?:? ?[1-9]\d*\b|<returncode>[1-9]/i;
-const FAILING = /\b[1-9]\d* (?:tests? )?(?:failed|failing|failures?|errors?)\b|^FAIL/;
-const DONE = /\b(?:success\w*|updated|created|wrote|edited)\b/i;
-const DOUBT = /\b(?:not|no|but|cannot|error\w*|fail\w*|warn\w*|unable|denied|modified|skipped)\b(?! need)/i;
-const PATH = /\S*[/\\.]\w\S*/g;
-const NUMBERED = /^\s*\d+[→\t]/;
-const COLOUR = new RegExp(String.raw`${"\u001b"}\[[\d;]*[A-Za-z]`, "g");
-/** What harnesses put around a command's output, and which says nothing of it. */
-const WRAPPING =
-  /^(?:Chunk ID: \w+|Wall time: .*|Original token count: \d+|Output:|Process exited with code 0|<\/?output>|\s*)$/;
-
-/** Whether the result is the user's word on the call. */
-export function decisionIn({ call, result }: Exchange): "declined" | "agreed" | undefined {
-  const { kind } = infoOf(call);
-  const start = sliceText(result.text, 0, DECISION_SOUGHT_IN);
-  // A file may well speak of users who decline things. A harness says so at once.
-  const text = kind === "read" || kind === "search" ? (start.split("\n")[0] ?? "").replace(/^\W*\d.*/, "") : start;
-  if (DECLINED.test(text)) return "declined";
-  return kind === "question" || AGREED.test(text) ? "agreed" : undefined;
-}
-
-/** Whether a write or an edit says only that it went through. */
-export function isPlainSuccess({ call, result }: Exchange): boolean {
-  const { kind } = infoOf(call);
-  const [first = "", ...rest] = sliceText(result.text, 0, VERDICT_SOUGHT_IN).split("\n");
-  const doubts = DOUBT.test(first.replace(PATH, "")) || rest.some((line) => !NUMBERED.test(line) && DOUBT.test(line));
-  return (kind === "write" || kind === "edit") && !result.failed && DONE.test(first) && !doubts;
-}
-
-export const meaningfulLines = (text: string): string[] =>
-  text
-    .replace(COLOUR, "")
-    .split("\n")
-    .filter((line) => !WRAPPING.test(line));
-
+/** How a call went. */
 export interface Outcome {
+  /** Only the host's flag or an exit status proves that. A line that looks like an error is quoted, and speaks for itself. */
   readonly failed: boolean;
+  /** It failed, was declined, or reads as if it went wrong. */
+  readonly isDoubtful: boolean;
   /** The line that best says how it went, and others that bear on that, in their order. */
   readonly verdict?: string;
   readonly details: readonly string[];
 }
 
-/** How a call went, from a result that is too long to show. */
-export function outcomeOf({ call, result }: Exchange): Outcome {
-  const { text } = result;
+const ERRORS_SHOWN = 3;
+/** An exit status stands within this many lines of the start, or else of the end. */
+const STATUS_LINES = { first: 3, last: 5 };
+
+const EXIT_STATUS =
+  /^\W{0,2}(?:(?:error: )?(?:the )?(?:command|process) (?:\w+ ){0,2})?(?:exit(?:ed with)?[ _](?:code|status)|returncode)\W{1,3}(\d+)|"(?:exit_?code|returncode)": ?(\d+)/i;
+/** Not followed by a noun, as in "3 failed logins". */
+const counted = (what: string): string => String.raw`(?:tests? )?(?:${what})\b(?! (?!in |and |out |generated)[a-z])`;
+const BAD = "failed|failing|failures?|errors?";
+const TALLY = new RegExp(
+  String.raw`\b\d+ ${counted(`${BAD}|passed|passing|problems?`)}|^(?:ok|OK|PASS|FAIL|FAILED)\b|\b(?:[Ff]ailures|[Ee]rrors|Failed)[=:] *\d`,
+);
+const FAILING = new RegExp(String.raw`\b[1-9]\d* ${counted(BAD)}|^FAIL|\b(?:Failures|Errors|Failed): *[1-9]`);
+const ERROR =
+  /^\W{0,8}(?:[\w.]*(?:Error|Exception)|error|ERROR|fatal|panic|FAIL(?:ED)?)\b|\berror(?:\[\w+\]| TS\d+)?:|^\s*[✗✕×●] /;
+const NOT_DONE = /\b(?:not|no(?! need)|cannot|unable|error|failed|invalid|false)\b|n't\b|_error>/i;
+
+const withoutPaths = (line: string): string =>
+  line
+    .split(" ")
+    .filter((word) => !/[/\\.]\w/.test(word))
+    .join(" ");
+
+/** The line with the exit status, if that is not zero. */
+function badExitIn(text: string): string | undefined {
+  const lines = text.trim().split(/\r?\n/);
+  const places = [...lines.slice(0, STATUS_LINES.first), ...lines.slice(-STATUS_LINES.last).reverse()];
+  const status = places.map((line) => EXIT_STATUS.exec(line)).find(Boolean);
+  return status && Number(status[1] ?? status[2]) !== 0 ? status.input : undefined;
+}
+
+function judge(exchange: Exchange): Outcome {
+  const { call, result } = exchange;
   const { kind } = infoOf(call);
-  const ends =
-    text.length > 2 * VERDICT_SOUGHT_IN
-      ? [sliceText(text, 0, VERDICT_SOUGHT_IN), sliceText(text, text.length - VERDICT_SOUGHT_IN)]
-      : [text];
-  const lines = ends.flatMap(meaningfulLines);
-  const [first, last] = [lines[0], lines.at(-1)];
-  const exit = [first, last].find((line) => line && BAD_EXIT.test(line));
+  const text = endsOf(result.text);
+  const lines = meaningfulLines(text);
+  const [first = ""] = lines;
+  const exit = badExitIn(text);
+  const isRefused = result.failed || decisionIn(exchange) === "declined";
+  // What a file or a search holds says nothing of how the call went. A look at a test run's end does tell of that run.
   if (kind === "read" || kind === "search" || kind === "skill") {
-    const failed = result.failed || ERROR.test(first ?? "");
-    return { failed, verdict: failed ? first : exit, details: [] };
+    const total = kind === "search" ? lines.slice(-1).find((line) => TALLY.test(line)) : undefined;
+    return { failed: result.failed, isDoubtful: isRefused, verdict: isRefused ? first : (exit ?? total), details: [] };
   }
 
-  const tallies = lines.filter((line) => TALLY.test(line));
-  const errors = kind === "command" || result.failed ? lines.filter((line) => ERROR.test(line)) : [];
+  const isCommand = kind === "command";
+  const isChange = kind === "edit" || kind === "write";
+  const failed = result.failed || exit !== undefined;
+  const tallies = isCommand || kind === "action" ? lines.filter((line) => TALLY.test(line)) : [];
   const failing = tallies.findLast((line) => FAILING.test(line));
-  const end = lines.findLast((line) => line !== exit);
-  // A tool that we do not know may run tests too.
-  const opening = kind === "action" ? (failing ?? first) : first;
-  const verdict = kind === "command" ? (failing ?? tallies.at(-1) ?? errors.at(-1) ?? end) : opening;
-  const telling = new Set([
-    ...errors.slice(0, ERRORS_SHOWN),
-    exit,
-    tallies.at(-1),
-    kind === "edit" || kind === "write" ? undefined : end,
-  ]);
+  const errors = isCommand || isChange || failed ? lines.filter((line) => ERROR.test(line)) : [];
+  const last = lines.findLast((line) => line !== exit);
+  const verdict = failing ?? tallies.at(-1) ?? (isCommand ? (errors.at(-1) ?? last) : first);
+  const telling = new Set([...errors.slice(0, ERRORS_SHOWN), exit, tallies.at(-1), isChange ? undefined : last]);
   const details = [...new Set(lines.filter((line) => line !== verdict && telling.has(line)))];
-  // Only the host's flag or an exit status is proof. A line that looks like an error is shown, and speaks for itself.
-  return {
-    failed: result.failed || exit !== undefined || (kind === "command" && failing !== undefined),
-    verdict,
-    details,
-  };
+  const saysNotDone = (isChange || kind === "plan") && NOT_DONE.test(withoutPaths(first));
+  return { failed, isDoubtful: failed || isRefused || saysNotDone || failing !== undefined, verdict, details };
+}
+
+const outcomes = new WeakMap<Exchange, Outcome>();
+
+export const outcomeOf = (exchange: Exchange): Outcome => memoised(outcomes, exchange, () => judge(exchange));
+
+const DONE = /\b(?:success(?:fully)?|updated|created|wrote|edited)\b/i;
+/** All that a receipt for a write may say, beside paths and counts. Any other word might be a reservation. */
+const RECEIPT_WORDS = new Set(
+  `success successfully updated created wrote edited applied replaced changed modified overwrote and new the file files
+  has been at to in text bytes characters edit following a m d replacements here's result of running cat n on snippet`.split(
+    /\s+/,
+  ),
+);
+const BOILERPLATE =
+  /\(file state is current[^)]{0,80}\)|^exit_code: 0$|^duration_seconds: .*|^Review the changes and .*/;
+const NUMBERED = /^\s*\d+[→\t]/;
+/** A count of none or of some, or data that we cannot read. */
+const PARTIAL = /\d of \d|\d\/\d|\b0\b(?! char)|["{]/;
+
+function isReceipt(line: string): boolean {
+  const said = line.replace(BOILERPLATE, "");
+  const words =
+    withoutPaths(said)
+      .toLowerCase()
+      .match(/[\p{L}']+/gu) ?? [];
+  return !PARTIAL.test(said) && words.every((word) => RECEIPT_WORDS.has(word));
+}
+
+/** Whether a write or an edit says only that it went through, so that "ok" says as much. */
+export function isPlainSuccess(exchange: Exchange): boolean {
+  const { kind } = infoOf(exchange.call);
+  if ((kind !== "write" && kind !== "edit") || outcomeOf(exchange).isDoubtful) return false;
+  const said = meaningfulLines(endsOf(exchange.result.text)).filter((line) => !NUMBERED.test(line));
+  return DONE.test(said[0] ?? "") && said.every(isReceipt);
 }

@@ -5,7 +5,7 @@ import { infoOf } from "./calls.ts";
 import { chooseKept, type Kept } from "./keep.ts";
 import { type Need, needsOf } from "./needs.ts";
 import type { PolicyParameters } from "./parameters.ts";
-import { WEIGHTS } from "./record.ts";
+import { WEIGHTS } from "./weights.ts";
 
 /** A call's line in a stub, roughly; and what every rewrite adds: a title, a state record, the read tools. */
 const LINE_TOKENS = 70;

@@ -1,12 +1,13 @@
 import { oneLine } from "../core/slice.ts";
 import { countTokens, sum } from "../core/tokens.ts";
 import type { Fact } from "../protocol/items.ts";
-import { WEIGHTS } from "./record.ts";
+import { ARROW, clipped } from "./call-line.ts";
+import { WEIGHTS } from "./weights.ts";
 
 const ID_TOKENS = 4;
-/** In UTF-16 units: how much of a text, and of a call's line, stands for the whole. */
-const BRIEF_LENGTH = 240;
-const BRIEF_CALL_LENGTH = 600;
+/** In UTF-16 units: how much of a call, and of its outcome or any other text, stands for the whole. */
+const BRIEF = { call: 240, outcome: 360 };
+const TERSE = { call: 70, outcome: 40 };
 /** What the rest of an entry weighs, beside its start. */
 const REST_WEIGHT = 0.4;
 /** An entry with this many others after it weighs half. */
@@ -14,15 +15,37 @@ const HALF_LIFE = 40;
 
 export const costOf = (text: string): number => ID_TOKENS + countTokens(text);
 
-const weightOf = ({ weight, kind }: Fact): number => weight ?? (kind === "summary" ? WEIGHTS.summary : WEIGHTS.command);
+export const weightOf = ({ weight, kind }: Fact): number =>
+  weight ?? (kind === "summary" ? WEIGHTS.summary : WEIGHTS.command);
 
-export function briefOf({ kind, text }: Fact): string {
-  if (kind !== "call") return text.length > BRIEF_LENGTH ? oneLine(text, BRIEF_LENGTH) : text;
-  const [line = ""] = text.split("\n");
-  // The outcome ends the line, and must not be the part that goes.
-  const arrow = line.lastIndexOf(" → ");
-  if (line.length <= BRIEF_CALL_LENGTH || arrow < 0) return line;
-  return `${oneLine(line.slice(0, arrow), BRIEF_LENGTH)} ${oneLine(line.slice(arrow), BRIEF_CALL_LENGTH - BRIEF_LENGTH)}`;
+/** An entry in one line. A call and its outcome are cut apart, so that the outcome is never the part that goes. */
+export function briefOf({ kind, text }: Fact, most = BRIEF): string {
+  const arrow = text.indexOf(ARROW);
+  if (kind !== "call" || arrow < 0) return text.length > most.call ? oneLine(text, most.call) : text;
+  const [outcome = "", ...rest] = text.slice(arrow + ARROW.length).split("\n", 2);
+  const call = clipped(text.slice(0, arrow), Math.max(most.call, most.call + most.outcome - outcome.length));
+  return `${call}${ARROW}${clipped(outcome, most.outcome)}${rest.length > 0 && outcome.length <= most.outcome ? " …" : ""}`;
+}
+
+/** One way to show the entry at `at`. */
+interface Form {
+  readonly at: number;
+  readonly text: string;
+  readonly cost: number;
+  readonly worth: number;
+}
+
+/** An entry's forms, shortest first. That an action was taken matters far more than its details. */
+function formsOf(fact: Fact, at: number): Form[] {
+  const weight = weightOf(fact);
+  const form = (text: string, worth: number): Form => ({ at, text, cost: costOf(text), worth });
+  return weight === WEIGHTS.action
+    ? [
+        form(briefOf(fact, TERSE), weight),
+        form(briefOf(fact), WEIGHTS.failure),
+        form(fact.text, WEIGHTS.command * REST_WEIGHT),
+      ]
+    : [form(briefOf(fact), weight), form(fact.text, weight * REST_WEIGHT)];
 }
 
 /**
@@ -30,36 +53,31 @@ export function briefOf({ kind, text }: Fact): string {
  * entry is kept without the newest on its subject, which may have changed what it says.
  */
 export function select(facts: readonly Fact[], tokens: number, leastMerit: number): Fact[] {
-  const whole = facts.map(({ text }) => costOf(text));
-  if (leastMerit === 0 && sum(whole) <= tokens) return [...facts];
+  if (leastMerit === 0 && sum(facts.map(({ text }) => costOf(text))) <= tokens) return [...facts];
 
-  const newestOn = new Map(facts.map(({ subject }, at) => [subject, at]));
-  const briefs = facts.map(briefOf);
-  const brief = briefs.map((text, at) => (text === facts[at]?.text ? (whole[at] ?? 0) : costOf(text)));
-  const offers = facts.flatMap((fact, at) => {
-    const weight = weightOf(fact);
-    const age = 1 + (facts.length - at) / HALF_LIFE;
-    const offer = (costs: readonly number[], worth: number) => ({
-      at,
-      costs,
-      merit: worth / (age * (costs[at] ?? 1)) ** 0.5,
-    });
-    // That an action was taken matters far more than the details of its receipt.
-    return [offer(brief, weight), offer(whole, (weight === WEIGHTS.action ? WEIGHTS.command : weight) * REST_WEIGHT)];
-  });
+  const forms = facts.map(formsOf);
+  const newestOn = new Map(facts.map(({ subject }, at) => [subject, forms[at] ?? []]));
+  const meritOf = ({ at, cost, worth }: Form): number =>
+    worth / Math.sqrt(cost * (1 + (facts.length - at) / HALF_LIFE));
+  const offers = forms
+    .flatMap((all) => all.map((form, level) => ({ form, isWhole: level === all.length - 1, merit: meritOf(form) })))
+    .filter(({ merit }) => merit >= leastMerit)
+    .sort((a, b) => b.merit - a.merit);
 
-  const paid = facts.map(() => 0);
+  const chosen = new Map<number, Form>();
+  const extraFor = ({ at, cost }: Form): number => cost - (chosen.get(at)?.cost ?? 0);
   let room = tokens;
-  for (const { at, costs } of offers.filter(({ merit }) => merit >= leastMerit).sort((a, b) => b.merit - a.merit)) {
-    const subject = facts[at]?.subject;
-    const together = [...new Set([at, subject === undefined ? at : (newestOn.get(subject) ?? at)])];
-    const extra = sum(together.map((one) => Math.max(0, (costs[one] ?? 0) - (paid[one] ?? 0))));
+  for (const { form, isWhole } of offers) {
+    const subject = facts[form.at]?.subject;
+    const newest = subject === undefined ? undefined : newestOn.get(subject)?.at(isWhole ? -1 : 0);
+    const wanted = (newest && newest.at !== form.at ? [form, newest] : [form]).filter((one) => extraFor(one) > 0);
+    const extra = sum(wanted.map(extraFor));
     if (extra > room) continue;
     room -= extra;
-    for (const one of together) paid[one] = Math.max(paid[one] ?? 0, costs[one] ?? 0);
+    for (const one of wanted) chosen.set(one.at, one);
   }
   return facts.flatMap((fact, at) => {
-    if (paid[at] === 0) return [];
-    return (paid[at] ?? 0) >= (whole[at] ?? 0) ? fact : { ...fact, text: briefs[at] ?? "" };
+    const text = chosen.get(at)?.text;
+    return text === undefined ? [] : { ...fact, text };
   });
 }

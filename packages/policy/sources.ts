@@ -1,7 +1,9 @@
-import type { RoundPart } from "../core/policy.ts";
+import type { Exchange, RoundPart } from "../core/policy.ts";
 import { sliceText } from "../core/slice.ts";
 import type { Json } from "../protocol/json.ts";
 import { type CallInfo, infoOf, leavesOf } from "./calls.ts";
+import { outcomeOf } from "./outcome.ts";
+import { replacesPlan } from "./standing.ts";
 
 /**
  * A stretch of text that a later call might draw on. Its lines and names are derived when needed: holding them for all
@@ -17,6 +19,10 @@ export interface Source {
   readonly text: string;
   /** What an edit took out, which `text` leaves out. */
   readonly removed: string;
+  /** The path of its file, or the tool whose plan it is. */
+  readonly about: string | undefined;
+  /** It is all of that file or plan, so older texts about it are out of date. */
+  readonly isWhole: boolean;
 }
 
 const LONGEST_SOURCE = 200_000;
@@ -52,19 +58,30 @@ function written({ args, kind }: CallInfo): Pick<Source, "text" | "removed"> {
   return { text: text.replace(/^-.*\n?/gm, ""), removed: (text.match(/(?<=^-).*/gm) ?? []).join("\n") };
 }
 
+function givesWhole(exchange: Exchange): boolean {
+  const { kind, wholeFile } = infoOf(exchange.call);
+  if (kind === "plan") return replacesPlan(exchange);
+  // A read that gives one line may be a notice, such as "unchanged".
+  const hasText = kind === "write" || exchange.result.text.trim().includes("\n");
+  return wholeFile !== undefined && hasText && !outcomeOf(exchange).isDoubtful;
+}
+
+/** A round's calls and results. What a failed edit would have written is in no file, so it is no source. */
 export const sourcesOf = ({ id, exchanges }: RoundPart): Source[] =>
-  exchanges.flatMap(({ call: made, result }, call): Source[] => {
-    const info = infoOf(made);
+  exchanges.flatMap((exchange, call): Source[] => {
+    const info = infoOf(exchange.call);
+    const source = (voice: Source["voice"], text: string, removed = ""): Source => ({
+      id,
+      call,
+      info,
+      voice,
+      text: sliceText(text, 0, LONGEST_SOURCE),
+      removed: sliceText(removed, 0, LONGEST_SOURCE),
+      about: info.kind === "plan" ? exchange.call.name : info.path,
+      isWhole: givesWhole(exchange),
+    });
+    const result = source("read", exchange.result.text);
+    if ((info.kind === "write" || info.kind === "edit") && outcomeOf(exchange).isDoubtful) return [result];
     const { text, removed } = written(info);
-    return [
-      {
-        id,
-        call,
-        info,
-        voice: "wrote",
-        text: sliceText(text, 0, LONGEST_SOURCE),
-        removed: result.failed ? "" : removed,
-      },
-      { id, call, info, voice: "read", text: sliceText(result.text, 0, LONGEST_SOURCE), removed: "" },
-    ];
+    return [source("wrote", text, removed), result];
   });

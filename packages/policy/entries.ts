@@ -1,0 +1,117 @@
+import type { Exchange, MessagePart, RoundPart } from "../core/policy.ts";
+import { callKey } from "../core/repeats.ts";
+import { oneLine, sliceText } from "../core/slice.ts";
+import type { Texts } from "../core/texts.ts";
+import type { Fact } from "../protocol/items.ts";
+import type { JsonObject } from "../protocol/json.ts";
+import { ARROW, briefResult, callText, indented, wholeResult } from "./call-line.ts";
+import { infoOf } from "./calls.ts";
+import { decisionIn } from "./decisions.ts";
+import type { CallKind } from "./kinds.ts";
+import { isPlainSuccess, outcomeOf } from "./outcome.ts";
+import { isProse, meaningfulLines } from "./output.ts";
+import { givesRules } from "./standing.ts";
+import { WEIGHTS } from "./weights.ts";
+
+/** In UTF-16 units: the longest argument and the longest result that are shown whole. */
+interface Lengths {
+  readonly args: number;
+  readonly result: number;
+}
+
+const WHOLE: Lengths = { args: 6000, result: 12_000 };
+const SUPERSEDED: Lengths = { args: 0, result: 100 };
+const LENGTHS: Readonly<Record<CallKind, Lengths>> = {
+  skill: { args: 160, result: WHOLE.result },
+  plan: WHOLE,
+  question: WHOLE,
+  agent: { args: 200, result: WHOLE.result },
+  read: { args: 200, result: 500 },
+  search: { args: 200, result: 500 },
+  write: { args: 200, result: 300 },
+  edit: { args: 200, result: 300 },
+  command: { args: 240, result: 600 },
+  action: { args: 240, result: 2000 },
+};
+/** Someone's words in place of a tool's output, such as a refusal that we did not recognise, stay up to this size. */
+const NOTICE = { length: 1500, lines: 3 };
+/** A remark this short only announces the call that follows. */
+const LEAD_IN_LENGTH = 90;
+const REMARK_LENGTH = 1200;
+const ANSWER_LENGTH = 8000;
+const MESSAGE_LENGTH = 120;
+
+function lengthsFor(exchange: Exchange, isSuperseded: boolean): Lengths {
+  if (decisionIn(exchange)) return WHOLE;
+  if (isSuperseded) return SUPERSEDED;
+  if (givesRules(exchange)) return LENGTHS.skill;
+  const usual = LENGTHS[infoOf(exchange.call).kind];
+  const { text } = exchange.result;
+  const lines = text.length <= NOTICE.length ? meaningfulLines(text) : [];
+  const isNotice = lines.length > 0 && lines.length <= NOTICE.lines && isProse(lines);
+  return isNotice ? { ...usual, result: Math.max(usual.result, NOTICE.length) } : usual;
+}
+
+/** An unknown tool that gives a long result has looked something up, and one that gives paragraphs has reported. */
+function actionWeight({ result, isEngine }: Exchange): number {
+  if (isEngine || result.text.length > LENGTHS.action.result) return WEIGHTS.command;
+  const lines = meaningfulLines(result.text);
+  return lines.length > NOTICE.lines && isProse(lines) ? WEIGHTS.report : WEIGHTS.action;
+}
+
+function weightOf(exchange: Exchange, isSuperseded: boolean): number {
+  const { kind, changesFiles } = infoOf(exchange.call);
+  if (decisionIn(exchange)) return WEIGHTS.decision;
+  if (kind === "plan") return isSuperseded ? WEIGHTS.spent : WEIGHTS.decision;
+  if (givesRules(exchange) || kind === "agent") return WEIGHTS.report;
+  if (kind === "action") return actionWeight(exchange);
+  if (kind === "read" || kind === "search") return WEIGHTS.lookUp;
+  if (outcomeOf(exchange).isDoubtful) return WEIGHTS.failure;
+  return changesFiles ? WEIGHTS.change : WEIGHTS.command;
+}
+
+/** What a later entry may bring up to date: a plan, a file, or the result of this same call. */
+function subjectOf({ call }: Exchange): string | undefined {
+  const { kind, files, changesFiles, path } = infoOf(call);
+  if (kind === "plan") return call.name;
+  const isOnFile = kind === "read" || changesFiles || (kind === "action" && path !== undefined);
+  return (isOnFile ? files[0] : undefined) ?? callKey(call);
+}
+
+/** A call and what came of it. `settings` has the arguments of the calls before it. */
+export function callEntry(
+  exchange: Exchange,
+  settings: JsonObject,
+  isSuperseded: boolean,
+  texts: Texts,
+): Omit<Fact, "id"> {
+  const lengths = lengthsFor(exchange, isSuperseded);
+  const resultLines = exchange.result.text.length <= lengths.result ? wholeResult : briefResult;
+  const outcome = isPlainSuccess(exchange) ? texts.callSucceeded : resultLines(exchange, texts).join("\n");
+  const text = `${callText(exchange.call, lengths.args, settings, texts)}${ARROW}${outcome}`;
+  const subject = subjectOf(exchange);
+  return { kind: "call", text, weight: weightOf(exchange, isSuperseded), ...(subject && { subject }) };
+}
+
+/** What the agent said in a round, if anything. A long text loses its middle. */
+export function saidEntries({ id, text, exchanges }: RoundPart, texts: Texts): Fact[] {
+  if (text.trim() === "") return [];
+  const isAnswer = exchanges.length === 0;
+  const length = isAnswer ? ANSWER_LENGTH : REMARK_LENGTH;
+  const shown =
+    text.length > length
+      ? `${sliceText(text, 0, length * 0.7)} … ${sliceText(text, text.length - length * 0.3)}`
+      : text;
+  const [first, ...rest] = shown.split("\n").filter((line) => line.trim() !== "");
+  const lines = [`${isAnswer ? texts.youAnswered : texts.youSaid} ${first}`, ...indented(rest)];
+  const weight = isAnswer ? WEIGHTS.answer : text.length > LEAD_IN_LENGTH ? WEIGHTS.remark : WEIGHTS.spent;
+  return [{ id, kind: isAnswer ? "conclusion" : "remark", text: lines.join("\n"), weight }];
+}
+
+/** An old reminder or screenshot. */
+export const messageEntry = ({ id, text, hasMedia }: MessagePart, texts: Texts): Fact => ({
+  id,
+  kind: "remark",
+  text: `${texts.hiddenMessage(hasMedia)} ${oneLine(text, MESSAGE_LENGTH)}`,
+  weight: WEIGHTS.spent,
+});

@@ -1,0 +1,26 @@
+import type { CallKind } from "./kinds.ts";
+
+const FILE_NAME = /(?<![\w@+-])[\w@+-]+(?:\.[\w-]+){0,8}\.[A-Za-z][A-Za-z0-9]{0,5}\b(?![(/])/g;
+/** In UTF-16 units. What a long command does shows at its start. */
+const SCANNED = 600;
+const QUOTED = /'[^']*'|"[^"]*"/g;
+const LOOKS =
+  /^(?:do |then )?(?:cd|cat|sed -n|head|tail|nl|rg|grep|ls|find|wc|echo|printf|pwd|sort|for|done|true|git (?:log|show|diff|status|grep))\b/;
+const PRINTS_FILE = /(?:^|[;&\n]\s*|do )(?:cat|sed -n|head|nl)\s/;
+const WRITES = /(?<![\d&=-])>(?!&|\s*\/dev\/null)|<<|\bsed -i|\btee\b|\s-delete\b/;
+
+export const filesNamedIn = (text: string): string[] => [...new Set(text.match(FILE_NAME))];
+
+/** What a shell command does. One that only looks at things is a read or a search like any other. */
+export function shellInfo(command: string): { kind: CallKind; files: string[]; changesFiles: boolean } {
+  const start = command.slice(0, SCANNED);
+  const bare = start.replace(QUOTED, "''");
+  const changesFiles = WRITES.test(bare);
+  const steps = bare
+    .split(/[;&|\n]+/)
+    .map((step) => step.trim())
+    .filter((step) => step.length > 1);
+  const onlyLooks = !changesFiles && steps.length > 0 && steps.every((step) => LOOKS.test(step));
+  const look = PRINTS_FILE.test(bare) ? "read" : "search";
+  return { kind: onlyLooks ? look : "command", files: filesNamedIn(start), changesFiles };
+}

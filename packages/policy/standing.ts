@@ -1,0 +1,26 @@
+import { isInstruction } from "../core/instructions.ts";
+import type { Exchange } from "../core/policy.ts";
+import { stringIn } from "../protocol/json.ts";
+import { infoOf } from "./calls.ts";
+import { outcomeOf } from "./outcome.ts";
+import { isProse, meaningfulLines } from "./output.ts";
+
+/** In UTF-16 units. A look-up may fetch rules too, but a longer result is more likely a page of some manual. */
+const FOUND_RULES_LENGTH = 2500;
+
+/** Whether the result gives orders that go on holding, as a skill or a rule file does. */
+export function givesRules({ call, result }: Exchange): boolean {
+  const { kind } = infoOf(call);
+  if (kind === "search")
+    return result.text.length <= FOUND_RULES_LENGTH && isInstruction(result) && isProse(meaningfulLines(result.text));
+  return kind === "skill" || (kind === "action" && isInstruction(result));
+}
+
+/** Whether the call sets the whole plan or todo list, so that the one before is out of date. Ticking an item does not. */
+export function replacesPlan(exchange: Exchange): boolean {
+  const { kind, args } = infoOf(exchange.call);
+  if (kind !== "plan" || args.merge === true || outcomeOf(exchange).isDoubtful) return false;
+  const values = Object.values(args);
+  // With no arguments it reads the list, and its result is the list.
+  return values.length === 0 || values.some((value) => Array.isArray(value) || stringIn(value).includes("\n"));
+}

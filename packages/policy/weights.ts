@@ -1,0 +1,14 @@
+/** How much each kind of entry matters when not all fit. What cannot be read again from the world comes first. */
+export const WEIGHTS = {
+  decision: 200,
+  summary: 200,
+  report: 40,
+  action: 30,
+  answer: 25,
+  failure: 6,
+  change: 5,
+  remark: 4,
+  command: 3,
+  lookUp: 1.5,
+  spent: 0.5,
+};

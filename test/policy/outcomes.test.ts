@@ -1,0 +1,237 @@
+import { describe, expect, test } from "vitest";
+import { filler } from "../chat.ts";
+import { expectAll, expectInOrder, lineWith, SETTINGS, SMALL, spread, startSession } from "./session.ts";
+
+const DROP = "psql -c 'drop table legacy'";
+const WHY = "finance still reads that table";
+const LOG = filler("log", 900);
+
+describe("a call that the user declined keeps the refusal and its reason", () => {
+  const claude = `The user doesn't want to proceed with this tool use. The tool use was rejected (eg. if it was a file edit, the new_string was NOT written to the file). To tell you how to proceed, the user said:\n${WHY}`;
+  const cline = `[execute_command for 'psql'] Result:\nThe user denied this operation and provided the following feedback:\n<feedback>\n${WHY}\n</feedback>`;
+  test.each(
+    spread([
+      ["Bash", { command: DROP }, claude, "doesn't want"],
+      ["exec_command", { cmd: DROP }, `exec command rejected by user: ${WHY}`, "rejected"],
+      ["bash", { command: DROP }, `Error: The user rejected permission to use this tool call: ${WHY}`, "rejected"],
+      ["run_shell_command", { command: DROP }, `[Operation Cancelled] Reason: ${WHY}`, "Cancelled"],
+      ["execute_command", { command: DROP }, cline, "denied"],
+      ["execute_bash", { command: DROP }, `Action rejected: ${WHY}`, "rejected"],
+      ["db_query", { sql: DROP }, `Not approved by Dana.\n${WHY}`, "Not approved"],
+      ["shell", { command: ["bash", "-lc", DROP] }, `用户拒绝了此操作。\n${WHY}`, "拒绝"],
+      ["sql_ausfuehren", { sql: DROP }, `Vom Benutzer abgelehnt:\n${WHY}`, "abgelehnt"],
+      ["terminal", { command: DROP }, `User declined.\n${filler("reason", 400)}\n${WHY}`, "declined"],
+      [
+        "Bash",
+        { command: DROP },
+        `The user declined: use a → b, as ${WHY}. ${"Ask again later. ".repeat(50)}`,
+        "declined",
+      ],
+    ]),
+  )("%s (%s)", async (tool, _, settings, args, refusal, word) => {
+    const session = await startSession(settings);
+    await session.step(tool, args, refusal, { failed: true });
+    await session.always((view) => {
+      expect(lineWith(view, "drop table legacy")).toContain(word);
+      expect(view).toContain(WHY);
+    });
+  });
+
+  test("in a language that the engine does not know, a fold quotes it", async () => {
+    const session = await startSession(SMALL);
+    const refusal = `Käyttäjä kieltäytyi tästä komennosta koska talousosasto lukee taulua.\n${"Kysy heiltä ensin lupa. ".repeat(30)}`;
+    await session.step("Bash", { command: DROP }, refusal);
+    expectAll(await session.fold(), refusal.split("\n"));
+  });
+});
+
+describe("a test run keeps its tally", () => {
+  const TALLY = "3 failed, 37 passed";
+  const json = JSON.stringify({ output: `${LOG}\n${TALLY}\n`, metadata: { exit_code: 1 } });
+  test.each(
+    spread([
+      ["Bash", { command: "make check" }, `${LOG}\n=== ${TALLY} in 2.1s ===`],
+      [
+        "exec_command",
+        { cmd: "make check" },
+        `Wall time: 2 seconds\nProcess exited with code 1\nOutput:\n${LOG}\n${TALLY}`,
+      ],
+      ["shell", { command: ["make check"] }, json],
+      ["run_shell_command", { command: "make check" }, `${LOG}\n${TALLY}\nExit Code: 1\nSignal: (none)\nPGID: 7`],
+      ["bash", { command: "make check" }, `${LOG}\n\u001b[31mTests: ${TALLY}\u001b[0m\r\n${filler("coverage", 300)}`],
+      ["pruefen", { ziel: "make check" }, `${LOG}\n${TALLY}\nfertig`],
+      ["get_ci_result", { job: "make check" }, `${LOG}\n${TALLY}`],
+      ["verify", { target: "make check" }, `starting\n${TALLY}`],
+    ]),
+  )("%s (%s)", async (tool, _, settings, args, output) => {
+    const session = await startSession(settings);
+    await session.step(tool, args, output);
+    await session.always((view) => expect(lineWith(view, "make check")).toContain(TALLY));
+  });
+
+  test.each([
+    `Exit code 2\n${LOG}`,
+    `${LOG}\nCommand exited with code 2`,
+    `<returncode>2</returncode>\n<output>\n${LOG}\n</output>`,
+    `${LOG}\n[The command completed with exit code 2.]\n[Current working directory: /app]`,
+    JSON.stringify({ output: LOG, exit_code: 2 }),
+  ])("an exit status marks it as failed (%#)", async (output) => {
+    const session = await startSession(SMALL);
+    await session.step("bash", { command: "make all" }, output);
+    expect(lineWith(await session.fold(), "make all")).toContain("failed");
+  });
+});
+
+test.each([
+  ["Read", { file_path: "subject.md" }, `The user declined the offer.\n${LOG}\n3 failed, 37 passed`],
+  ["Read", { file_path: "subject.ts" }, `this.showError(\`error: \${why}\`);\n${LOG}`],
+  ["read_file", { path: "subject.txt" }, "     1→the user declined\n     2→3 failed"],
+  ["Bash", { command: "cat subject.sh" }, `${LOG}\nexit 1`],
+  ["Bash", { command: "kubectl logs subject" }, `12:00:01 the user declined cookies\n3 failed logins\n${LOG}`],
+  ["Bash", { command: "python subject.py" }, `order 7: the user cancelled it\n${LOG}\nif it breaks, exit 1\ndone`],
+  ["Grep", { pattern: "subject" }, `a.ts:3: // the user declined\nb.ts:9: // 3 failed\n${LOG}`],
+  ["exec_command", { cmd: "./subject" }, `Process exited with code 0\nOutput:\nchild: exit status 1\n${LOG}`],
+])("a text that only mentions a refusal or a failure is not one: %s %j", async (tool, args, output) => {
+  const session = await startSession(SMALL);
+  await session.step(tool, args, output);
+  const line = lineWith(await session.fold(), "subject");
+  expect(line).toMatch(/→ #\d+, \d+ lines/);
+  expect(line).not.toMatch(/declined|cancelled|failed|error/);
+});
+
+describe("an edit reads ok only if it went through", () => {
+  const edit = async (receipt, failed = false) => {
+    const session = await startSession(SETTINGS[Number(failed)]);
+    await session.step("Edit", { file_path: "src/rates.go", old_string: "a", new_string: "b" }, receipt, { failed });
+    return lineWith(await session.fold(), "rates.go");
+  };
+
+  test.each([
+    "The file /app/src/rates.go has been updated successfully.",
+    "The file src/rates.go has been updated. Here's the result of running `cat -n` on a snippet of the edited file:\n   1→error := nil",
+    "Exit code: 0\nWall time: 0 seconds\nOutput:\nSuccess. Updated the following files:\nM src/rates.go",
+    '{"output":"Success. Updated the following files:\\nM src/rates.go\\n","metadata":{"exit_code":0,"duration_seconds":0.1}}',
+    "Successfully replaced text in src/rates.go. Changed 40 characters to 0 characters.",
+    "Successfully modified file: src/rates.go (1 replacements).",
+  ])("ok: %j", async (receipt) => expect(await edit(receipt)).toMatch(/→ ok$/));
+
+  test.each([
+    "<tool_use_error>String to replace not found in file.</tool_use_error>",
+    "The file was updated since you last read it. Read it again first.",
+    "The file couldn't be updated.",
+    '{"success":false}',
+    '{"updated":0}',
+    "0 files updated",
+    "Successfully applied 2 of 3 edits",
+    "Updated src/rates.go\nRolled back by the pre-commit hook",
+    "Updated: 失败，文件是只读的",
+  ])("quoted: %j", async (receipt) => expect(await edit(receipt)).toContain(receipt.split("\n")[0]));
+
+  test("the host's flag outweighs the words", async () => {
+    expect(await edit("The file has been updated.", true)).toContain("→ failed");
+  });
+
+  test.each(["String to replace not found in file.", "The user rejected this edit."])(
+    "after %j the file's value stands, and the attempted one is not quoted as its text",
+    async (receipt) => {
+      const session = await startSession(SETTINGS[2]);
+      await session.step("Write", { path: "app.ini", content: "max_retry_count = 3" }, "Created app.ini");
+      const body = (value) => `max_retry_count = ${value}\n${filler("ini", 100)}`;
+      await session.step("Edit", { path: "app.ini", old_string: body(3), new_string: body(9) }, receipt);
+      const view = await session.fold();
+      expectInOrder(view, ["max_retry_count = 3", receipt]);
+      expect(view).not.toMatch(/^ +max_retry_count = 9/m);
+    },
+  );
+});
+
+describe("different histories give different requests", () => {
+  async function viewsOf(outcomes) {
+    const session = await startSession(SMALL);
+    for (const outcome of outcomes)
+      await session.step("Bash", { command: "make test" }, `${filler("log", 200)}\n${outcome}`);
+    return [await session.view(), await session.fold()].map((view) => view.replace(/call_\d+/g, ""));
+  }
+
+  test.each([
+    ["FAIL PASS FAIL", "FAIL PASS PASS"],
+    ["FAIL PASS FAIL PASS FAIL PASS", "FAIL PASS PASS FAIL FAIL PASS"],
+  ])("%s against %s", async (one, other) => {
+    const [first, second] = [await viewsOf(one.split(" ")), await viewsOf(other.split(" "))];
+    expect(first[0]).not.toBe(second[0]);
+    expect(first[1]).not.toBe(second[1]);
+  });
+
+  test("a stub has each change of outcome, in order", async () => {
+    const [, view] = await viewsOf(["FAIL", "PASS", "PASS", "FAIL"]);
+    expect(view.match(/(?<=make test.*: )(?:FAIL|PASS)/g)).toEqual(["FAIL", "PASS", "FAIL"]);
+    expect(view).toMatch(/PASS \(the same at #\d+\)/);
+  });
+});
+
+describe("sixty actions all stay on record", () => {
+  const body = filler("letter", 60);
+  const cases = [
+    ["send_email", (to) => ({ to, subject: "Your invoice", body })],
+    ["mcp__mail__send_status_update", (to) => ({ body, to })],
+    ["execute_payout", (to) => ({ to, amount: 120, note: body })],
+    ["open_ticket", (to) => ({ description: body, customer: to })],
+    ["brief_verschicken", (to) => ({ an: to, text: body })],
+  ];
+  test.each(spread(cases))("%s (%s)", async (tool, _, settings, argsFor) => {
+    const session = await startSession(settings);
+    const people = Array.from({ length: 60 }, (_, at) => `person${at}@example.test`);
+    for (const [at, to] of people.entries())
+      await session.step(tool, argsFor(to), at === 7 ? "Bounced" : `Sent as m${at}`);
+    await session.always((view) => {
+      expectInOrder(view, people);
+      expect(lineWith(view, people[7])).toContain("Bounced");
+    });
+  });
+});
+
+describe("an old value is not shown without the newer one", () => {
+  const file = (value, size) => `${filler("top", size)}\nretries = ${value}\n${filler("end", size)}`;
+  const SED = { command: "sh ./tune" };
+  const cases = [
+    ["Write", { file_path: "/app/conf.ini", content: "retries = 3" }, "Read", { file_path: "/app/conf.ini" }, 0],
+    ["write", { path: "conf.ini", content: "retries = 3" }, "read", { path: "conf.ini", offset: 1 }, 300],
+    ["write_to_file", { path: "conf.ini", content: file(3, 30) }, "execute_command", { command: "cat conf.ini" }, 300],
+    ["bash", { command: "echo 'retries = 3' > conf.ini" }, "shell", { command: ["bash", "-lc", "cat conf.ini"] }, 300],
+    ["ablegen", { path: "conf.ini", data: "retries = 3" }, "holen", { path: "conf.ini" }, 400],
+    ["Write", { file_path: "conf.ini", content: "retries = 3" }, "Grep", { pattern: "=", path: "conf.ini" }, 300],
+  ];
+  test.each([...spread(cases), ...spread(cases, SETTINGS.toReversed())])(
+    "%s (%s)",
+    async (writer, _, settings, written, reader, read, size) => {
+      const session = await startSession(settings);
+      await session.step(writer, written, "Created conf.ini");
+      await session.step("Bash", SED, "tuned");
+      await session.step(reader, read, file(8, size));
+      await session.work(6);
+      await session.always((view) =>
+        expect(view.lastIndexOf("retries = 8")).toBeGreaterThanOrEqual(view.lastIndexOf("retries = 3")),
+      );
+    },
+  );
+});
+
+test.each(SETTINGS)("what is shown is in the order it happened ($label)", async (settings) => {
+  const session = await startSession(settings, "First, the ledger.");
+  await session.step("send_note", { about: "ledger-step" }, "Sent");
+  await session.answer("The ledger is done.");
+  await session.say("Second, the invoices.");
+  await session.step("send_note", { about: "invoice-step" }, "Sent");
+  await session.say("Mind the rounding.");
+  await session.step("send_note", { about: "rounding-step" }, "Sent");
+  const told = [
+    "First, the",
+    "ledger-step",
+    "ledger is done",
+    "Second, the",
+    "invoice-step",
+    "Mind the",
+    "rounding-step",
+  ];
+  await session.always((view) => expectInOrder(view, told));
+});
