@@ -7,6 +7,8 @@ import { countTokens, lengthWithin, sum } from "./tokens.ts";
 
 /** Shares of the budget. Instructions get less, down to the ordinary share, when open requests take much of theirs. */
 const SHARES = { open: 0.6, instruction: 1 / 3, ordinary: 1 / 8 };
+/** A turn's task is among its first few messages, which a harness may pad with its setup. */
+const TASK_MESSAGES = 3;
 const LABEL_TOKENS = 10;
 const SHORTEST_CLIP = 60;
 
@@ -44,10 +46,14 @@ function candidatesOf(scene: Scene, window: Window, ids: readonly number[]): Can
 /** Each group of messages, with the tokens that it may take. */
 function groupsOf(budget: number, all: readonly Candidate[]): [Candidate[], number][] {
   const of = (kind: Candidate["standing"]): Candidate[] => all.filter(({ standing }) => standing === kind);
-  const left = budget * SHARES.open - sum(of("open").map(({ tokens }) => tokens));
+  const leftBy = (group: readonly Candidate[]): number =>
+    Math.max(budget * SHARES.ordinary, budget * SHARES.open - sum(group.map(({ tokens }) => tokens)));
+  // What piles up during a turn, such as a harness's notes, must not clip the task that began it.
+  const [task, later] = [of("open").slice(0, TASK_MESSAGES), of("open").slice(TASK_MESSAGES)];
   return [
-    [of("open"), budget * SHARES.open],
-    [of("instruction"), Math.max(budget * SHARES.ordinary, Math.min(budget * SHARES.instruction, left))],
+    [task, budget * SHARES.open],
+    [later, leftBy(task)],
+    [of("instruction"), Math.min(budget * SHARES.instruction, leftBy(of("open")))],
     [of("ordinary"), budget * SHARES.ordinary],
   ];
 }
