@@ -4,7 +4,7 @@ import type { Prices } from "../protocol/prices.ts";
 import type { Texts } from "./texts.ts";
 
 /**
- * Decides what a model is shown. Both methods must be pure, since a transaction may run twice. Whatever a policy says,
+ * Decides what a model is shown. Its methods must be pure, since a transaction may run twice. Whatever a policy says,
  * the engine keeps requests valid and within the budget, and hides nothing that is in `required`.
  */
 export interface Policy {
@@ -12,6 +12,8 @@ export interface Policy {
   plan(situation: Situation): Plan | undefined;
   /** What the stubs say of hidden history, in the order in which it happened. */
   digest(request: DigestRequest): readonly Fact[];
+  /** The ids of the rounds that stay in view when the model or the host asks for a checkpoint. Default: none. */
+  standing?(situation: Situation): readonly number[];
 }
 
 /** A call and what came of it. */

@@ -65,8 +65,9 @@ function weightOf(exchange: Exchange, isSuperseded: boolean): number {
   if (kind === "plan") return isSuperseded ? WEIGHTS.spent : WEIGHTS.decision;
   if (givesRules(exchange) || kind === "agent") return WEIGHTS.report;
   if (kind === "action") return actionWeight(exchange);
-  if (kind === "read" || kind === "search") return WEIGHTS.lookUp;
-  if (outcomeOf(exchange).isDoubtful) return WEIGHTS.failure;
+  const { isDoubtful, verdict } = outcomeOf(exchange);
+  if (kind === "read" || kind === "search") return verdict ? WEIGHTS.command : WEIGHTS.lookUp;
+  if (isDoubtful) return WEIGHTS.failure;
   return changesFiles ? WEIGHTS.change : WEIGHTS.command;
 }
 

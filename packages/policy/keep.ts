@@ -2,7 +2,7 @@ import type { Part, Situation } from "../core/policy.ts";
 import { CLIPPED } from "../core/shape.ts";
 import { sum } from "../core/tokens.ts";
 import { infoOf } from "./calls.ts";
-import type { Need } from "./needs.ts";
+import { type Need, needsOf } from "./needs.ts";
 import type { PolicyParameters } from "./parameters.ts";
 import { spentMessages } from "./reminders.ts";
 
@@ -85,4 +85,11 @@ export function chooseKept(situation: Situation, needs: readonly Need[], paramet
     need.exchange.tokens > CLIPPED.over &&
     !need.exchange.isEngine;
   return { ids, clipped: needs.filter(isClipped) };
+}
+
+/** The rounds that would stay for a skill, a plan, an answer or a report that they hold. */
+export function standingRounds(situation: Situation, parameters: PolicyParameters): number[] {
+  const standing = needsOf(situation, parameters).filter(({ claim }) => claim === "standing");
+  const { ids, clipped } = chooseKept(situation, standing, parameters);
+  return standing.flatMap((need) => (ids.has(need.round.id) && !clipped.includes(need) ? need.round.id : []));
 }

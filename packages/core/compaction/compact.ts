@@ -144,11 +144,13 @@ export function isWorthCompressing(window: Window): boolean {
   return window.items.some((item) => foldsIn(item).length > 0) || tokensOf(rounds) >= 2 * LIMITS.foldSaving;
 }
 
-/** The checkpoint that was asked for. It covers all but the newest round and what the host wants kept. */
+/** The checkpoint that was asked for. It covers all but the newest round and what the host or the policy wants kept. */
 export function compress(scene: Scene, window: Window): Event[] {
   const past = window.items.slice(0, newestRoundAt(window));
   const replaced = tokensOf(past.filter(isRound)) * REQUESTED_SHARE + tokensOf(past.filter(isStub));
   const digestTokens = Math.min(budgetOf(scene.settings, window) * REQUESTED_DIGEST, replaced);
-  const plan = hidingAllBut(window, requiredFor(scene, window), digestTokens);
+  const situation = situationOf(scene, window, false);
+  const kept = new Set([...situation.required, ...(scene.settings.policy.standing?.(situation) ?? [])]);
+  const plan = hidingAllBut(window, kept, digestTokens);
   return applyPlan(scene, window, { ...plan, reason: "compress", isTight: false });
 }
