@@ -73,13 +73,19 @@ export function applyPlan(scene: Scene, window: Window, plan: RewritePlan): Even
   const start = plan.checkpoint ? 0 : Math.max(0, firstChange);
   const rest = withoutSpentNotes(window, start, plan.checkpoint === true);
 
-  const ready = readyNarrative(window);
-  const narrative = plan.isTight && countTokens(ready?.text ?? "") > plan.digestTokens ? undefined : ready;
+  const narrative = narrativeFor(window, plan);
   const job = { pending, window, hide, narrative, digestTokens: plan.digestTokens, userShare: plan.userShare };
   const changed = plan.checkpoint ? checkpointed(job, rest, plan.isTight === true) : folded(job, rest);
   const items = [...window.items.slice(0, start), ...changed];
   const preview = { ...(plan.preview ?? usualPreview(scene, window)), clip };
   return [...pending.events, rewrite(pending.scene, window, plan.reason, items, { preview, from: start })];
+}
+
+/** The waiting narrative, if the plan has room for it. One of the whole past is otherwise left for a checkpoint. */
+function narrativeFor(window: Window, plan: RewritePlan): Narrative | undefined {
+  const ready = readyNarrative(window);
+  if (plan.isTight) return countTokens(ready?.text ?? "") > plan.digestTokens ? undefined : ready;
+  return plan.checkpoint || plan.narrate || ready?.from !== undefined ? ready : undefined;
 }
 
 /** A new state record follows every rewrite, and the text for a step is spent once a reply or another follows it. */

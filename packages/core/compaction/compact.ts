@@ -48,6 +48,14 @@ function askPolicy({ settings }: Scene, situation: Situation): Plan | undefined 
     : undefined;
 }
 
+/** The situation once the newest round's results have come, if they take `tokens`. */
+function grownBy(situation: Situation, tokens: number): Situation {
+  const { parts } = situation;
+  const newest = parts.findLast(({ kind }) => kind === "round");
+  if (!newest || tokens === 0) return situation;
+  return { ...situation, parts: parts.with(parts.lastIndexOf(newest), { ...newest, tokens: newest.tokens + tokens }) };
+}
+
 /** A rewrite that is called for. With no plan, the view is over the budget and the engine must find one. */
 export interface Due {
   readonly situation: Situation;
@@ -64,7 +72,7 @@ export function dueRewrite(scene: Scene, window: Window, canNarrate: boolean, ah
   const isJustRewritten = window.rewrittenAt > (window.items.findLast(isRound)?.id ?? Infinity);
   if (!isOver && (keepsAll || isJustRewritten)) return undefined;
 
-  const seen = situationOf(scene, window, canNarrate);
+  const seen = grownBy(situationOf(scene, window, canNarrate), ahead / window.scale);
   // The policy must agree that the view is too large, though it sees neither the record nor the provider's count.
   const tokens = seen.parts.reduce((total, part) => total + part.tokens, seen.setupTokens);
   const situation = isOver ? { ...seen, budget: Math.min(seen.budget, tokens - 1) } : seen;

@@ -76,14 +76,17 @@ test.for(API_NAMES)("%s: under pressure the narrative is ready before it is need
   expect(agent.mock.refusals).toEqual([]);
 });
 
-test("an endpoint that stays down gets one try for each checkpoint, and is used again once it is back", async () => {
+test("an endpoint that stays down gets one try for each rewrite, and is used again once it is back", async () => {
   let reply = { status: 503 };
   const agent = await scriptedAgent({ budget: 4000, narrate: () => reply, maintenance: { retries: 0 } });
   const whileToolsRun = () => idle(agent.chat);
   await agent.work(60, { whileToolsRun });
-  const { length } = await agent.events("checkpointed");
-  expect(length).toBeGreaterThan(3);
-  expect(agent.narrations().length).toBeLessThanOrEqual(length + 1);
+  expect((await agent.events("checkpointed")).length).toBeGreaterThan(3);
+  const events = (await agent.chat.export()).entries.map(({ event }) => event.type);
+  expect(events.filter((type) => type === "narrated" || type === "rewritten").join()).not.toContain(
+    "narrated,narrated",
+  );
+  expect(agent.narrations()).toHaveLength(events.filter((type) => type === "narrated").length);
   reply = NARRATIVE;
   await agent.work(30, { whileToolsRun });
   expect(await agent.view()).toContain(NARRATIVE);

@@ -2,12 +2,13 @@ import { originalText } from "../../core/commands/reads.ts";
 import { newestRoundAt } from "../../core/compaction/apply-plan.ts";
 import { dueRewrite } from "../../core/compaction/compact.ts";
 import { eventsOfItem, isHistory, isRound, isStub, isWords } from "../../core/items.ts";
+import type { Plan } from "../../core/policy.ts";
 import { expectedSize, itemTokens, sizeOf, tokensOf } from "../../core/pressure.ts";
 import { project } from "../../core/project.ts";
 import { eventAt, type Scene, type Settings } from "../../core/scene.ts";
 import { oneLine } from "../../core/slice.ts";
 import type { Window } from "../../core/state.ts";
-import { messagesIn, stubOf, stubText } from "../../core/stubs.ts";
+import { lastMessageIn, messagesIn, stubOf, stubText } from "../../core/stubs.ts";
 import type { View } from "../../protocol/view.ts";
 
 /** Enough of a message to tell its language. */
@@ -47,20 +48,26 @@ function isCheapToInclude({ state, settings }: Scene, window: Window): boolean {
   return newest <= NEWEST_TOKENS && sizeOf(state, window) <= settings.budget;
 }
 
+/** The next rewrite, if it wants a narrative. Unless it is due now, that depends on the size of results yet to come. */
+function narratedPlan(scene: Scene, window: Window): Plan | undefined {
+  const planAt = (ahead: number) => dueRewrite(scene, window, true, ahead)?.plan;
+  const due = planAt(0);
+  const ahead = growthAhead(scene.settings, window);
+  return (due ? [due] : [ahead, ahead / 2].map(planAt)).find((plan) => plan?.narrate);
+}
+
 /** Undefined if the window's next rewrite needs no narrative. */
 export function narrativeSourceOf(scene: Scene, window: Window, isInRequest: boolean): NarrativeSource | undefined {
   const isRequested = scene.state.checkpointsRequested.includes(window.id);
-  const planAt = (ahead: number) => dueRewrite(scene, window, true, ahead)?.plan;
-  const plan = isRequested
-    ? { narrate: true, checkpoint: true }
-    : (planAt(0) ?? planAt(growthAhead(scene.settings, window)));
-  if (!plan?.narrate) return undefined;
+  const plan = isRequested ? { checkpoint: true } : narratedPlan(scene, window);
+  if (!plan) return undefined;
 
   const items =
     isInRequest && isCheapToInclude(scene, window) ? window.items : window.items.slice(0, newestRoundAt(window));
   const hidden = messagesIn(scene, items);
-  const through = hidden.at(-1);
-  if (through === undefined) return undefined;
+  if (hidden.length === 0) return undefined;
+  // The rounds in view may all be older than a checkpoint's end, as pinned ones are.
+  const through = lastMessageIn(scene, items.filter(isHistory));
 
   const words = items.filter(isWords).flatMap(eventsOfItem);
   const previous = window.checkpoint && eventAt(scene, window.checkpoint.id, "checkpointed");

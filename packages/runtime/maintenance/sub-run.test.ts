@@ -83,10 +83,10 @@ describe.each(API_NAMES)("%s", (format) => {
   });
 
   test("a reply that is all reasoning is no summary, and one more try has more room", async () => {
-    const agent = await scriptedAgent({ format, narrate: () => ({ reasoning: "hm ".repeat(4000), text: NARRATIVE }) });
+    const agent = await scriptedAgent({ format, narrate: () => ({ reasoning: "hm ".repeat(7000), text: NARRATIVE }) });
     await agent.work(4);
     await agent.compress();
-    expect(agent.narrations().map(({ reading }) => reading.outputLimit)).toEqual([3000, 12_000]);
+    expect(agent.narrations().map(({ reading }) => reading.outputLimit)).toEqual([5000, 20_000]);
     expect(await agent.view()).toContain(NARRATIVE);
   });
 
