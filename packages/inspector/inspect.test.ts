@@ -6,7 +6,7 @@ import { scriptedAgent } from "../../test/scripted-agent.ts";
 import { stepsIn } from "../runtime/log/recording.ts";
 import { API_NAMES } from "../wire/formats.ts";
 import { inspect } from "./inspect.ts";
-import { modelOf, tokensIn, viewAt } from "./page/model.ts";
+import { foldsUnder, modelOf, tokensIn, viewAt } from "./page/model.ts";
 import { queryOf, search } from "./page/search.ts";
 import { traceMessage, traceWords } from "./page/trace.ts";
 import { reasonOf } from "./page/words.ts";
@@ -50,11 +50,32 @@ describe("views", () => {
   it("store each part once, and have parts that add up to the request", async () => {
     const model = await inspected(await storyChat());
     expect(new Set(model.parts.map((part) => JSON.stringify(part))).size).toBe(model.parts.length);
-    expect(model.steps.flatMap(({ add }) => add).length).toBeLessThan(model.messages.length * 2);
+    const appending = model.steps.filter((_, at) => !model.rewritesAt.has(at + 1));
+    expect(appending.flatMap(({ add }) => add).length).toBeLessThan(model.messages.length);
     for (const [at, step] of model.steps.entries()) {
       const { kept, added } = viewAt(model, at + 1);
       if (!step.reported) expect(tokensIn([...kept, ...added])).toBe(step.tokens);
     }
+  });
+
+  it("give each piece of a checkpoint its own size and originals, and say what is pinned", async () => {
+    const { chat, work } = await startChat();
+    const [early] = await work(filler("early", 600));
+    const { ids } = await chat.append([user("Keep this."), user("And this.")], { pin: true });
+    const [late] = await work(filler("late", 600));
+    await work("Newest.");
+    await chat.fold({ expectedWindowId: "main", summary: "Read the early one.", from: early, to: early });
+    await chat.compress({ expectedWindowId: "main" });
+    await chat.unpin([ids[1]]);
+    await work("After.");
+
+    const model = await expectExactViews(chat);
+    const { kept, added } = viewAt(model, model.steps.length);
+    const pieces = [...kept, ...added].filter(({ kind }) => kind === "checkpoint");
+    const under = pieces.map(({ id, span }) => foldsUnder(model, model.checkpoint.get(id), span));
+    expect(under.map((folds) => folds.map(({ messages }) => messages[0]))).toEqual([[seq(early)], [seq(late)]]);
+    expect(tokensIn([...kept, ...added])).toBe(model.steps.at(-1).tokens);
+    expect(ids.map((id) => model.message.get(seq(id)).pin)).toEqual(["pinned", "unpinned"]);
   });
 
   it("count as cached what the step before was sent, and less after a rewrite", async () => {

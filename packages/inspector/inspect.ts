@@ -22,12 +22,12 @@ export function inspect(subject: Subject, now: number): Inspection {
   return {
     id,
     budget: otherBudgets.length === 0 ? budget : undefined,
-    messages: messagesOf(subject),
+    messages: messagesOf(subject, state),
     parts,
     steps,
     rewrites,
-    folds: each(entries, "folded", ({ window, by, messages, sourceTokens }, { seq }) => {
-      return { id: seq, window, by, messages, sourceTokens };
+    folds: each(entries, "folded", ({ window, by, messages, sourceTokens, narrative }, { seq }) => {
+      return { id: seq, window, by, messages, sourceTokens, narrated: narrative !== undefined };
     }),
     checkpoints: each(entries, "checkpointed", ({ window, coveredThrough, narrative }, { seq }) => {
       return { id: seq, window, coveredThrough, narrated: narrative !== undefined };
@@ -45,10 +45,10 @@ const each = <Type extends Event["type"], A>(
   describe: (event: EventOf<Type>, entry: Entry) => A,
 ): A[] => entries.filter(({ event }) => event.type === type).map((e) => describe(e.event as EventOf<Type>, e));
 
-function messagesOf({ format, entries }: Recording): Message[] {
+function messagesOf({ format, entries }: Recording, { pins }: State): Message[] {
   let round: { id: number; calls: readonly Call[] } | undefined;
   let step = 0;
-  return each(entries, "message", ({ role, window, tokens, raw, outcome, place }, { seq: id }) => {
+  return each(entries, "message", ({ role, window, tokens, raw, outcome, place, pinned }, { seq: id }) => {
     const { text, reasoning, calls, results, mediaTokens } = formats[format].read(raw);
     if (role === "assistant") {
       round = { id, calls };
@@ -68,6 +68,7 @@ function messagesOf({ format, entries }: Recording): Message[] {
       results: results.map(({ callId, text, failed }) => ({ tool: toolOf(callId), text, failed })),
       logOnly: place === "log" || undefined,
       refusal: outcome?.code,
+      pin: pinned ? (pins.includes(id) ? "pinned" : "unpinned") : undefined,
       round: role === "tool" ? round?.id : undefined,
     };
   });

@@ -1,5 +1,6 @@
 import type { Role } from "../protocol/content.ts";
 import type { EventOf, RewriteReason } from "../protocol/events.ts";
+import type { Span } from "../protocol/items.ts";
 import type { Json } from "../protocol/json.ts";
 import type { RefusalCode } from "../protocol/refusals.ts";
 import type { RunRecord } from "../protocol/runs.ts";
@@ -37,6 +38,8 @@ export interface Message {
   /** It was meant for no view: a repeated prompt, or a result that came after its call was closed. */
   readonly logOnly?: boolean;
   readonly refusal?: RefusalCode;
+  /** Present if the host pinned it: whether it still is. */
+  readonly pin?: "pinned" | "unpinned";
   /** On a result: the reply whose call it answers. */
   readonly round?: number;
 }
@@ -63,6 +66,8 @@ export interface ShownText {
   readonly text: string;
   /** Of the tools. */
   readonly names?: readonly string[];
+  /** Of a checkpoint's piece: the messages that it is about. The pieces share an id. */
+  readonly span?: Span;
   /** The messages that it repeats. */
   readonly quotes?: readonly { readonly id: number; readonly clipped: boolean }[];
 }
@@ -101,6 +106,7 @@ export interface Rewrite {
 
 export interface Fold extends Pick<EventOf<"folded">, "window" | "by" | "messages" | "sourceTokens"> {
   readonly id: number;
+  readonly narrated: boolean;
 }
 
 export interface Checkpoint extends Pick<EventOf<"checkpointed">, "window" | "coveredThrough"> {

@@ -40,9 +40,14 @@ export class PartTable {
     const last = this.#lastViews.get(window.id);
     const lead = this.#lead(step, view);
     const same = last?.lead === lead ? commonLength(last.parts, view.parts, isSame) : 0;
+    const pieces = window.items.filter(({ kind }) => kind === "checkpoint");
+    const pieceParts = view.parts.filter(({ kind }) => kind === "checkpoint");
+    // The pieces of a checkpoint share an id, so each is known by its place among them.
+    const itemsFor = (part: ViewPart): readonly Item[] =>
+      part.kind === "checkpoint" ? pieces.slice(0, pieceParts.indexOf(part) + 1) : window.items;
     const indexes = [
       ...(last?.lead === lead ? last.indexes.slice(0, lead.length + same) : lead),
-      ...view.parts.slice(same).map((part) => this.#indexOf(partOf(part, window.items))),
+      ...view.parts.slice(same).map((part) => this.#indexOf(partOf(part, itemsFor(part)))),
     ];
     this.#lastViews.set(window.id, { lead, parts: view.parts, indexes });
     return { indexes, keep: commonLength(last?.indexes ?? [], indexes) };
@@ -93,7 +98,8 @@ function partOf(part: ViewPart, items: readonly Item[]): Part {
     const item = items.findLast((item) => item.kind === part.kind && item.id === id);
     const quoted = item?.kind === "quotes" ? item.quotes : undefined;
     const quotes = quoted?.map(({ id, keep }) => ({ id, clipped: keep !== undefined }));
-    return { kind: part.kind, id, tokens: item?.tokens ?? 0, text: part.text, quotes };
+    const span = item?.kind === "checkpoint" ? item.span : undefined;
+    return { kind: part.kind, id, tokens: item?.tokens ?? 0, text: part.text, span, quotes };
   }
   const resultIn = (item?: Item) => (item?.kind === "round" ? item.results.find((one) => one.id === id) : undefined);
   const item = items.findLast((item) => (item.kind !== "quotes" && item.id === id) || resultIn(item));

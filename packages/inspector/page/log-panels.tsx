@@ -17,27 +17,30 @@ function RewriteEntry({ rewrite }: { rewrite: Rewrite }): VNode {
   const { model, place } = useInspector();
   const { step, window, before, after, folds } = rewrite;
   const checkpoint = model.checkpoint.get(rewrite.checkpoint ?? 0);
+  const uncovered = folds.filter((id) => id > (checkpoint?.id ?? 0)).map((id) => model.fold.get(id));
   return (
     <article class={`entry${step === place.step ? " current" : ""}`}>
       <div class="line">
         <b>{step ? <StepLink step={step}>Step {number(step)}</StepLink> : "Not yet sent"}</b>
         <WindowTag id={window} />
         {checkpoint && <span class="badge accent">checkpoint</span>}
+        {uncovered.some((fold) => fold?.narrated) && <span class="badge">narrative</span>}
         <span class="tokens">
           {number(before)} → {number(after)}
         </span>
       </div>
       <p>{reasonOf(model, rewrite)}</p>
-      {checkpoint ? (
+      {checkpoint && (
         <Disclosure
           class="group"
           summary={`All through #${checkpoint.coveredThrough}, ${checkpoint.narrated ? "with a" : "with no"} model's narrative`}
         >
           {() => <CheckpointOriginals id={checkpoint.id} />}
         </Disclosure>
-      ) : (
-        folds.map((id) => <Originals key={id} fold={model.fold.get(id)} />)
       )}
+      {uncovered.map((fold) => (
+        <Originals key={fold?.id} fold={fold} />
+      ))}
     </article>
   );
 }

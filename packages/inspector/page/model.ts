@@ -1,3 +1,4 @@
+import type { Span } from "../../protocol/items.ts";
 import type { Checkpoint, Fold, Inspection, Message, Part, Rewrite } from "../inspection.ts";
 
 /** An inspection, with its look-ups. */
@@ -61,5 +62,10 @@ function less(parts: readonly Part[], others: readonly Part[]): Part[] {
 export const tokensIn = (parts: readonly { tokens: number }[]): number =>
   parts.reduce((total, { tokens }) => total + tokens, 0);
 
-export const foldsUnder = ({ folds }: Inspection, { id, window, coveredThrough }: Checkpoint): Fold[] =>
-  folds.filter((fold) => fold.window === window && fold.id < id && (fold.messages.at(-1) ?? 0) <= coveredThrough);
+/** The folds that a checkpoint covers, or those with a message in the `span` of one of its pieces. */
+export function foldsUnder({ folds }: Inspection, { id, window, coveredThrough }: Checkpoint, span?: Span): Fold[] {
+  const all = folds.filter(
+    (fold) => fold.window === window && fold.id < id && (fold.messages.at(-1) ?? 0) <= coveredThrough,
+  );
+  return span ? all.filter(({ messages }) => messages.some((at) => at >= span.first && at <= span.last)) : all;
+}

@@ -98,6 +98,7 @@ export function MessageRow({ id, part, badges, ...state }: MessageRowProps): VNo
   const allBadges = (
     <>
       {message.refusal && <span class="badge bad">{message.refusal}</span>}
+      {message.pin && <span class="badge">{message.pin}</span>}
       {part?.cut && <span class="badge warn">shortened</span>}
       {badges}
     </>
@@ -136,10 +137,10 @@ export function Originals({ fold }: { fold?: Fold }): VNode | null {
   );
 }
 
-export function CheckpointOriginals({ id }: { id: number }): VNode {
+export function CheckpointOriginals({ id, span }: Pick<ShownText, "id" | "span">): VNode {
   const { model } = useInspector();
   const checkpoint = model.checkpoint.get(id);
-  const folds = checkpoint ? foldsUnder(model, checkpoint) : [];
+  const folds = checkpoint ? foldsUnder(model, checkpoint, span) : [];
   return <Paged items={folds}>{(fold) => <Originals key={fold.id} fold={fold} />}</Paged>;
 }
 
@@ -158,7 +159,7 @@ export function PartRow({ part, ...state }: { part: Part } & Pick<RowProps, "bad
         <>
           <Block text={text} />
           {kind === "fold" && <Originals fold={model.fold.get(id)} />}
-          {kind === "checkpoint" && <CheckpointOriginals id={id} />}
+          {kind === "checkpoint" && <CheckpointOriginals id={id} span={part.span} />}
         </>
       )}
     </Row>

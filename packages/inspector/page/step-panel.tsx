@@ -95,7 +95,7 @@ function Changes({ step, view }: { step: StepChange; view: StepView }): VNode {
       </p>
       {gone.length > 0 && (
         <Disclosure class="group" summary={`Left the view: ${sizeOf(gone)}`}>
-          {() => <Paged items={gone}>{(part) => <PartRow key={`${part.kind}${part.id}`} part={part} />}</Paged>}
+          {() => <Paged items={gone}>{(part) => <PartRow key={gone.indexOf(part)} part={part} />}</Paged>}
         </Disclosure>
       )}
     </section>
