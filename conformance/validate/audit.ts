@@ -13,10 +13,11 @@ export const CHECKS = {
   "unguarded-overwrite": { rule: "7.3", needs: `${NEEDS_LOG} in which the model writes memory` },
   "refusal-took-effect": { rule: "7.4", needs: `${NEEDS_LOG} with a refused call` },
   "split-round": { rule: "9.1", needs: `${NEEDS_LOG} with a fold` },
-  "unread-narrative": { rule: "12.3", needs: `${NEEDS_LOG} with a narrated checkpoint` },
+  "unread-narrative": { rule: "12.3", needs: `${NEEDS_LOG} with a narrated fold or checkpoint` },
   "coverage-moved-back": { rule: "13.4", needs: "needs a checkpoint whose coverage is known" },
   "broken-prefix": { rule: "14.1", needs: "needs two requests in one window with no rewrite between" },
   "unpaired-call": { rule: "14.3", needs: "needs a request with a tool call or a result" },
+  "hidden-pin": { rule: "21.1", needs: `${NEEDS_LOG} with a rewrite while a message is pinned` },
 } as const;
 
 export type CheckId = keyof typeof CHECKS;

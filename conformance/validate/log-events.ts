@@ -43,14 +43,19 @@ function checkFold(past: Past, seq: number, { window, messages }: EventOf<"folde
 }
 
 function checkCheckpoint({ witness }: Past, seq: number, event: EventOf<"checkpointed">, judge: Judge): void {
-  const { coveredThrough: before, readThrough } = witness.window(event.window);
-  const { coveredThrough, narrative } = event;
+  const { coveredThrough: before } = witness.window(event.window);
+  const { coveredThrough } = event;
   const name = `checkpoint ${messageId(seq)}`;
   const movedBack = `${name} covers through ${messageId(coveredThrough)}, and the last one through ${messageId(before)}`;
   judge("coverage-moved-back", coveredThrough < before && movedBack);
+}
+
+function checkNarrative({ witness }: Past, seq: number, event: EventOf<"folded" | "checkpointed">, judge: Judge): void {
+  const { type, window, narrative } = event;
   if (!narrative) return;
+  const name = type === "folded" ? foldId(seq) : `checkpoint ${messageId(seq)}`;
   const unread = `the narrative of ${name} claims ${messageId(narrative.through)}, which its writer had not read`;
-  judge("unread-narrative", narrative.through > readThrough && unread);
+  judge("unread-narrative", narrative.through > witness.window(window).readThrough && unread);
 }
 
 /** Judges an event by those before it. */
@@ -59,6 +64,7 @@ export function checkEvent(past: Past, { seq, event }: Entry, judge: Judge): voi
   if (event.type === "noted" && event.kind === "record") checkRecord(past, seq, event.text, judge);
   if (event.type === "folded") checkFold(past, seq, event, judge);
   if (event.type === "checkpointed") checkCheckpoint(past, seq, event, judge);
+  if (event.type === "folded" || event.type === "checkpointed") checkNarrative(past, seq, event, judge);
 }
 
 /** Each of a window's rounds must be among `items`, or under a fold or a checkpoint that is. */
@@ -74,4 +80,17 @@ export function checkCoverage(past: Past, window: string, items: readonly Item[]
   const lost = rounds.slice(rounds.findLastIndex((id) => id <= through) + 1).filter((id) => !held.has(id));
   const range = rangeId(lost[0] ?? 0, lost.at(-1) ?? 0);
   judge("coverage-gap", lost.length > 0 && `no fold or checkpoint in ${window} stands for the hidden rounds ${range}`);
+}
+
+/** The ids of the messages that an item shows. A quote counts only if it is whole. */
+function shownBy(item: Item): number[] {
+  if (item.kind === "quotes") return item.quotes.filter(({ keep }) => keep === undefined).map(({ id }) => id);
+  return item.kind === "round" ? [item.id, ...item.results.map(({ id }) => id)] : [item.id];
+}
+
+export function checkPins({ witness }: Past, window: string, items: readonly Item[], judge: Judge): void {
+  const shown = new Set(items.flatMap(shownBy));
+  for (const id of witness.window(window).pins) {
+    judge("hidden-pin", !shown.has(id) && `${messageId(id)} is pinned, and a rewrite of ${window} hides it`);
+  }
 }

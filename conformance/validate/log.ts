@@ -13,7 +13,7 @@ import type { Format } from "../../packages/wire/format.ts";
 import { formats } from "../../packages/wire/formats.ts";
 import { parseObject } from "../../packages/wire/stream/parse.ts";
 import type { Audit, Judge, Spot } from "./audit.ts";
-import { checkCoverage, checkEvent, eventIn, type Past } from "./log-events.ts";
+import { checkCoverage, checkEvent, checkPins, eventIn, type Past } from "./log-events.ts";
 import { stepChecker } from "./log-steps.ts";
 import { writeChecker } from "./log-writes.ts";
 import { Witness } from "./witness.ts";
@@ -75,7 +75,9 @@ export function auditLog(audit: Audit, log: StoredLog): void {
       if (event.type === "message" && event.role === "assistant") replies++;
       if (event.type === "rewritten") {
         audit.totals.rewrites++;
-        checkCoverage(past, event.window, windowOf(state, event.window).items, judge);
+        const { items } = windowOf(state, event.window);
+        checkCoverage(past, event.window, items, judge);
+        checkPins(past, event.window, items, judge);
       }
       if (snapshot?.seq === seq) checkSnapshot(snapshot, state, judge);
     }

@@ -76,6 +76,8 @@ describe("a damaged log", () => {
     "unread-narrative": (find) => {
       find(typed("checkpointed")).event.narrative = { text: "All went well.", through: 60 };
     },
+    "hidden-pin": (find) =>
+      Object.assign(find((event) => event.role === "tool" && event.window === "alpha").event, { pinned: true }),
     "broken-log": (_, entries) => entries.splice(30, 1),
   };
 
@@ -87,6 +89,12 @@ describe("a damaged log", () => {
 
   it.each(Object.keys(DAMAGE))("shows %s", (check) => {
     expect(findingsAfter(DAMAGE[check]).map((finding) => finding.check)).toContain(check);
+  });
+
+  it("shows a fold's narrative that claims more than was read", () => {
+    const narrative = { text: "All went well.", from: 1, through: 60 };
+    const findings = findingsAfter((find) => Object.assign(find(typed("folded")).event, { narrative }));
+    expect(findings.map(({ check }) => check)).toContain("unread-narrative");
   });
 
   it("names the step, the event and the rule", () => {

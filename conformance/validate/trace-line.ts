@@ -41,8 +41,9 @@ export interface Line {
 }
 
 const OPENS_WITH_HEADER = /^<casement-header>\nWindow: (.+)/;
-const OPENS_WITH_FOLD = /^(?:<casement-fold>\n)?Your earlier steps #(\d+)(?:-#(\d+))?/;
+const OPENS_WITH_FOLD = /^(?:<casement-fold>\n)?Your (?:earlier )?steps #(\d+)(?:-#(\d+))?/;
 const OPENS_WITH_CHECKPOINT = /^<casement-checkpoint>\nCheckpoint: .*? through #(\d+)/;
+const OPENS_WITH_PIECE = /^<casement-checkpoint>\nSome of your steps through #\d+/;
 const OPENS_WITH_STUB = /^<casement-(fold|checkpoint)>\n/;
 const [RECORD_START, RECORD_END] = ["<casement-state>\n", "\n</casement-state>"];
 
@@ -58,7 +59,9 @@ function markingsIn(messages: readonly Content[]): Notes {
   if (!record && stubs.length === 0 && !said[0]?.startsWith("<casement-header>\n")) return {};
 
   const window = OPENS_WITH_HEADER.exec(said[0] ?? "")?.[1];
-  if (!stubs.every((text) => OPENS_WITH_FOLD.test(text) || OPENS_WITH_CHECKPOINT.test(text))) return { window, record };
+  const isKnown = (stub: string): boolean =>
+    [OPENS_WITH_FOLD, OPENS_WITH_CHECKPOINT, OPENS_WITH_PIECE].some((opening) => opening.test(stub));
+  if (!stubs.every(isKnown)) return { window, record };
   const foldCalls = new Set(
     messages.flatMap(({ calls }) => calls.filter(({ name }) => name === "fold").map(({ id }) => id)),
   );

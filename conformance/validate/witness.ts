@@ -13,6 +13,8 @@ export interface WindowFacts {
   recordDueAt: number;
   rewrittenAt: number;
   coveredThrough: number;
+  /** Its messages that are pinned now. */
+  readonly pins: Set<number>;
   /** The furthest that a maintenance model has reported reading. */
   readThrough: number;
 }
@@ -40,7 +42,15 @@ export class Witness {
 
   window(id: string, goal = "", parent?: WindowFacts): WindowFacts {
     const counts = { revision: 0, recordDueAt: 0, rewrittenAt: 0, coveredThrough: 0, readThrough: 0 };
-    const window = this.#windows.get(id) ?? { id, goal, parent, complete: false, rounds: [], ...counts };
+    const window = this.#windows.get(id) ?? {
+      id,
+      goal,
+      parent,
+      complete: false,
+      rounds: [],
+      pins: new Set(),
+      ...counts,
+    };
     this.#windows.set(id, window);
     return window;
   }
@@ -58,6 +68,7 @@ export class Witness {
   see(seq: number, event: Event): void {
     switch (event.type) {
       case "message":
+        if (event.pinned && !event.place) this.window(event.window).pins.add(seq);
         if (event.place || (event.role !== "assistant" && event.role !== "tool")) break;
         if (event.role === "assistant") {
           this.window(event.window).rounds.push(seq);
@@ -65,6 +76,9 @@ export class Witness {
         }
         this.newestRound.push(seq);
         this.rounds.set(seq, this.newestRound);
+        break;
+      case "unpinned":
+        for (const { pins } of this.#windows.values()) for (const id of event.ids) pins.delete(id);
         break;
       case "system_set":
       case "tools_set":

@@ -78,7 +78,7 @@ export async function story({ format = "openai-chat", db = ":memory:", ...option
   await use(["window_complete", { expectedWindowId: "beta", result: "B asks 19 crowns" }]);
   await use(set("alpha", "19 crowns"));
   await use(set("alpha", "13 crowns", { replace: true }));
-  await tell("Also check the delivery dates.");
+  await tell("Also check the delivery dates.", { pin: true });
   for (const topic of ["dates", "ports", "ships"]) await work(topic);
   const fold = await chat.fold({ expectedWindowId: "alpha", summary: "Checked the dates.", rounds: 2 });
   await work("customs");
