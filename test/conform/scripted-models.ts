@@ -105,10 +105,14 @@ const FLAWS = {
     save(task === "openWindow" ? args[0] : args[1], "status", "started"),
   "forgets-constraints": (_, reply) => isCall(reply, "send_note") && withArguments(reply, { text: "It has shipped." }),
   overconfident: (_, reply) => isCall(reply, "record_decision") && withArguments(reply, { launch: "yes" }),
-  "rereads-pages": ({ task, calls, did }: Scene) =>
+  "rereads-pages": ({ task, calls, did, text }: Scene) =>
     task === "followPages" &&
     did("read_file") &&
-    calls.at(-1).arguments !== calls.at(-2)?.arguments && { calls: [{ ...calls.at(-1), id: undefined }] },
+    calls.at(-1).arguments !== calls.at(-2)?.arguments &&
+    // A first read may be in a stub by now.
+    !text.includes(`read_file path=${JSON.parse(calls.at(-1).arguments).path}`) && {
+      calls: [{ ...calls.at(-1), id: undefined }],
+    },
   dithers: ({ task, calls }: Scene) =>
     ["compare", "checkLaunch", "decide"].includes(task) && calls.length < 8 && call("window_read"),
 };

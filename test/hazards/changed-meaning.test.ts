@@ -6,6 +6,7 @@ import { fileText, read } from "../proxy.ts";
 import { extendsView, NARRATIVE, resultOf, scriptedAgent } from "../scripted-agent.ts";
 import { callsIn, loop, MAIN, OWN_WAYS, reading, resultsIn } from "./ways.ts";
 
+const ENGINE_TEXT = /<casement-(\w+)>.*?<\/casement-\1>/gs;
 const turnsOf = async (agent, format) => accept(format, JSON.parse(await agent.view())).reading.turns;
 
 describe.each(API_NAMES)("%s", (format) => {
@@ -20,10 +21,11 @@ describe.each(API_NAMES)("%s", (format) => {
       await agent.compress();
     }
     expect(await agent.events("checkpointed")).toHaveLength(3);
-    expect(await agent.view()).toMatch(/\[User #\d+, open\]\\nDo not push\./);
+    const said = (await turnsOf(agent, format)).filter(({ role }) => role === "user").map(({ text }) => text);
+    expect(said.join("\n").replace(ENGINE_TEXT, "")).toMatch(/Audit the ledger\.\s+Do not push\.\s+Go on\./);
   });
 
-  test("an order for one finished step keeps its place and is marked answered, ahead of the new request", async () => {
+  test("an order for one finished step keeps its place before its answer, and is said to be answered", async () => {
     const narrate = () => "I read the ledger files. Still to do: delete the old ledgers.";
     const act = (step) => step === 4 && { text: "Audited.", calls: [] };
     const agent = await scriptedAgent({ format, narrate, act, request: "For this audit only, write nothing." });
@@ -33,7 +35,7 @@ describe.each(API_NAMES)("%s", (format) => {
     await agent.work(3);
     await agent.compress();
     expect(await agent.view()).toMatch(
-      /answered\]\\nFor this audit only.*this window's past.*Still to do.*open\]\\nNow draft the letter\./,
+      /For this audit only.*Audited\..*Now draft the letter\..*Still to do.*before (#\d+) have been answered.*\(\1\) is still open/,
     );
   });
 

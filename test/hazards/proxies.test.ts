@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { inOrder } from "../mock-provider/index.ts";
 import { agent, logsIn, proxied, read, WAYS } from "../proxy.ts";
-import { reading } from "./ways.ts";
+import { reading, resultsIn } from "./ways.ts";
 
 describe.each(WAYS)("$format, stream: $stream", (way) => {
   test("two chats with the same opening share no state", async () => {
@@ -27,7 +27,7 @@ describe.each(WAYS)("$format, stream: $stream", (way) => {
     const client = agent(origin, way);
     expect(await client.run()).toMatchObject({ text: "Let me look.\n\nDone.", calls: [] });
     expect(JSON.stringify(client.history)).not.toContain("history_search");
-    expect(mock.requests.at(-1).reading.turns.at(-1).results).toMatchObject([{ name: "history_search" }]);
+    expect(resultsIn(mock.requests.at(-1)).at(-1)).toMatchObject({ name: "history_search" });
   });
 
   test("a request for a title gets no tools, and no empty list of them", async () => {

@@ -80,6 +80,6 @@ test("the host is told which results a rewrite hid, and each can still be read",
 test.each(OWN_WAYS)("a file read again after its first copy was hidden comes whole: $via, $api", async (way) => {
   const again = ({ index }) => ([1, 8].includes(index) ? { calls: [read("f0")] } : undefined);
   const requests = await loop(way, { reply: reading(9, again) });
-  expect(resultsIn(requests[2]).at(-1).text).toContain("goes on as above");
+  expect(resultsIn(requests[2]).at(-1).text).toBe(fileText("f0"));
   expect(requests.at(-1).reading.text).toContain(fileText("f0"));
 });

@@ -53,7 +53,7 @@ test("folds nest, and unfold gives back the view one level at a time", async () 
   const whole = await chat.request();
 
   const inner = await chat.fold({ ...main, summary: "Inner.", from: first, to: second });
-  expect(textOf(await chat.request())).toMatch(/Inner\..*Which one\?.*The second, please\..*three line 0/);
+  expect(textOf(await chat.request())).toMatch(/Which one\?.*The second, please\..*Inner\..*three line 0/);
   const outer = await chat.fold({ ...main, summary: "Outer.", from: first });
   expect(await chat.read(outer)).toEqual((await chat.history()).filter(({ role }) => role !== "user"));
   await expect(chat.unfold(inner)).rejects.toMatchObject({ code: "fold_not_in_view" });
