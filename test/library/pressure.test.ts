@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { countTokens } from "../../packages/core/tokens.ts";
+import { DEFAULT_PARAMETERS } from "../../packages/policy/parameters.ts";
 import { call, calling, filler, reply, result, startChat as start, startEngine, textOf, user } from "../chat.ts";
 import { accept } from "../mock-provider/index.ts";
 
@@ -95,6 +96,23 @@ test("the user's words outlast every rewrite: clipped if long, collapsed if many
     /OPENING: never push to main\..*More user messages.*Request number 398,.*Request number 399,/,
   );
   expect(collapsed).not.toContain("Request number 0,");
+});
+
+test("a checkpoint among thousands of short turns keeps to its size, pieces and all", async () => {
+  const { chat } = await startChat({ contextLimit: 400_000 });
+  await chat.append(Array.from({ length: 4000 }, (_, turn) => [reply(`A ${turn}`), user(`Q ${turn}`)]).flat());
+  await chat.request();
+  const { entries } = await chat.export();
+  const [checkpoint] = entries.map(({ event }) => event).filter(({ type }) => type === "checkpointed");
+  expect(checkpoint.tokens).toBeLessThan(DEFAULT_PARAMETERS.checkpointTokens * 1.25);
+});
+
+test("a long record of actions is not shrunk by one checkpoint after another", async () => {
+  const { chat, work } = await startChat({ contextLimit: 400_000 });
+  const sent = Array.from({ length: 4000 }, (_, at) => call("send", { to: at }));
+  await chat.append(sent.flatMap((one, at) => [calling(one), result(one, `ok ${at}`), user("Go on.")]));
+  for (let step = 0; step < 4; step++) await work("Fine.");
+  expect(await chat.rewrites()).toHaveLength(1);
 });
 
 test("what cannot be hidden is sent over the budget, without a rewrite at every step", async () => {

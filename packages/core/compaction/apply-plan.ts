@@ -27,6 +27,8 @@ export interface RewritePlan extends Plan {
 
 /** A stub's tags and title, roughly. */
 const FRAME_TOKENS = 40;
+const ID_TOKENS = 4;
+const DIGEST_TRIES = 3;
 
 /** Where what the model has not seen begins: at the newest round, or else after the last stub. */
 export function newestRoundAt({ items }: Window): number {
@@ -131,6 +133,19 @@ function digest(
   return facts;
 }
 
+/** A digest that fits `room` with the frame of each further piece. How many it takes is known only once it is made. */
+function digestInPieces(job: Job, segments: readonly Segment[], hidden: readonly Part[], room: number) {
+  let tokens = room - Math.min(room / 3, (hiddenIn(segments).length - 1) * FRAME_TOKENS);
+  for (let tries = 1; ; tries++) {
+    const facts = digest(job, segments, hidden, tokens);
+    const pieces = [...facts.values()].filter(({ length }) => length > 0);
+    const text = Math.min(tokens, sum(pieces.flat().map((fact) => countTokens(fact.text) + ID_TOKENS)));
+    const size = text + (pieces.length - 1) * FRAME_TOKENS;
+    if (pieces.length <= 1 || size <= room || tries === DIGEST_TRIES) return facts;
+    tokens = (text * room) / size;
+  }
+}
+
 const partsIn = (scene: Scene, segments: readonly Segment[]): Part[] =>
   hiddenIn(segments).flatMap(({ items }) =>
     items.flatMap((item) => [...carriedParts(scene, item), partOf(scene, item)]),
@@ -208,7 +223,7 @@ function checkpoint(job: Job, items: readonly Item[]): Item[] {
       : part,
   );
   const room = job.digestTokens - countTokens(narrative?.text ?? "");
-  const facts = digest(job, segments, parts, room - Math.min(room / 3, (runs.length - 1) * FRAME_TOKENS));
+  const facts = digestInPieces(job, segments, parts, room);
 
   // Every hidden round belongs to a fold, so that it lists and reads like any other.
   const raw = hidden.filter((item) => !isStub(item));
