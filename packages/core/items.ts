@@ -5,11 +5,14 @@ export const isRound = (item: Item): item is RoundItem => item.kind === "round";
 /** It stands for hidden rounds. */
 export const isStub = ({ kind }: Item): boolean => kind === "fold" || kind === "checkpoint";
 
+/** A narrative that stands apart from its stub. */
+export const isNarrative = (item: Item): boolean => "shows" in item && item.shows === "narrative";
+
 /** The model's own past, whole or as a stub: what a checkpoint can cover. */
 export const isHistory = (item: Item): boolean => isRound(item) || isStub(item);
 
 /** What a fold can hide. Folds nest, and a checkpoint stays where it is. */
-export const isFoldable = ({ kind }: Item): boolean => kind === "round" || kind === "fold";
+export const isFoldable = (item: Item): boolean => isRound(item) || foldsIn(item).length > 0;
 
 /** What the user or the host said, in its own place or quoted. */
 export const isWords = ({ kind }: Item): boolean => kind === "said" || kind === "quotes";
@@ -20,7 +23,7 @@ export const voided = (item: Item): Item => (isRound(item) ? { ...item, voided: 
 /** The folds that an item is or carries. */
 export function foldsIn(item: Item): readonly number[] {
   if (isRound(item)) return item.folds ?? [];
-  return item.kind === "fold" ? [item.id] : [];
+  return item.kind === "fold" && !isNarrative(item) ? [item.id] : [];
 }
 
 /** The events that must be loaded to show an item. */

@@ -3,7 +3,7 @@ import { foldId, messageId, rangeId } from "../protocol/ids.ts";
 import type { Fact, Item } from "../protocol/items.ts";
 import { fenced, neutralise, tagged } from "./fence.ts";
 import { gistOf } from "./gist.ts";
-import { foldsIn } from "./items.ts";
+import { foldsIn, isNarrative } from "./items.ts";
 import { engineTextTokens, tokensOf } from "./pressure.ts";
 import { longResultsIn } from "./repeats.ts";
 import { eventAt, type Scene, serves } from "./scene.ts";
@@ -18,7 +18,7 @@ export function stubText(texts: Texts, kind: "fold" | "checkpoint", { title, fac
     id === previous?.id ? text : `${messageId(id)} ${text}`;
   const excerpts = facts.filter((fact) => fact.kind !== "summary").map((fact, at, all) => line(fact, all[at - 1]));
   const lines = [
-    title,
+    ...(title ? [title] : []),
     ...(narrative ? [texts.narrative(messageId(narrative.through)), narrative.text] : []),
     ...facts.filter((fact) => fact.kind === "summary").map((fact) => line(fact)),
     ...(excerpts.length > 0 ? [texts.excerpts, fenced(excerpts.join("\n"))] : []),
@@ -28,13 +28,21 @@ export function stubText(texts: Texts, kind: "fold" | "checkpoint", { title, fac
 
 /** What an item shows of its fold or checkpoint. The last piece of a checkpoint has its title and its narrative. */
 export function stubOf(scene: Scene, item: Item): Stub {
-  const event = eventAt(scene, item.id, "folded", "checkpointed");
+  const stored = eventAt(scene, item.id, "folded", "checkpointed");
+  if (isNarrative(item)) return { title: "", facts: [], narrative: stored.narrative };
+  const event = "shows" in item ? { ...stored, narrative: undefined } : stored;
   if (item.kind !== "checkpoint" || !item.span || event.type !== "checkpointed") return event;
   const { first, last } = item.span;
   if (last === event.coveredThrough) return { ...event, facts: event.facts.filter(({ id }) => id >= first) };
   const facts = event.facts.filter(({ id }) => id >= first && id <= last);
   return { title: scene.settings.texts.checkpointPiece(messageId(last)), facts };
 }
+
+/** The item with the size of its text. */
+export const sized = (scene: Scene, item: Item & { kind: "fold" | "checkpoint" }): Item => ({
+  ...item,
+  tokens: engineTextTokens(stubText(scene.settings.texts, item.kind, stubOf(scene, item))),
+});
 
 /** The messages of the rounds that these items show or fold, in order. */
 export function messagesIn(scene: Scene, items: readonly Item[]): number[] {
@@ -46,6 +54,7 @@ export function messagesIn(scene: Scene, items: readonly Item[]): number[] {
 /** The id of the last message that these items show or stand for, or 0. */
 export function lastMessageIn(scene: Scene, items: readonly Item[]): number {
   const lastOf = (item: Item): number => {
+    if (isNarrative(item)) return stubOf(scene, item).narrative?.through ?? 0;
     if (item.kind === "checkpoint") return item.span?.last ?? eventAt(scene, item.id, "checkpointed").coveredThrough;
     return item.kind === "said" ? item.id : (messagesIn(scene, [item]).at(-1) ?? 0);
   };

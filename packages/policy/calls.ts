@@ -17,6 +17,8 @@ export interface CallInfo {
   /** Present if it gives or replaces one file's whole text. */
   readonly wholeFile?: string;
   readonly changesFiles: boolean;
+  /** A command whose output holds the text of files, whatever else it does. */
+  readonly printsFiles?: boolean;
 }
 
 const PATH_ARGUMENT = /^(?:(?:file|notebook|absolute|target)_?)?(?:path|file)$|^(?:file|notebook)_?name$/i;

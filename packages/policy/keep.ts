@@ -7,7 +7,7 @@ import type { PolicyParameters } from "./parameters.ts";
 import { spentMessages } from "./reminders.ts";
 
 /** Shares of the room beside the setup and the user's messages, which each claim may fill with those before it. */
-const ROOM = { standing: 0.3, refetched: 0.85, "in use": 0.7 };
+const ROOM = { standing: 0.3, refetched: 0.85, inUse: 0.7 };
 /** The most for the newest rounds, and for an answer that an open request refers to. */
 const TAIL_SHARE = 1 / 32;
 const ANSWER_SHARE = 1 / 8;
@@ -66,9 +66,10 @@ export function chooseKept(situation: Situation, needs: readonly Need[], paramet
   const forRules = used + room * ROOM.standing;
   for (const need of claiming("standing").sort((a, b) => isReport(a) - isReport(b)))
     hold([need], isReport(need) ? forStanding : forRules);
-  for (const claim of ["refetched", "in use"] as const) {
-    for (const need of claiming(claim)) hold(withLaterEdits(need), room * ROOM[claim]);
-  }
+  for (const need of claiming("refetched")) hold(withLaterEdits(need), room * ROOM.refetched);
+  for (const need of claiming("just read")) hold(withLaterEdits(need), room * ROOM.refetched);
+  const forFiles = Math.min(room * ROOM.inUse, used + parameters.fileTokens);
+  for (const need of claiming("in use")) hold(withLaterEdits(need), forFiles);
 
   let tail = Math.min(parameters.tail, budget * TAIL_SHARE);
   for (const round of rounds.toReversed()) {

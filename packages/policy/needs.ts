@@ -19,7 +19,7 @@ export interface Need {
   /** How likely it is to be fetched again if hidden. */
   readonly chance: number;
   /** Why it should stay, if it should. `standing` is a default `keep` rule. */
-  readonly claim?: "standing" | "refetched" | "in use";
+  readonly claim?: "standing" | "refetched" | "just read" | "in use";
 }
 
 /** The words of a message that are searched for the names of files. */
@@ -73,6 +73,10 @@ export function needsOf({ parts, answeredThrough, hiddenTokens }: Situation, par
   const refetches = rounds.flatMap(({ exchanges }) => exchanges.filter((exchange) => traitsOf(exchange).isRefetch));
   const refetchRate = sum(refetches.map(({ tokens }) => tokens)) / (hiddenTokens + PRIOR_TOKENS);
 
+  // What was read since the agent last changed a file is likely to be for the next change.
+  const lastChange =
+    rounds.findLast(({ exchanges }) => exchanges.some(({ call }) => infoOf(call).changesFiles))?.id ?? 0;
+
   const needs: Need[] = [];
   const later = new Set<string>();
   const lastNamed = new Map<string, { readonly age: number; readonly id: number }>();
@@ -82,7 +86,7 @@ export function needsOf({ parts, answeredThrough, hiddenTokens }: Situation, par
     if (part.kind !== "round") continue;
     const replyShare = (part.tokens - sum(part.exchanges.map(({ tokens }) => tokens))) / part.exchanges.length;
     for (const exchange of part.exchanges.toReversed()) {
-      const { kind, files, changesFiles } = infoOf(exchange.call);
+      const { kind, files, changesFiles, printsFiles } = infoOf(exchange.call);
       const { key, isStanding, isRefetch } = traitsOf(exchange);
       const isDead = key !== undefined && later.has(key);
       if (key !== undefined) later.add(key);
@@ -91,7 +95,7 @@ export function needsOf({ parts, answeredThrough, hiddenTokens }: Situation, par
         .flatMap((file) => lastNamed.get(file) ?? [])
         .reduce((a, b) => (b.age < a.age ? b : a), { age, id: part.id });
       const isPastTurn = named.id <= answeredThrough;
-      const isText = kind === "read" || changesFiles || isRefetch;
+      const isText = kind === "read" || printsFiles || changesFiles || isRefetch;
       const life = isRefetch ? parameters.fileLife * parameters.repeatLife : parameters.fileLife;
       const isInUse =
         isText &&
@@ -99,7 +103,8 @@ export function needsOf({ parts, answeredThrough, hiddenTokens }: Situation, par
         age <= parameters.oldestText * (isRefetch ? parameters.repeatLife : 1);
       const fresh = isText ? Math.min(1, parameters.fileNeed + refetchRate) : parameters.resultNeed;
       const chance = (fresh / (1 + named.age / parameters.needHalfLife)) * (isPastTurn ? parameters.needAfterTurn : 1);
-      const claim = isStanding ? "standing" : isInUse ? (isRefetch ? "refetched" : "in use") : undefined;
+      const use = isRefetch ? "refetched" : part.id > Math.max(lastChange, answeredThrough) ? "just read" : "in use";
+      const claim = isStanding ? "standing" : isInUse ? use : undefined;
       const need = { round: part, exchange, tokens: exchange.tokens + replyShare, age };
       needs.push(isDead ? { ...need, chance: 0 } : { ...need, chance, claim });
     }

@@ -4,16 +4,20 @@ export const DEFAULT_PARAMETERS = {
   horizon: 0.4,
   longestHorizon: 40,
   /** Spent text is carried until that has cost this many times a rewrite's price; less at the end of a turn. */
-  patience: 1,
+  patience: 1.4,
   patienceAtTurnEnd: 0.5,
   /** The least that a rewrite below the budget must free. */
   leastFreed: 4000,
+  /** At the budget, what freeing a token is worth beside the reads that it saves, as a share of the price of a write. */
+  roomWorth: 0.6,
 
   /** How likely the text of a file is to be read again once hidden, when it is new. `needHalfLife` halves that. */
   fileNeed: 0.4,
   needHalfLife: 20,
   /** The same for any other result. */
   resultNeed: 0.05,
+  /** And for what a checkpoint drops from the stubs. */
+  stubNeed: 0.5,
   /** How much of a need remains once the turn has ended. */
   needAfterTurn: 0.5,
   /** The share of the newest reasoning that is done again after a rewrite in the middle of a turn. */
@@ -22,12 +26,14 @@ export const DEFAULT_PARAMETERS = {
   /** A file is in use for this long after a call or the user last named it; less if a turn has ended since. */
   fileLife: 4,
   fileLifeAfterTurn: 1.5,
+  /** The most for files in use, beyond those that have only just come. */
+  fileTokens: 12_000,
   /** What was fetched again is in use for this many times as long. */
   repeatLife: 4,
   /** Of a file in use, a text that is older than this goes all the same. */
   oldestText: 24,
   /** The newest rounds stay, as far as they fit in this. */
-  tail: 1500,
+  tail: 1000,
   /** The most for the rounds that the default `keep` rules hold. */
   standingTokens: 12_000,
 
@@ -37,7 +43,7 @@ export const DEFAULT_PARAMETERS = {
   /** The most that a fold's excerpts take of what it hides. */
   excerptShare: 0.2,
   /** What makes a line worth its place: the names in it, and the line itself, if the agent wrote it or read it. */
-  nameWeight: 60,
+  nameWeight: 110,
   ownLineWeight: 380,
   readLineWeight: 19,
   /** Exponents: worth rises with the calls that used a thing, and falls with its age and the size of its source. */
@@ -54,7 +60,7 @@ export const DEFAULT_PARAMETERS = {
 
   /** What a narrative is expected to take, and the least that a fold must hide to get one. */
   narrativeTokens: 600,
-  leastNarrated: 12_000,
+  leastNarrated: 14_000,
 };
 
 export type PolicyParameters = Readonly<typeof DEFAULT_PARAMETERS>;

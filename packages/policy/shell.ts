@@ -12,7 +12,12 @@ const WRITES = /(?<![\d&=-])>(?!&|\s*\/dev\/null)|<<|\bsed -i|\btee\b|\s-delete\
 export const filesNamedIn = (text: string): string[] => [...new Set(text.match(FILE_NAME))];
 
 /** What a shell command does. One that only looks at things is a read or a search like any other. */
-export function shellInfo(command: string): { kind: CallKind; files: string[]; changesFiles: boolean } {
+export function shellInfo(command: string): {
+  kind: CallKind;
+  files: string[];
+  changesFiles: boolean;
+  printsFiles: boolean;
+} {
   const start = command.slice(0, SCANNED);
   const bare = start.replace(QUOTED, "''");
   const changesFiles = WRITES.test(bare);
@@ -21,6 +26,7 @@ export function shellInfo(command: string): { kind: CallKind; files: string[]; c
     .map((step) => step.trim())
     .filter((step) => step.length > 1);
   const onlyLooks = !changesFiles && steps.length > 0 && steps.every((step) => LOOKS.test(step));
-  const look = PRINTS_FILE.test(bare) ? "read" : "search";
-  return { kind: onlyLooks ? look : "command", files: filesNamedIn(start), changesFiles };
+  const printsFiles = PRINTS_FILE.test(bare);
+  const look = printsFiles ? "read" : "search";
+  return { kind: onlyLooks ? look : "command", files: filesNamedIn(start), changesFiles, printsFiles };
 }

@@ -52,13 +52,17 @@ export type QuotesItem = typeof QuotesItem.Type;
 export const NoteKind = Schema.Literals(["header", "record", "context", "late"]);
 export type NoteKind = typeof NoteKind.Type;
 
+/** Present where a stub's narrative stands apart from its record, after later rounds that it tells of too. */
+const shows = Schema.optionalKey(Schema.Literals(["record", "narrative"]));
+
 /** One unit of a window's view. Items name events and never copy them. */
 export const Item = Schema.Union([
   RoundItem,
   QuotesItem,
-  Schema.Struct({ kind: Schema.Literals(["said", "fold"]), ...sized }),
+  Schema.Struct({ kind: Schema.Literal("said"), ...sized }),
+  Schema.Struct({ kind: Schema.Literal("fold"), ...sized, shows }),
   /** With a `span`, it shows the part of the checkpoint that is about those messages. */
-  Schema.Struct({ kind: Schema.Literal("checkpoint"), ...sized, span: Schema.optionalKey(Span) }),
+  Schema.Struct({ kind: Schema.Literal("checkpoint"), ...sized, shows, span: Schema.optionalKey(Span) }),
   Schema.Struct({ kind: NoteKind, ...sized, attached: Schema.Boolean }),
 ]);
 export type Item = typeof Item.Type;

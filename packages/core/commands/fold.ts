@@ -3,7 +3,7 @@ import type { EventOf } from "../../protocol/events.ts";
 import { foldId, seqOf } from "../../protocol/ids.ts";
 import type { Item } from "../../protocol/items.ts";
 import { LIMITS } from "../../protocol/limits.ts";
-import { foldsIn, isFoldable, isHistory, isRound, isWords } from "../items.ts";
+import { foldsIn, isFoldable, isHistory, isNarrative, isRound, isWords } from "../items.ts";
 import { stateRecord } from "../notes.ts";
 import { requiredIn } from "../pins.ts";
 import { scaled } from "../pressure.ts";
@@ -88,7 +88,7 @@ export function unfold(scene: Scene, id: number, folded: EventOf<"folded">): Dec
   });
   const position = (item: Item): number => {
     if (item.kind === "header") return 0;
-    if (item.kind === "checkpoint") return lastMessageIn(scene, [item]);
+    if (item.kind === "checkpoint" || isNarrative(item)) return lastMessageIn(scene, [item]);
     return item.kind === "fold" ? (messagesIn(scene, [item])[0] ?? item.id) : item.id;
   };
   const items = [...rest, ...folded.items].sort((a, b) => position(a) - position(b));

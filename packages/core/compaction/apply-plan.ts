@@ -1,15 +1,15 @@
 import type { Event, EventOf, Narrative, RewriteReason } from "../../protocol/events.ts";
 import { messageId } from "../../protocol/ids.ts";
-import type { Fact, Item } from "../../protocol/items.ts";
+import type { Fact, Item, Span } from "../../protocol/items.ts";
 import { foldsIn, isHistory, isRound, isStub } from "../items.ts";
 import { freshHeader } from "../notes.ts";
 import type { Part, Plan } from "../policy.ts";
-import { engineTextTokens, tokensOf } from "../pressure.ts";
+import { tokensOf } from "../pressure.ts";
 import { rewrite } from "../rewrite.ts";
 import { advance, eventAt, type Scene, serves } from "../scene.ts";
 import { type PreviewRule, usualPreview } from "../shape.ts";
 import { readyNarrative, type Window, windowOf } from "../state.ts";
-import { foldEvent, lastMessageIn, stubOf, stubText } from "../stubs.ts";
+import { foldEvent, lastMessageIn, sized, stubOf } from "../stubs.ts";
 import { countTokens, sum } from "../tokens.ts";
 import { foldsInHindsight } from "./hindsight.ts";
 import { itemsOf, type Segment, segmentsOf } from "./layout.ts";
@@ -78,7 +78,7 @@ export function applyPlan(scene: Scene, window: Window, plan: RewritePlan): Even
   const narrative = narrativeFor(window, plan);
   const job = { pending, window, hide, narrative, digestTokens: plan.digestTokens, userShare: plan.userShare };
   const changed = plan.checkpoint ? checkpointed(job, rest, plan.isTight === true) : folded(job, rest);
-  const items = [...window.items.slice(0, start), ...changed];
+  const items = [...window.items.slice(0, start), ...withNarrativeInPlace(pending.scene, changed, scene.state.seq)];
   const preview = { ...(plan.preview ?? usualPreview(scene, window)), clip };
   return [...pending.events, rewrite(pending.scene, window, plan.reason, items, { preview, from: start })];
 }
@@ -88,6 +88,20 @@ function narrativeFor(window: Window, plan: RewritePlan): Narrative | undefined 
   const ready = readyNarrative(window);
   if (plan.isTight) return countTokens(ready?.text ?? "") > plan.digestTokens ? undefined : ready;
   return plan.checkpoint || plan.narrate || ready?.from !== undefined ? ready : undefined;
+}
+
+/** Moves a narrative that is newer than `since` to after the last kept round that it tells of, short of the newest. */
+function withNarrativeInPlace(scene: Scene, items: readonly Item[], since: number): readonly Item[] {
+  const at = items.findLastIndex((item) => item.id > since && isStub(item) && stubOf(scene, item).narrative);
+  const stub = items[at];
+  if (stub?.kind !== "fold" && stub?.kind !== "checkpoint") return items;
+  const through = stubOf(scene, stub).narrative?.through ?? 0;
+  const last = items
+    .slice(0, Math.max(0, items.findLastIndex(isRound)))
+    .findLastIndex((item) => isRound(item) && item.id <= through);
+  if (last <= at) return items;
+  const narrative = sized(scene, { kind: stub.kind, id: stub.id, tokens: 0, shows: "narrative" });
+  return items.with(at, sized(scene, { ...stub, shows: "record" })).toSpliced(last + 1, 0, narrative);
 }
 
 /** A new state record follows every rewrite, and the text for a step is spent once a reply or another follows it. */
@@ -245,10 +259,7 @@ function checkpoint(job: Job, items: readonly Item[]): Item[] {
   };
   const id = scene.state.seq + 1;
   const written = advance(scene, [event]);
-  const pieceFor = (span: { first: number; last: number }): Item => {
-    const item = { kind: "checkpoint", id, tokens: 0, span } as const;
-    return { ...item, tokens: engineTextTokens(stubText(texts, "checkpoint", stubOf(written, item))) };
-  };
+  const pieceFor = (span: Span): Item => sized(written, { kind: "checkpoint", id, tokens: 0, span });
   const pieces = new Map<Segment, Item>();
   let first = 0;
   for (const run of runs) {
