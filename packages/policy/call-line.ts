@@ -6,7 +6,7 @@ import { messageId } from "../protocol/ids.ts";
 import type { Json, JsonObject } from "../protocol/json.ts";
 import { infoOf } from "./calls.ts";
 import { decisionIn } from "./decisions.ts";
-import { outcomeOf } from "./outcome.ts";
+import { type Outcome, outcomeOf } from "./outcome.ts";
 import { meaningfulLines } from "./output.ts";
 
 /** Parts a call from its outcome. The first one in an entry is always that. */
@@ -61,6 +61,12 @@ export function callText(call: Call, length: number, previous: JsonObject, texts
   return words.join(" ").replaceAll(ARROW, " \\u2192 ");
 }
 
+const verdictText = ({ verdict = "", cause }: Outcome): string =>
+  [verdict, cause ?? ""]
+    .filter(Boolean)
+    .map((line) => oneLine(line, VERDICT_LENGTH))
+    .join(" | ");
+
 /** What follows the arrow when a result is shown whole. The first line says how it went, since it may be all that is kept. */
 export function wholeResult(exchange: Exchange, texts: Texts): string[] {
   const { result, resultId, hasMedia } = exchange;
@@ -73,7 +79,7 @@ export function wholeResult(exchange: Exchange, texts: Texts): string[] {
   if (rest.length === 0) return [`${mark}${first}`];
   if (isDecision || verdict === first) return [`${id}, ${mark}${first}`, ...indented(rest)];
 
-  const heading = isDoubtful && verdict ? oneLine(verdict, VERDICT_LENGTH) : texts.lineCount(lineCount(result.text));
+  const heading = isDoubtful && verdict ? verdictText(outcomeOf(exchange)) : texts.lineCount(lineCount(result.text));
   return [`${id}, ${mark}${heading}`, ...indented(lines)];
 }
 
@@ -89,7 +95,7 @@ export function briefResult(exchange: Exchange, texts: Texts): string[] {
   const { failed, verdict, details } = outcomeOf(exchange);
   const size = `${messageId(resultId)}, ${texts.lineCount(lineCount(result.text))}`;
   const mark = failed ? `, ${texts.callFailed}` : "";
-  const said = verdict ? `: ${oneLine(verdict, VERDICT_LENGTH)}` : "";
+  const said = verdict ? `: ${verdictText(outcomeOf(exchange))}` : "";
   const defines = infoOf(call).kind === "read" ? definitionsIn(result.text, texts) : "";
   return [`${size}${mark}${said}${defines}`, ...indented(details.map((line) => clipped(line)))];
 }

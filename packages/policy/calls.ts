@@ -76,5 +76,7 @@ const known = new WeakMap<Call, CallInfo>();
 export const infoOf = (call: Call): CallInfo =>
   memoised(known, call, () => {
     const info = readCall(call);
-    return info.kind === "read" && info.files.some((file) => RULE_FILE.test(file)) ? { ...info, kind: "skill" } : info;
+    return info.kind === "read" && info.files.length > 0 && info.files.every((file) => RULE_FILE.test(file))
+      ? { ...info, kind: "skill" }
+      : info;
   });

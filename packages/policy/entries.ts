@@ -4,12 +4,13 @@ import { oneLine, sliceText } from "../core/slice.ts";
 import type { Texts } from "../core/texts.ts";
 import type { Fact } from "../protocol/items.ts";
 import type { JsonObject } from "../protocol/json.ts";
-import { ARROW, briefResult, callText, indented, wholeResult } from "./call-line.ts";
+import { ARROW, briefResult, callText, clipped, indented, wholeResult } from "./call-line.ts";
 import { infoOf } from "./calls.ts";
 import { decisionIn } from "./decisions.ts";
 import type { CallKind } from "./kinds.ts";
 import { isPlainSuccess, outcomeOf } from "./outcome.ts";
 import { isProse, meaningfulLines } from "./output.ts";
+import { written } from "./sources.ts";
 import { givesRules } from "./standing.ts";
 import { WEIGHTS } from "./weights.ts";
 
@@ -35,8 +36,9 @@ const LENGTHS: Readonly<Record<CallKind, Lengths>> = {
 };
 /** Someone's words in place of a tool's output, such as a refusal that we did not recognise, stay up to this size. */
 const NOTICE = { length: 1500, lines: 3 };
-/** A remark this short only announces the call that follows. */
+/** A single sentence this short only announces the call that follows. */
 const LEAD_IN_LENGTH = 90;
+const ADDED = { lines: 2, length: 120 };
 const REMARK_LENGTH = 1200;
 const ANSWER_LENGTH = 8000;
 const MESSAGE_LENGTH = 120;
@@ -79,6 +81,17 @@ function subjectOf({ call }: Exchange): string | undefined {
   return (isOnFile ? files[0] : undefined) ?? callKey(call);
 }
 
+/** The first lines that an edit added, unless its `entry` shows them. Without them it says only that something changed. */
+function addedLines(exchange: Exchange, entry: string): string[] {
+  const info = infoOf(exchange.call);
+  if (info.kind !== "edit" || outcomeOf(exchange).isDoubtful) return [];
+  const { text, removed } = written(info);
+  const isPatch = /^@@/m.test(text);
+  const isAdded = (line: string): boolean => (isPatch ? /^\+(?!\+\+)/.test(line) : !removed.includes(line.trim()));
+  const lines = text.split("\n").filter((line) => /\w\w/.test(line) && isAdded(line) && !entry.includes(line.trim()));
+  return lines.slice(0, ADDED.lines).map((line) => `+ ${clipped(line.replace(/^\+/, "").trim(), ADDED.length)}`);
+}
+
 /** A call and what came of it. `settings` has the arguments of the calls before it. */
 export function callEntry(
   exchange: Exchange,
@@ -89,7 +102,8 @@ export function callEntry(
   const lengths = lengthsFor(exchange, isSuperseded);
   const resultLines = exchange.result.text.length <= lengths.result ? wholeResult : briefResult;
   const outcome = isPlainSuccess(exchange) ? texts.callSucceeded : resultLines(exchange, texts).join("\n");
-  const text = `${callText(exchange.call, lengths.args, settings, texts)}${ARROW}${outcome}`;
+  const line = `${callText(exchange.call, lengths.args, settings, texts)}${ARROW}${outcome}`;
+  const text = [line, ...indented(addedLines(exchange, line))].join("\n");
   const subject = subjectOf(exchange);
   return { kind: "call", text, weight: weightOf(exchange, isSuperseded), ...(subject && { subject }) };
 }
@@ -105,7 +119,8 @@ export function saidEntries({ id, text, exchanges }: RoundPart, texts: Texts): F
       : text;
   const [first, ...rest] = shown.split("\n").filter((line) => line.trim() !== "");
   const lines = [`${isAnswer ? texts.youAnswered : texts.youSaid} ${first}`, ...indented(rest)];
-  const weight = isAnswer ? WEIGHTS.answer : text.length > LEAD_IN_LENGTH ? WEIGHTS.remark : WEIGHTS.spent;
+  const isLeadIn = text.length <= LEAD_IN_LENGTH && !/[.!。]\s*\S.{12}/.test(text.replace(/\S*\.\w\S*/g, ""));
+  const weight = isAnswer ? WEIGHTS.answer : isLeadIn ? WEIGHTS.spent : WEIGHTS.remark;
   return [{ id, kind: isAnswer ? "conclusion" : "remark", text: lines.join("\n"), weight }];
 }
 

@@ -59,10 +59,12 @@ const traitsOf = (exchange: Exchange): Traits =>
   memoised(traits, exchange, () => {
     const { call, isRepeat, isEngine } = exchange;
     const { kind } = infoOf(call);
+    // A sub-agent in the background answers a long brief with a receipt, which a stub holds as well.
+    const isReport = kind === "agent" && exchange.result.text.length > call.arguments.length / 2;
     const isAnswer = kind === "question" && decisionIn(exchange) !== undefined;
     return {
       key: supersedingKey(exchange),
-      isStanding: givesRules(exchange) || kind === "plan" || kind === "agent" || isAnswer,
+      isStanding: givesRules(exchange) || kind === "plan" || isReport || isAnswer,
       isRefetch: kind !== "command" && (isRepeat || (isEngine && kind === "read")),
     };
   });

@@ -12,6 +12,8 @@ export interface Outcome {
   readonly isDoubtful: boolean;
   /** The line that best says how it went, and others that bear on that, in their order. */
   readonly verdict?: string;
+  /** The first line that says why it went wrong, if that is not the verdict. */
+  readonly cause?: string;
   readonly details: readonly string[];
 }
 
@@ -30,6 +32,8 @@ const TALLY = new RegExp(
 const FAILING = new RegExp(String.raw`\b[1-9]\d* ${counted(BAD)}|^FAIL|\b(?:Failures|Errors|Failed): *[1-9]`);
 const ERROR =
   /^\W{0,8}(?:[\w.]*(?:Error|Exception)|error|ERROR|fatal|panic|FAIL(?:ED)?)\b|\berror(?:\[\w+\]| TS\d+)?:|^\s*[✗✕×●] /;
+const CAUSE =
+  /(?:Error|Exception|\berror(?:\[\w+\]| TS\d+)?|fatal|panic): \S|not found|no such file|not permitted|denied|unknown (?:option|command)|^\S+:\d+:(?:\d+:?)? \S|^[A-Z]{1,4}\d{3,4} \S/i;
 const NOT_DONE = /\b(?:not|no(?! need)|cannot|unable|error|failed|invalid|false)\b|n't\b|_error>/i;
 
 const withoutPaths = (line: string): string =>
@@ -71,7 +75,10 @@ function judge(exchange: Exchange): Outcome {
   const telling = new Set([...errors.slice(0, ERRORS_SHOWN), exit, tallies.at(-1), isChange ? undefined : last]);
   const details = [...new Set(lines.filter((line) => line !== verdict && telling.has(line)))];
   const saysNotDone = (isChange || kind === "plan") && NOT_DONE.test(withoutPaths(first));
-  return { failed, isDoubtful: failed || isRefused || saysNotDone || failing !== undefined, verdict, details };
+  const wentWrong = failed || failing !== undefined;
+  const cause = wentWrong && !CAUSE.test(verdict ?? "") ? lines.find((line) => CAUSE.test(line)) : undefined;
+  const isDoubtful = wentWrong || isRefused || saysNotDone;
+  return { failed, isDoubtful, verdict, cause, details: details.filter((line) => line !== cause) };
 }
 
 const outcomes = new WeakMap<Exchange, Outcome>();

@@ -17,7 +17,7 @@ export const DEFAULT_PARAMETERS = {
   /** The same for any other result. */
   resultNeed: 0.05,
   /** And for what a checkpoint drops from the stubs. */
-  stubNeed: 0.5,
+  stubNeed: 1.5,
   /** How much of a need remains once the turn has ended. */
   needAfterTurn: 0.5,
   /** The share of the newest reasoning that is done again after a rewrite in the middle of a turn. */
@@ -38,10 +38,10 @@ export const DEFAULT_PARAMETERS = {
   standingTokens: 12_000,
 
   /** The size of a checkpoint's digest, and the share of that which excerpts may take. */
-  checkpointTokens: 11_000,
-  checkpointExcerpts: 0.55,
+  checkpointTokens: 12_000,
+  checkpointExcerpts: 0.5,
   /** The most that a fold's excerpts take of what it hides. */
-  excerptShare: 0.2,
+  excerptShare: 0.15,
   /** What makes a line worth its place: the names in it, and the line itself, if the agent wrote it or read it. */
   nameWeight: 110,
   ownLineWeight: 380,

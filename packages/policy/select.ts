@@ -1,4 +1,4 @@
-import { oneLine } from "../core/slice.ts";
+import { oneLine, sliceText } from "../core/slice.ts";
 import { countTokens, sum } from "../core/tokens.ts";
 import type { Fact } from "../protocol/items.ts";
 import { ARROW, clipped } from "./call-line.ts";
@@ -8,6 +8,7 @@ const ID_TOKENS = 4;
 /** In UTF-16 units: how much of a call, and of its outcome or any other text, stands for the whole. */
 const BRIEF = { call: 240, outcome: 360 };
 const TERSE = { call: 70, outcome: 40 };
+const END_SHARE = 0.5;
 /** What the rest of an entry weighs, beside its start. */
 const REST_WEIGHT = 0.4;
 /** An entry with this many others after it weighs half. */
@@ -18,10 +19,16 @@ export const costOf = (text: string): number => ID_TOKENS + countTokens(text);
 export const weightOf = ({ weight, kind }: Fact): number =>
   weight ?? (kind === "summary" ? WEIGHTS.summary : WEIGHTS.command);
 
+/** A conclusion is as likely to close a text as to open it. */
+function startAndEnd(text: string, length: number): string {
+  if (text.length <= length * (1 + END_SHARE) + 2) return text;
+  return `${oneLine(text, length)} ${oneLine(sliceText(text, text.length - length * END_SHARE), length)}`;
+}
+
 /** An entry in one line. A call and its outcome are cut apart, so that the outcome is never the part that goes. */
 export function briefOf({ kind, text }: Fact, most = BRIEF): string {
   const arrow = text.indexOf(ARROW);
-  if (kind !== "call" || arrow < 0) return text.length > most.call ? oneLine(text, most.call) : text;
+  if (kind !== "call" || arrow < 0) return startAndEnd(text, most.call);
   const [outcome = "", ...rest] = text.slice(arrow + ARROW.length).split("\n", 2);
   const call = clipped(text.slice(0, arrow), Math.max(most.call, most.call + most.outcome - outcome.length));
   return `${call}${ARROW}${clipped(outcome, most.outcome)}${rest.length > 0 && outcome.length <= most.outcome ? " …" : ""}`;

@@ -51,7 +51,8 @@ function textsIn(value: Json, old: boolean): string[] {
   });
 }
 
-function written({ args, kind }: CallInfo): Pick<Source, "text" | "removed"> {
+/** What a call's arguments hold, apart from what an edit takes out. */
+export function written({ args, kind }: CallInfo): Pick<Source, "text" | "removed"> {
   if (kind !== "edit") return { text: leavesOf(args).join("\n"), removed: "" };
   const text = textsIn(args, false).join("\n");
   if (!/^@@/m.test(text)) return { text, removed: textsIn(args, true).join("\n") };
