@@ -72,6 +72,8 @@ expectedWindowId is the window that your write is meant for; enter that window f
   hiddenMessage: (hasMedia: boolean): string =>
     hasMedia ? "A message with an attachment:" : "A message, repeated later:",
   lineCount: (count: number): string => (count === 1 ? "1 line" : `${count} lines`),
+  characterCount: (count: number): string => `${count} characters`,
+  replaced: "replaced later",
   noOutput: "(no output)",
   callSucceeded: "ok",
   youWrote: "(from what you wrote:)",

@@ -93,7 +93,9 @@ function definitionsIn(text: string, texts: Texts): string {
 export function briefResult(exchange: Exchange, texts: Texts): string[] {
   const { call, result, resultId } = exchange;
   const { failed, verdict, details } = outcomeOf(exchange);
-  const size = `${messageId(resultId)}, ${texts.lineCount(lineCount(result.text))}`;
+  const lines = lineCount(result.text);
+  // "1 line" would make a long JSON text seem small.
+  const size = `${messageId(resultId)}, ${lines > 1 ? texts.lineCount(lines) : texts.characterCount(result.text.length)}`;
   const mark = failed ? `, ${texts.callFailed}` : "";
   const said = verdict ? `: ${verdictText(outcomeOf(exchange))}` : "";
   const defines = infoOf(call).kind === "read" ? definitionsIn(result.text, texts) : "";

@@ -11,7 +11,7 @@ import type { CallKind } from "./kinds.ts";
 import { isPlainSuccess, outcomeOf } from "./outcome.ts";
 import { isProse, meaningfulLines } from "./output.ts";
 import { written } from "./sources.ts";
-import { givesRules } from "./standing.ts";
+import { givesRules, replacesPlan } from "./standing.ts";
 import { WEIGHTS } from "./weights.ts";
 
 /** In UTF-16 units: the longest argument and the longest result that are shown whole. */
@@ -86,10 +86,17 @@ function addedLines(exchange: Exchange, entry: string): string[] {
   const info = infoOf(exchange.call);
   if (info.kind !== "edit" || outcomeOf(exchange).isDoubtful) return [];
   const { text, removed } = written(info);
+  const before = new Set(removed.split("\n").map((line) => line.trim()));
   const isPatch = /^@@/m.test(text);
-  const isAdded = (line: string): boolean => (isPatch ? /^\+(?!\+\+)/.test(line) : !removed.includes(line.trim()));
+  const isAdded = (line: string): boolean => (isPatch ? /^\+(?!\+\+)/.test(line) : !before.has(line.trim()));
   const lines = text.split("\n").filter((line) => /\w\w/.test(line) && isAdded(line) && !entry.includes(line.trim()));
   return lines.slice(0, ADDED.lines).map((line) => `+ ${clipped(line.replace(/^\+/, "").trim(), ADDED.length)}`);
+}
+
+function outcomeText(exchange: Exchange, lengths: Lengths, texts: Texts): string {
+  if (isPlainSuccess(exchange)) return texts.callSucceeded;
+  if (lengths === SUPERSEDED && replacesPlan(exchange)) return texts.replaced;
+  return (exchange.result.text.length <= lengths.result ? wholeResult : briefResult)(exchange, texts).join("\n");
 }
 
 /** A call and what came of it. `settings` has the arguments of the calls before it. */
@@ -100,8 +107,7 @@ export function callEntry(
   texts: Texts,
 ): Omit<Fact, "id"> {
   const lengths = lengthsFor(exchange, isSuperseded);
-  const resultLines = exchange.result.text.length <= lengths.result ? wholeResult : briefResult;
-  const outcome = isPlainSuccess(exchange) ? texts.callSucceeded : resultLines(exchange, texts).join("\n");
+  const outcome = outcomeText(exchange, lengths, texts);
   const line = `${callText(exchange.call, lengths.args, settings, texts)}${ARROW}${outcome}`;
   const text = [line, ...indented(addedLines(exchange, line))].join("\n");
   const subject = subjectOf(exchange);

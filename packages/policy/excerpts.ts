@@ -110,14 +110,18 @@ function olderTexts({ id, info }: Source, facts: readonly Fact[], inView: readon
   ];
 }
 
+/** Under any call but a write, lines that the agent wrote would be taken for the result. */
+const needsLabel = ({ voice, info }: Source): boolean =>
+  voice === "wrote" && info.kind !== "write" && info.kind !== "edit";
+
 /** Lines in their source's order, with a mark where some are left out. */
-function passageOf({ id, call, info, voice }: Source, chosen: ReadonlyMap<number, string>, texts: Texts): Fact {
+function passageOf(source: Source, chosen: ReadonlyMap<number, string>, texts: Texts): Fact {
+  const { id, call, info } = source;
   const lines = [...chosen]
     .sort(([a], [b]) => a - b)
     .flatMap(([number, line]) => [...(number === 0 || chosen.has(number - 1) ? [] : ["…"]), clipped(line)])
     .filter((line) => line.trim() !== "");
-  // Under any call but a write, lines would be taken for its result.
-  const label = voice === "wrote" && info.kind !== "write" && info.kind !== "edit" ? [texts.youWrote] : [];
+  const label = needsLabel(source) ? [texts.youWrote] : [];
   const [subject] = info.files;
   return { id, call, kind: "passage", text: indented([...label, ...lines]).join("\n"), ...(subject && { subject }) };
 }
@@ -167,9 +171,12 @@ export function excerptsFor(
     const missing = newer.filter(([, line]) => !choice.has(source, line));
     if (missing.length > 0) choice.add(source, missing);
   }
-  const passages = sources.flatMap((source) => {
-    const lines = choice.lines.get(source);
-    return lines ? passageOf(source, lines, texts) : [];
-  });
+  // A label holds for all that follows it under that call.
+  const passages = sources
+    .toSorted((a, b) => Number(needsLabel(a)) - Number(needsLabel(b)))
+    .flatMap((source) => {
+      const lines = choice.lines.get(source);
+      return lines ? passageOf(source, lines, texts) : [];
+    });
   return [...choice.brought, ...passages];
 }

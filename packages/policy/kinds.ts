@@ -24,7 +24,7 @@ const BY_NAME: readonly (readonly [CallKind, RegExp])[] = [
   ["edit", /\b(?:multi)?edit(?:or)?\b|\bpatch\b|\breplace\b/],
   ["write", /\bwrite\b/],
   ["action", /\b(?:set|update)\b/],
-  ["search", /\b(?:(?:web)?(?:search|fetch)|grep|glob|find|list|ls|get|look ?up|query|status)\b/],
+  ["search", /\b(?:(?:web)?(?:search|fetch)|grep|glob|find|list|ls|get|look ?up|query|status|wait|poll|sleep)\b/],
   ["read", /\b(?:read|view|cat)\b|\b(?:open|load) file\b|^open$/],
 ];
 

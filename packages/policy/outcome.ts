@@ -70,7 +70,7 @@ function judge(exchange: Exchange): Outcome {
   const tallies = isCommand || kind === "action" ? lines.filter((line) => TALLY.test(line)) : [];
   const failing = tallies.findLast((line) => FAILING.test(line));
   const errors = isCommand || isChange || failed ? lines.filter((line) => ERROR.test(line)) : [];
-  const last = lines.findLast((line) => line !== exit);
+  const last = lines.findLast((line) => line !== exit && /[\p{L}\d]/u.test(line));
   const verdict = failing ?? tallies.at(-1) ?? (isCommand ? (errors.at(-1) ?? last) : first);
   const telling = new Set([...errors.slice(0, ERRORS_SHOWN), exit, tallies.at(-1), isChange ? undefined : last]);
   const details = [...new Set(lines.filter((line) => line !== verdict && telling.has(line)))];

@@ -12,11 +12,16 @@ const WORD = /\p{Script=Han}|\p{L}{2,}/gu;
 const WORDS_PER_SENTENCE = 5;
 const LETTERS_IN_PROSE = 0.65;
 
-export const meaningfulLines = (text: string): string[] =>
-  text
-    .replace(COLOUR, "")
-    .split(/\r?\n/)
-    .filter((line) => !WRAPPING.test(line));
+const plainLines = (text: string): string[] => text.replace(COLOUR, "").split(/\r?\n/);
+
+export const meaningfulLines = (text: string): string[] => plainLines(text).filter((line) => !WRAPPING.test(line));
+
+/** A result from its first meaningful line on. */
+export function withoutPreamble(text: string): string {
+  const lines = plainLines(text);
+  const first = lines.findIndex((line) => !WRAPPING.test(line));
+  return first < 0 ? "" : lines.slice(first).join("\n");
+}
 
 function fieldsAsLines(value: Json, name = ""): string[] {
   if (isObject(value)) return Object.entries(value).flatMap(([field, inner]) => fieldsAsLines(inner, field));

@@ -3,6 +3,7 @@ import { sliceText } from "../core/slice.ts";
 import type { Json } from "../protocol/json.ts";
 import { type CallInfo, infoOf, leavesOf } from "./calls.ts";
 import { outcomeOf } from "./outcome.ts";
+import { withoutPreamble } from "./output.ts";
 import { replacesPlan } from "./standing.ts";
 
 /**
@@ -81,7 +82,7 @@ export const sourcesOf = ({ id, exchanges }: RoundPart): Source[] =>
       about: info.kind === "plan" ? exchange.call.name : info.path,
       isWhole: givesWhole(exchange),
     });
-    const result = source("read", exchange.result.text);
+    const result = source("read", withoutPreamble(sliceText(exchange.result.text, 0, LONGEST_SOURCE)));
     if ((info.kind === "write" || info.kind === "edit") && outcomeOf(exchange).isDoubtful) return [result];
     const { text, removed } = written(info);
     return [source("wrote", text, removed), result];

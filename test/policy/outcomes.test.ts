@@ -235,3 +235,19 @@ test.each(SETTINGS)("what is shown is in the order it happened ($label)", async 
   ];
   await session.always((view) => expectInOrder(view, told));
 });
+
+describe("a stub is for reading", () => {
+  test("it leaves out a harness's wrapping, and gives a long line's size", async () => {
+    const session = await startSession(SMALL);
+    await session.step(
+      "exec_command",
+      { cmd: "make ids" },
+      `Chunk ID: 978c05\nWall time: 0.0023 seconds\nOutput:\n${LOG}\n]`,
+    );
+    await session.step("list_orders", {}, JSON.stringify({ orders: LOG }));
+    const view = await session.fold();
+    expect(view).not.toMatch(/Chunk ID|Wall time/);
+    expect(lineWith(view, "make ids")).toContain("log line 89");
+    expect(lineWith(view, "list_orders")).toMatch(/\d{4} characters/);
+  });
+});
