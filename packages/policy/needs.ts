@@ -69,6 +69,10 @@ const traitsOf = (exchange: Exchange): Traits =>
     };
   });
 
+/** Files that are read one after another are wanted together, so such rounds do not age them. */
+const onlyReads = ({ exchanges }: RoundPart): boolean =>
+  exchanges.length > 0 && exchanges.every(({ call }) => infoOf(call).kind === "read");
+
 /** Every call in view, newest first. */
 export function needsOf({ parts, answeredThrough, hiddenTokens }: Situation, parameters: PolicyParameters): Need[] {
   const rounds = parts.filter((part) => part.kind === "round");
@@ -81,10 +85,11 @@ export function needsOf({ parts, answeredThrough, hiddenTokens }: Situation, par
 
   const needs: Need[] = [];
   const later = new Set<string>();
-  const lastNamed = new Map<string, { readonly age: number; readonly id: number }>();
+  const lastNamed = new Map<string, { readonly age: number; readonly worked: number; readonly id: number }>();
   let age = 0;
+  let worked = 0;
   for (const part of parts.toReversed()) {
-    for (const file of filesIn(part)) if (!lastNamed.has(file)) lastNamed.set(file, { age, id: part.id });
+    for (const file of filesIn(part)) if (!lastNamed.has(file)) lastNamed.set(file, { age, worked, id: part.id });
     if (part.kind !== "round") continue;
     const replyShare = (part.tokens - sum(part.exchanges.map(({ tokens }) => tokens))) / part.exchanges.length;
     for (const exchange of part.exchanges.toReversed()) {
@@ -95,13 +100,13 @@ export function needsOf({ parts, answeredThrough, hiddenTokens }: Situation, par
 
       const named = files
         .flatMap((file) => lastNamed.get(file) ?? [])
-        .reduce((a, b) => (b.age < a.age ? b : a), { age, id: part.id });
+        .reduce((a, b) => (b.age < a.age ? b : a), { age, worked, id: part.id });
       const isPastTurn = named.id <= answeredThrough;
       const isText = kind === "read" || printsFiles || changesFiles || isRefetch;
       const life = isRefetch ? parameters.fileLife * parameters.repeatLife : parameters.fileLife;
       const isInUse =
         isText &&
-        named.age <= (isPastTurn ? (life * parameters.fileLifeAfterTurn) / parameters.fileLife : life) &&
+        named.worked <= (isPastTurn ? (life * parameters.fileLifeAfterTurn) / parameters.fileLife : life) &&
         age <= parameters.oldestText * (isRefetch ? parameters.repeatLife : 1);
       const fresh = isText ? Math.min(1, parameters.fileNeed + refetchRate) : parameters.resultNeed;
       const chance = (fresh / (1 + named.age / parameters.needHalfLife)) * (isPastTurn ? parameters.needAfterTurn : 1);
@@ -111,6 +116,7 @@ export function needsOf({ parts, answeredThrough, hiddenTokens }: Situation, par
       needs.push(isDead ? { ...need, chance: 0 } : { ...need, chance, claim });
     }
     age++;
+    if (!onlyReads(part)) worked++;
   }
   return needs;
 }

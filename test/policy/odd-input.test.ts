@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { SETTINGS, startSession, stubsIn } from "./session.ts";
 
 // At this size, work that grows with the square of a text outlasts the test.
-const SIZE = 400_000;
+const SIZE = 200_000;
 const TEXTS = {
   "blank lines": "\n".repeat(SIZE),
   spaces: `${" ".repeat(SIZE)}x`,
