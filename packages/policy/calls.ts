@@ -19,6 +19,8 @@ export interface CallInfo {
   readonly changesFiles: boolean;
   /** A command whose output holds the text of files, whatever else it does. */
   readonly printsFiles?: boolean;
+  /** It is a shell command that sends, publishes or deploys, which no file will show later. */
+  readonly actsOutside?: boolean;
 }
 
 const PATH_ARGUMENT = /^(?:(?:file|notebook|absolute|target)_?)?(?:path|file)$|^(?:file|notebook)_?name$/i;

@@ -42,6 +42,8 @@ const ADDED = { lines: 2, length: 120 };
 const REMARK_LENGTH = 1200;
 const ANSWER_LENGTH = 8000;
 const MESSAGE_LENGTH = 120;
+const RECEIPT_LENGTH = 360;
+const TROUBLE = /\b(?:failed|rejected|denied|bounced|error)\b(?!\\?"?: ?(?:null|false|0|\[\]))/i;
 
 function lengthsFor(exchange: Exchange, isSuperseded: boolean): Lengths {
   if (decisionIn(exchange)) return WHOLE;
@@ -57,16 +59,19 @@ function lengthsFor(exchange: Exchange, isSuperseded: boolean): Lengths {
 /** An unknown tool that gives a long result has looked something up, and one that gives paragraphs has reported. */
 function actionWeight({ result, isEngine }: Exchange): number {
   if (isEngine || result.text.length > LENGTHS.action.result) return WEIGHTS.command;
+  // An action may be cut to a few words, which must not leave out that it went wrong.
+  if (result.text.length <= RECEIPT_LENGTH && TROUBLE.test(result.text)) return WEIGHTS.failedAction;
   const lines = meaningfulLines(result.text);
   return lines.length > NOTICE.lines && isProse(lines) ? WEIGHTS.report : WEIGHTS.action;
 }
 
 function weightOf(exchange: Exchange, isSuperseded: boolean): number {
-  const { kind, changesFiles } = infoOf(exchange.call);
+  const { kind, changesFiles, actsOutside } = infoOf(exchange.call);
   if (decisionIn(exchange)) return WEIGHTS.decision;
   if (kind === "plan") return isSuperseded ? WEIGHTS.spent : WEIGHTS.decision;
   if (givesRules(exchange) || kind === "agent") return WEIGHTS.report;
   if (kind === "action") return actionWeight(exchange);
+  if (actsOutside) return WEIGHTS.action;
   const { isDoubtful, verdict } = outcomeOf(exchange);
   if (kind === "read" || kind === "search") return verdict ? WEIGHTS.command : WEIGHTS.lookUp;
   if (isDoubtful) return WEIGHTS.failure;

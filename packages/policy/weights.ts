@@ -2,6 +2,7 @@
 export const WEIGHTS = {
   decision: 200,
   summary: 200,
+  failedAction: 120,
   report: 40,
   action: 30,
   answer: 25,

@@ -176,6 +176,8 @@ describe("sixty actions all stay on record", () => {
     ["mcp__mail__send_status_update", (to) => ({ body, to })],
     ["execute_payout", (to) => ({ to, amount: 120, note: body })],
     ["open_ticket", (to) => ({ description: body, customer: to })],
+    ["Bash", (to) => ({ command: `mail -s Invoice ${to} < letter.txt`, description: "Send the invoice" })],
+    ["exec_command", (to) => ({ cmd: `curl -d to=${to} "$MAILER"` })],
     ["brief_verschicken", (to) => ({ an: to, text: body })],
   ];
   test.each(spread(cases))("%s (%s)", async (tool, _, settings, argsFor) => {
@@ -250,4 +252,18 @@ describe("a stub is for reading", () => {
     expect(lineWith(view, "make ids")).toContain("log line 89");
     expect(lineWith(view, "list_orders")).toMatch(/\d{4} characters/);
   });
+});
+
+test("among many actions, one that went wrong keeps the end of its receipt", async () => {
+  const session = await startSession(SMALL);
+  for (let n = 0; n < 60; n++) {
+    const status = n === 7 ? "rejected" : "sent";
+    const receipt = { id: `4f9c2a7e-1b3d-4c5e-8f6a-${n}`, queue: "transactional", error: null, status };
+    await session.step(
+      "send_email",
+      { to: `person${n}@example.test`, body: filler("letter", 60) },
+      JSON.stringify(receipt),
+    );
+  }
+  await session.always((view) => expect(lineWith(view, "person7@")).toContain("rejected"));
 });

@@ -104,6 +104,6 @@ describe.each(ALL)("folds and windows say what they hold ($label)", (settings) =
     await session.work();
     await session.use("window_complete", { expectedWindowId: "audit", result });
     expectAll(await session.view(), result.split("\n"));
-    expectAll(await session.fold(), result.split("\n"));
+    await session.always((view) => expectAll(view, result.split("\n")));
   });
 });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { filler } from "../chat.ts";
+import { call, filler, user } from "../chat.ts";
 import { expectAll, expectInOrder, ROOMY, SETTINGS, spread, startSession } from "./session.ts";
 
 const numbered = (count, wording) => Array.from({ length: count }, (_, at) => wording(at + 1));
@@ -192,3 +192,46 @@ describe("the real task outlasts what a harness sends in the user's role", () =>
     await session.always((view) => expectAll(view, [rules, "Carry on."]));
   });
 });
+
+describe.each([SETTINGS[0], SETTINGS[2]])("a user's messages that look alike are no reminders ($label)", (settings) => {
+  test("orders that differ only in a number", async () => {
+    const session = await startSession(settings);
+    const orders = numbered(8, (n) => `Also refund order 10${n}.`);
+    for (const order of orders) await session.work().then(() => session.say(order));
+    await session.always((view) => {
+      expectInOrder(view, orders);
+      expect(view).not.toContain("repeated later");
+    });
+  });
+
+  test("the same yes to several questions", async () => {
+    const session = await startSession(settings);
+    for (const table of ["users", "orders", "refunds"]) {
+      await session.work();
+      await session.answer(`May I rebuild ${table}?`);
+      await session.say("Yes please");
+    }
+    await session.always((view) => expect(view.match(/^Yes please/gm)).toHaveLength(3));
+  });
+});
+
+test.each([SETTINGS[1], SETTINGS[3]])(
+  "reminders beside results do not push the task out ($label)",
+  async (settings) => {
+    const task = filler("spec", 600);
+    const session = await startSession(settings, "Hello.");
+    await session.answer("Hello.");
+    await session.say(task);
+    let sent = 0;
+    const remind = async () => {
+      const made = call("Bash", { command: `make part${++sent}` });
+      const { content } = session.form.result(made, "Built");
+      const reminder = {
+        type: "text",
+        text: `<system-reminder>${sent}% used. ${filler("nudge", 150)}</system-reminder>`,
+      };
+      await session.chat.append([session.form.calling(made), user([...content, reminder])]);
+    };
+    await session.always((view) => expect(view).toContain(task), remind);
+  },
+);
