@@ -67,7 +67,7 @@ export function chooseKept(situation: Situation, needs: readonly Need[], paramet
   for (const need of claiming("standing").sort((a, b) => isReport(a) - isReport(b)))
     hold([need], isReport(need) ? forStanding : forRules);
   for (const need of claiming("refetched")) hold(withLaterEdits(need), room * ROOM.refetched);
-  for (const need of claiming("just read")) hold(withLaterEdits(need), room * ROOM.refetched);
+  for (const need of claiming("just read")) hold(withLaterEdits(need), room * ROOM.inUse);
   const forFiles = Math.min(room * ROOM.inUse, used + parameters.fileTokens);
   for (const need of claiming("in use")) hold(withLaterEdits(need), forFiles);
 

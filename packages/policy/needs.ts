@@ -103,14 +103,13 @@ export function needsOf({ parts, answeredThrough, hiddenTokens }: Situation, par
         .reduce((a, b) => (b.age < a.age ? b : a), { age, worked, id: part.id });
       const isPastTurn = named.id <= answeredThrough;
       const isText = kind === "read" || printsFiles || changesFiles || isRefetch;
-      const life = isRefetch ? parameters.fileLife * parameters.repeatLife : parameters.fileLife;
-      const isInUse =
-        isText &&
-        named.worked <= (isPastTurn ? (life * parameters.fileLifeAfterTurn) / parameters.fileLife : life) &&
-        age <= parameters.oldestText * (isRefetch ? parameters.repeatLife : 1);
+      const isJustRead = part.id > lastChange && age <= parameters.longestReading;
+      const patience = isRefetch ? parameters.repeatLife : 1;
+      const life = isPastTurn && !isJustRead ? parameters.fileLifeAfterTurn : parameters.fileLife;
+      const isInUse = isText && named.worked <= life * patience && age <= parameters.oldestText * patience;
       const fresh = isText ? Math.min(1, parameters.fileNeed + refetchRate) : parameters.resultNeed;
       const chance = (fresh / (1 + named.age / parameters.needHalfLife)) * (isPastTurn ? parameters.needAfterTurn : 1);
-      const use = isRefetch ? "refetched" : part.id > Math.max(lastChange, answeredThrough) ? "just read" : "in use";
+      const use = isRefetch ? "refetched" : isJustRead ? "just read" : "in use";
       const claim = isStanding ? "standing" : isInUse ? use : undefined;
       const need = { round: part, exchange, tokens: exchange.tokens + replyShare, age };
       needs.push(isDead ? { ...need, chance: 0 } : { ...need, chance, claim });

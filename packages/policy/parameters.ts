@@ -25,8 +25,10 @@ export const DEFAULT_PARAMETERS = {
 
   /** A file is in use for this long after a call or the user last named it; less if a turn has ended since. */
   fileLife: 4,
-  fileLifeAfterTurn: 1.5,
-  /** The most for files in use, beyond those that have only just come. */
+  fileLifeAfterTurn: 0.9,
+  /** What was read since the last change to a file is all wanted for the next one, up to this age. */
+  longestReading: 7,
+  /** The most for files in use, beyond those. */
   fileTokens: 12_000,
   /** What was fetched again is in use for this many times as long. */
   repeatLife: 4,
@@ -43,24 +45,24 @@ export const DEFAULT_PARAMETERS = {
   /** The most that a fold's excerpts take of what it hides. */
   excerptShare: 0.15,
   /** What makes a line worth its place: the names in it, and the line itself, if the agent wrote it or read it. */
-  nameWeight: 110,
-  ownLineWeight: 380,
-  readLineWeight: 19,
+  nameWeight: 260,
+  ownLineWeight: 550,
+  readLineWeight: 28,
   /** Exponents: worth rises with the calls that used a thing, and falls with its age and the size of its source. */
   nameUses: 0.6,
   nameAge: 0.6,
-  nameCompany: 0.5,
+  nameCompany: 0.7,
   lineUses: 0.5,
   lineAge: 1,
   lineCompany: 0.38,
   /** An exponent too: worth rises with how often this agent has reached far back for such things. */
-  reach: 0.5,
+  reach: 0.7,
   /** The least merit for which a checkpoint keeps an entry of the record, however much room it has. */
   leastMerit: 0.15,
 
   /** What a narrative is expected to take, and the least that a fold must hide to get one. */
   narrativeTokens: 600,
-  leastNarrated: 14_000,
+  leastNarrated: 10_000,
 };
 
 export type PolicyParameters = Readonly<typeof DEFAULT_PARAMETERS>;

@@ -16,6 +16,8 @@ const REWRITE_TOKENS = 200;
 const CHARACTERS_PER_TOKEN = 3.5;
 /** What a model writes to ask for something again. */
 const FETCH_TOKENS = 150;
+/** A narrative tells of steps, so one huge read is little more reason for it than a small one. */
+const MOST_TO_TELL = 2000;
 const ROUNDS_OF_REASONING = 3;
 /** Of the room beside what stays: the most for all stubs, and for a checkpoint, which leaves some for later folds. */
 const STUBS_SHARE = 0.6;
@@ -150,7 +152,8 @@ export class Planner {
     const changed = parts.slice(start).filter((part) => this.#changes.has(part) && !isPlain(part));
     const changes = changed.flatMap((part) => this.#changes.get(part) ?? []);
     const [hidden, stub] = [sum(changes.map((change) => change.hidden)), sum(changes.map((change) => change.stub))];
-    const narrative = this.#mayNarrate && hidden >= leastNarrated ? narrativeTokens : 0;
+    const toTell = sum(changes.map((change) => Math.min(change.hidden, MOST_TO_TELL)));
+    const narrative = this.#mayNarrate && toTell >= leastNarrated ? narrativeTokens : 0;
     const left = parts.filter(
       (part) =>
         part.kind === "stub" || (this.#changes.has(part) && !changed.includes(part) && !this.#kept.ids.has(part.id)),
