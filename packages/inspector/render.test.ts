@@ -63,22 +63,23 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the page, in Chromium", () =>
   const forgotten = () => {
     const { id, step } = story[0].messages.find(({ results }) => results[0]?.text.includes(FORGOTTEN));
     const fold = story[0].folds.find(({ messages }) => messages.includes(id)).id;
-    return { id, fold, from: step + 1, hiddenAt: story[0].rewrites.find(({ folds }) => folds.includes(fold)).step };
+    const { step: hiddenAt, checkpoint = 0 } = story[0].rewrites.find(({ folds }) => folds.includes(fold));
+    return { id, fold, from: step + 1, hiddenAt, cover: checkpoint > fold ? "a checkpoint" : `fold f${fold}` };
   };
 
   it("shows why something was forgotten in three clicks, and opens the fold to the original", async () => {
     const { page, text } = await visit();
-    const { id, fold, from, hiddenAt } = forgotten();
+    const { id, fold, from, hiddenAt, cover } = forgotten();
     await page.getByRole("searchbox").click();
     await page.keyboard.type("tunnel");
     await page.locator(".hit > summary").click();
     await text(".story").toContain(`In view at steps ${from}–${hiddenAt - 1}.`);
-    await text(".story").toContain(`Hidden at step ${hiddenAt} by fold f${fold}. The engine folded old rounds`);
+    await text(".story").toContain(`Hidden at step ${hiddenAt} by ${cover}. The engine`);
     await page.getByRole("link", { name: `step ${hiddenAt}` }).click();
     await text("main h2").toBe(`Step ${hiddenAt}`);
-    await text(".focused pre").toContain(`fold_read f${fold}`);
+    await text(".focused pre").toMatch(/<casement-(fold|checkpoint)>/);
 
-    await page.locator(".focused").getByText("Originals of").click();
+    await page.locator(".focused").getByText(`Originals of f${fold}:`).first().click();
     await page.locator(".focused").getByText(`#${id}`, { exact: true }).click();
     await text(".focused .row[open] pre").toContain(FORGOTTEN);
     await page.goBack();

@@ -104,11 +104,13 @@ function Story({ message }: { message: Message }): VNode {
 
 function LossItem({ loss: { step, sight, rewrite, fold } }: { loss: Loss }): VNode {
   const { model } = useInspector();
-  const cover = rewrite?.checkpoint ? " by a checkpoint" : fold ? ` by fold f${fold.id}` : "";
+  // A rewrite's folds may follow its checkpoint, and then stand on their own.
+  const checkpoint = (fold?.id ?? 0) < (rewrite?.checkpoint ?? 0) ? rewrite?.checkpoint : undefined;
+  const cover = checkpoint ? " by a checkpoint" : fold ? ` by fold f${fold.id}` : "";
   return (
     <li>
       <b class="bad">{sight === "absent" ? "Hidden" : "Cut short"}</b> at{" "}
-      <StepLink step={step} focus={rewrite?.checkpoint ?? fold?.id} />
+      <StepLink step={step} focus={checkpoint ?? fold?.id} />
       {cover}. {rewrite && reasonOf(model, rewrite)}
     </li>
   );
