@@ -69,7 +69,8 @@ export function checkEvent(past: Past, { seq, event }: Entry, judge: Judge): voi
 
 /** Each of a window's rounds must be among `items`, or under a fold or a checkpoint that is. */
 export function checkCoverage(past: Past, window: string, items: readonly Item[], judge: Judge): void {
-  const events = items.flatMap((item) => [item.id, ...((item.kind === "round" && item.folds) || [])]);
+  const standing = items.filter((item) => !("shows" in item && item.shows === "narrative"));
+  const events = standing.flatMap((item) => [item.id, ...((item.kind === "round" && item.folds) || [])]);
   const held = new Set(events);
   let through = 0;
   for (const event of events.map((seq) => eventIn(past, seq))) {

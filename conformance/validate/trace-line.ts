@@ -43,7 +43,8 @@ export interface Line {
 const OPENS_WITH_HEADER = /^<casement-header>\nWindow: (.+)/;
 const OPENS_WITH_FOLD = /^(?:<casement-fold>\n)?Your (?:earlier )?steps #(\d+)(?:-#(\d+))?/;
 const OPENS_WITH_CHECKPOINT = /^<casement-checkpoint>\nCheckpoint: .*? through #(\d+)/;
-const OPENS_WITH_PIECE = /^<casement-checkpoint>\nSome of your steps through #\d+/;
+/** A checkpoint's earlier piece, or a narrative that stands apart. Neither says what is covered. */
+const OPENS_WITH_PIECE = /^<casement-\w+>\n(?:Some of your steps|Summary) through #\d+/;
 const OPENS_WITH_STUB = /^<casement-(fold|checkpoint)>\n/;
 const [RECORD_START, RECORD_END] = ["<casement-state>\n", "\n</casement-state>"];
 

@@ -78,6 +78,19 @@ describe("views", () => {
     expect(ids.map((id) => model.message.get(seq(id)).pin)).toEqual(["pinned", "unpinned"]);
   });
 
+  it("give a narrative its own size where it stands apart from its record", async () => {
+    const act = (step) => step === 4 && { calls: [{ name: "note", arguments: {} }] };
+    const agent = await scriptedAgent({ act, keep: { note: "all" } });
+    await agent.work(5);
+    await agent.compress();
+    await agent.work(1);
+    const { parts } = await expectExactViews(agent.chat);
+    const { items } = (await agent.events("rewritten")).at(-1);
+    const pieces = items.filter(({ kind }) => kind === "checkpoint");
+    expect(pieces.map(({ shows }) => shows)).toEqual(["record", "narrative"]);
+    expect(parts.filter(({ kind }) => kind === "checkpoint")).toMatchObject(pieces.map(({ tokens }) => ({ tokens })));
+  });
+
   it("count as cached what the step before was sent, and less after a rewrite", async () => {
     const { chat, work } = await startChat({ budget: 3000 });
     for (let round = 0; round < 8; round++) await work(filler(`r${round}`, 400));

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { isStub } from "../core/items.ts";
 import { windowOf } from "../core/state.ts";
 import { countTokens } from "../core/tokens.ts";
 import type { Item } from "../protocol/items.ts";
@@ -40,11 +41,11 @@ export class PartTable {
     const last = this.#lastViews.get(window.id);
     const lead = this.#lead(step, view);
     const same = last?.lead === lead ? commonLength(last.parts, view.parts, isSame) : 0;
-    const pieces = window.items.filter(({ kind }) => kind === "checkpoint");
-    const pieceParts = view.parts.filter(({ kind }) => kind === "checkpoint");
-    // The pieces of a checkpoint share an id, so each is known by its place among them.
+    const stubs = window.items.filter(isStub);
+    const stubParts = view.parts.filter(({ kind }) => kind === "fold" || kind === "checkpoint");
+    // The pieces of a stub share an id, so each is known by its place.
     const itemsFor = (part: ViewPart): readonly Item[] =>
-      part.kind === "checkpoint" ? pieces.slice(0, pieceParts.indexOf(part) + 1) : window.items;
+      stubParts.includes(part) ? stubs.slice(0, stubParts.indexOf(part) + 1) : window.items;
     const indexes = [
       ...(last?.lead === lead ? last.indexes.slice(0, lead.length + same) : lead),
       ...view.parts.slice(same).map((part) => this.#indexOf(partOf(part, itemsFor(part)))),

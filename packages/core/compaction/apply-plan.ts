@@ -1,7 +1,7 @@
 import type { Event, EventOf, Narrative, RewriteReason } from "../../protocol/events.ts";
 import { messageId } from "../../protocol/ids.ts";
 import type { Fact, Item, Span } from "../../protocol/items.ts";
-import { foldsIn, isHistory, isRound, isStub } from "../items.ts";
+import { foldsIn, isHistory, isNarrative, isRound, isStub } from "../items.ts";
 import { freshHeader } from "../notes.ts";
 import type { Part, Plan } from "../policy.ts";
 import { tokensOf } from "../pressure.ts";
@@ -116,6 +116,13 @@ function withoutSpentNotes(window: Window, start: number, dropsLate: boolean): I
 
 const hiddenIn = (segments: readonly Segment[]) => segments.filter((segment) => segment.kind === "hidden");
 
+/** The last message whose place these items take. A narrative may tell of later ones, which have places of their own. */
+const endOf = (scene: Scene, items: readonly Item[]): number =>
+  lastMessageIn(
+    scene,
+    items.filter((item) => !isNarrative(item)),
+  );
+
 /** The policy's facts for each hidden segment. */
 function digest(
   { pending: { scene }, window, hide }: Job,
@@ -138,7 +145,7 @@ function digest(
   );
   const isQuoted = ({ id, kind }: Fact): boolean => quoted.has(id) && (kind === "conclusion" || kind === "remark");
 
-  const ends = runs.map(({ items }) => lastMessageIn(scene, items));
+  const ends = runs.map(({ items }) => endOf(scene, items));
   const facts = new Map(runs.map((run): [Segment, Fact[]] => [run, []]));
   for (const fact of tokens > 0 && runs.length > 0 ? policy.digest({ hidden, kept, earlier, tokens, texts }) : []) {
     const run = runs.at(ends.findIndex((end) => fact.id <= end));
@@ -264,7 +271,7 @@ function checkpoint(job: Job, items: readonly Item[]): Item[] {
   let first = 0;
   for (const run of runs) {
     const isLast = run === runs.at(-1);
-    const last = isLast ? coveredThrough : lastMessageIn(scene, run.items);
+    const last = isLast ? coveredThrough : endOf(scene, run.items);
     if (isLast || facts.get(run)?.length) pieces.set(run, pieceFor({ first, last }));
     first = Math.max(first, last + 1);
   }
