@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { narrativeFault } from "./narrative.ts";
+import { narrativeFault, withoutSlips } from "./narrative.ts";
 import { defaultTexts } from "./texts.ts";
 
 const source = `ls /work/shop: src/billing/invoice.ts src/report.py README.md
@@ -68,4 +68,12 @@ test.each([
   [chinese, "", undefined],
 ])("%s for a user who wrote %s: %s", (text, userText, code) => {
   expect(faultOf(text, userText)).toBe(code);
+});
+
+test("one sentence that cites what the source lacks is dropped, and a text with many is left to be refused", () => {
+  const sound = "The parser in lexer.py is ported and all of its tests pass.\n".repeat(6);
+  expect(withoutSlips(`${sound}It is slow. See lines 172-310. Nothing remains.`, "lexer.py")).toBe(
+    `${sound}It is slow. Nothing remains.`,
+  );
+  expect(withoutSlips("It is ported. See made_up.py for the rest.", "lexer.py")).toContain("made_up.py");
 });

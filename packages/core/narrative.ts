@@ -24,6 +24,8 @@ export interface NarrativeTerms {
 }
 
 const FEWEST_LETTERS = 12;
+const SOUND_SHARE = 0.8;
+const SENTENCE_END = /(?<=[.!?])(?= \S)|(?<=。)|(?=\n)/;
 const SHINGLE = 24;
 const SCRIPTS = [
   /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}]/gu,
@@ -84,6 +86,23 @@ const changesScript = (text: string, userText: string): boolean =>
       (isMostly(text, script) && countOf(userText, script) === 0),
   );
 
+/** Gives the first name in a text that the source lacks. */
+function inventionsIn(shown: string): (text: string) => string | undefined {
+  const plain = shown.toLowerCase();
+  const source = `${plain}\n${(plain.match(/\d+(?:,\d{3})+[\d.]*/g) ?? []).join(" ").replaceAll(",", "")}`;
+  return (text) => identifiersIn(text).find((name) => !isGrounded(name, source));
+}
+
+/** One slip should not cost a whole narrative, so its sentence goes. With many, the text is left for `narrativeFault` to refuse. */
+export function withoutSlips(text: string, source: string): string {
+  const inventionIn = inventionsIn(source);
+  const sound = text
+    .split(SENTENCE_END)
+    .filter((sentence) => !inventionIn(sentence))
+    .join("");
+  return sound.length >= text.length * SOUND_SHARE ? sound.trim() : text;
+}
+
 /** Why a model's narrative may not stand for its source, if there is a reason. */
 export function narrativeFault(text: string, terms: NarrativeTerms): NarrativeFault | undefined {
   if (countOf(text, /\p{L}/gu) < FEWEST_LETTERS) return { code: "narrative_empty", message: "It has no real text" };
@@ -93,9 +112,7 @@ export function narrativeFault(text: string, terms: NarrativeTerms): NarrativeFa
   }
   if (loops(text)) return { code: "narrative_loops", message: "It repeats itself" };
   if (echoes(text, terms.instruction)) return { code: "narrative_echoes", message: "It repeats the engine's words" };
-  const plain = terms.source.toLowerCase();
-  const source = `${plain}\n${(plain.match(/\d+(?:,\d{3})+[\d.]*/g) ?? []).join(" ").replaceAll(",", "")}`;
-  const invented = identifiersIn(text).find((name) => !isGrounded(name, source));
+  const invented = inventionsIn(terms.source)(text);
   if (invented) return { code: "narrative_invents", message: `It cites ${invented}, which its source does not` };
   if (changesScript(text, terms.userText))
     return { code: "narrative_language", message: "It is not in the user's language" };

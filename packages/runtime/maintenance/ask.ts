@@ -1,7 +1,7 @@
 import * as Data from "effect/Data";
 import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
-import { type NarrativeFault, type NarrativeTerms, narrativeFault } from "../../core/narrative.ts";
+import { type NarrativeFault, type NarrativeTerms, narrativeFault, withoutSlips } from "../../core/narrative.ts";
 import { budgetOf } from "../../core/pressure.ts";
 import { countTokens } from "../../core/tokens.ts";
 import type { Usage } from "../../protocol/content.ts";
@@ -127,7 +127,7 @@ export const askForNarrative = Effect.fnUntraced(function* (
   );
   const { text, calls } = formats[subRun.maintainer.model.format].read(reply.items);
   if (calls.length > 0) return yield* new BadNarrative({ code: "narrative_calls_tools", message: "It called a tool" });
-  const narrative = answerIn(text);
+  const narrative = withoutSlips(answerIn(text), terms.source);
   const fault = narrativeFault(narrative, { ...terms, maxTokens: capOf(subRun, SHARE_OF_HISTORY.allowed) });
   return fault ? yield* new BadNarrative(fault) : narrative;
 });
