@@ -96,3 +96,5 @@ function labelled(scene: Scene, item: Item): Segment {
     ? { kind: "quoted", quotes: [{ id, label: "answered" }] }
     : { kind: "kept", item };
 }
+
+export const hiddenIn = (segments: readonly Segment[]) => segments.filter((segment) => segment.kind === "hidden");
