@@ -83,6 +83,8 @@ export function wholeResult(exchange: Exchange, texts: Texts): string[] {
   return [`${id}, ${mark}${heading}`, ...indented(lines)];
 }
 
+export const isDefinition = (line: string): boolean => line.trimStart().search(DEFINITION) === 0;
+
 function definitionsIn(text: string, texts: Texts): string {
   const names = [...new Set(Array.from(text.matchAll(DEFINITION), ([, name = ""]) => name))];
   const shown = names.slice(0, DEFINITIONS_SHOWN);

@@ -35,7 +35,7 @@ export function digest(request: DigestRequest, parameters: PolicyParameters): Fa
   const isCheckpoint = hidden.some(({ kind }) => kind === "stub");
   // At a checkpoint, routine entries make room for excerpts. What cannot be read again from the world does not.
   const lasting = sizeOf(all.filter((fact) => weightOf(fact) >= WEIGHTS.action));
-  const setAside = isCheckpoint ? Math.max(0, tokens - lasting) * parameters.checkpointExcerpts : 0;
+  const setAside = isCheckpoint ? Math.max(0, tokens - lasting) * Math.min(1, parameters.checkpointExcerpts) : 0;
   const selected = select(all, tokens - setAside, isCheckpoint ? parameters.leastMerit : 0);
   const spare = [...(isCheckpoint ? recordOf(earlier, kept, texts) : []), ...all]
     .filter(isCall)

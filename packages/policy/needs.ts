@@ -1,5 +1,5 @@
 import { memoised } from "../core/memoised.ts";
-import type { Exchange, MessagePart, Part, RoundPart, Situation } from "../core/policy.ts";
+import type { Exchange, MessagePart, Part, RoundPart, Situation, StubPart } from "../core/policy.ts";
 import { callKey } from "../core/repeats.ts";
 import { sum } from "../core/tokens.ts";
 import { infoOf } from "./calls.ts";
@@ -73,11 +73,28 @@ const traitsOf = (exchange: Exchange): Traits =>
 const onlyReads = ({ exchanges }: RoundPart): boolean =>
   exchanges.length > 0 && exchanges.every(({ call }) => infoOf(call).kind === "read");
 
+const subjects = new WeakMap<StubPart, Set<string | undefined>>();
+
+/** The calls that fetched again what was hidden: by the same call, or by another that reads a file which a stub lists. */
+function refetchesIn(parts: readonly Part[]): Set<Exchange> {
+  const stubs = parts.filter((part) => part.kind === "stub");
+  const lists = (stub: StubPart, file: string): boolean =>
+    memoised(subjects, stub, () => new Set(stub.facts.map(({ subject }) => subject))).has(file);
+  const refetches = parts.flatMap((part) =>
+    (part.kind === "round" ? part.exchanges : []).filter((exchange) => {
+      const { kind, files } = infoOf(exchange.call);
+      const wasHidden = (file: string): boolean => stubs.some((stub) => stub.id < part.id && lists(stub, file));
+      return traitsOf(exchange).isRefetch || (kind === "read" && files.some(wasHidden));
+    }),
+  );
+  return new Set(refetches);
+}
+
 /** Every call in view, newest first. */
 export function needsOf({ parts, answeredThrough, hiddenTokens }: Situation, parameters: PolicyParameters): Need[] {
   const rounds = parts.filter((part) => part.kind === "round");
-  const refetches = rounds.flatMap(({ exchanges }) => exchanges.filter((exchange) => traitsOf(exchange).isRefetch));
-  const refetchRate = sum(refetches.map(({ tokens }) => tokens)) / (hiddenTokens + PRIOR_TOKENS);
+  const refetches = refetchesIn(parts);
+  const refetchRate = sum([...refetches].map(({ tokens }) => tokens)) / (hiddenTokens + PRIOR_TOKENS);
 
   // What was read since the agent last changed a file is likely to be for the next change.
   const lastChange =
@@ -94,7 +111,8 @@ export function needsOf({ parts, answeredThrough, hiddenTokens }: Situation, par
     const replyShare = (part.tokens - sum(part.exchanges.map(({ tokens }) => tokens))) / part.exchanges.length;
     for (const exchange of part.exchanges.toReversed()) {
       const { kind, files, changesFiles, printsFiles } = infoOf(exchange.call);
-      const { key, isStanding, isRefetch } = traitsOf(exchange);
+      const { key, isStanding } = traitsOf(exchange);
+      const isRefetch = refetches.has(exchange);
       const isDead = key !== undefined && later.has(key);
       if (key !== undefined) later.add(key);
 

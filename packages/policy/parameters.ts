@@ -31,7 +31,7 @@ export const DEFAULT_PARAMETERS = {
   /** The most for files in use, beyond those. */
   fileTokens: 12_000,
   /** What was fetched again is in use for this many times as long. */
-  repeatLife: 4,
+  repeatLife: 3,
   /** Of a file in use, a text that is older than this goes all the same. */
   oldestText: 24,
   /** The newest rounds stay, as far as they fit in this. */
@@ -48,6 +48,8 @@ export const DEFAULT_PARAMETERS = {
   nameWeight: 260,
   ownLineWeight: 550,
   readLineWeight: 28,
+  /** What is left of that for a line from the middle of a file, which defines nothing and has no name that a call used. */
+  strayLine: 0.25,
   /** Exponents: worth rises with the calls that used a thing, and falls with its age and the size of its source. */
   nameUses: 0.6,
   nameAge: 0.6,

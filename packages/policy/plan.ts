@@ -5,6 +5,9 @@ import { type Option, Planner, tokensOf } from "./planner.ts";
 /** The share of the budget that a forced rewrite leaves free, or the next would follow at once. */
 const LEAST_HEADROOM = 0.1;
 
+const LONG_RUN = 50;
+const PLAN_EVERY = 3;
+
 const best = (options: readonly Option[], gainOf: (option: Option) => number): Option | undefined =>
   options.toSorted((a, b) => gainOf(b) - gainOf(a))[0];
 
@@ -16,6 +19,12 @@ export function plan(situation: Situation, parameters: PolicyParameters): Plan |
   const { parts, prices, steps, budget, setupTokens, cacheExpired } = situation;
   const size = setupTokens + tokensOf(parts);
   if (size <= budget && size - setupTokens < 2 * parameters.leastFreed) return undefined;
+
+  // Planning takes longer than the rest of a step, and in a long run a step or two of delay costs next to nothing.
+  const newest = parts.findLast((part) => part.kind === "round");
+  const isRoutine =
+    size <= budget && !cacheExpired && newest?.exchanges.length && newest.tokens < parameters.leastFreed;
+  if (isRoutine && steps > LONG_RUN && steps % PLAN_EVERY !== 0) return undefined;
 
   const planner = new Planner(situation, parameters);
   const checkpoint = planner.checkpoint();

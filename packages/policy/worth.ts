@@ -1,6 +1,7 @@
 import { namesIn } from "../core/identifiers.ts";
 import { sliceText } from "../core/slice.ts";
 import { sum } from "../core/tokens.ts";
+import { isDefinition } from "./call-line.ts";
 import type { PolicyParameters } from "./parameters.ts";
 import { keyOf, linesOf, type Source } from "./sources.ts";
 
@@ -115,7 +116,9 @@ function namedLines(rounds: History, scope: Scope, parameters: PolicyParameters)
       const [best = "", most = 0] = [...worths].reduce((a, b) => (b[1] > a[1] ? b : a), ["", 0]);
       if (most === 0) continue;
       const line = around(whole, whole.indexOf(best));
-      const density = USUAL_LINE_LENGTH / (line.length + LINE_OVERHEAD);
+      const isUsed = (name: string): boolean => (usages.get(name)?.uses ?? 0) > 0;
+      const isStray = source.info.kind === "read" && !isDefinition(line) && !isUsed(best);
+      const density = (USUAL_LINE_LENGTH / (line.length + LINE_OVERHEAD)) * (isStray ? parameters.strayLine : 1);
       const names = new Map(
         [...worths].flatMap(([name, worth]) =>
           worth > 0 && line.includes(name) ? [[name, worth * density] as const] : [],
