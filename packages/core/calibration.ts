@@ -10,6 +10,21 @@ const AGREED_SHARE = 1 / 32;
 /** A smaller difference from what we expected is noise, or a tokenizer's. */
 const LEAST_SURPRISE = { tokens: 1000, share: 0.1 };
 
+/** Offsets that a later count has no room for came from a wrong figure, and shrink to fit it. */
+function within(offsets: Window["offsets"], room: number): Window["offsets"] {
+  const total = sum(offsets.map(({ tokens }) => tokens));
+  return total <= room
+    ? offsets
+    : offsets.map(({ id, tokens }) => ({ id, tokens: Math.floor((tokens * room) / total) }));
+}
+
+/**
+ * The offsets that each take over half of the limit. One may come from a wrong figure, such as a sum over a hosted tool's
+ * passes, and only the count of another request can correct it.
+ */
+export const doubtfulTokens = (window: Window, contextLimit: number): number =>
+  sum([window.setupOffset, ...offsetsIn(window).map(({ tokens }) => tokens)].filter((size) => size > contextLimit / 2));
+
 /**
  * Learns from the provider's count of a request. A tokenizer's difference grows with the text, and is kept as a scale.
  * What text cannot explain, such as the pages of a PDF, is kept as an offset: with the media that has just come, so that
@@ -22,7 +37,7 @@ export function calibration(window: Window, { basis, usage }: EventOf<"message">
   const reported = Math.max(usage.input, estimate);
   const measured = { seq, estimate, reported };
   const { scale, lastMedia = 0, measured: previous } = window;
-  const offsets = offsetsIn(window);
+  const offsets = within(offsetsIn(window), reported - estimate);
   const onMedia = sum(offsets.map(({ tokens }) => tokens));
   const surprise = reported - (estimate * scale + onMedia + window.setupOffset);
   const isSurprise = surprise > Math.max(LEAST_SURPRISE.tokens, estimate * LEAST_SURPRISE.share);

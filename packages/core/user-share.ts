@@ -72,7 +72,7 @@ export function fit(
   ids: readonly number[],
   budget: number,
 ): { quotes: Quote[]; dropped: number[] } {
-  const all = candidatesOf(scene, window, ids);
+  const all = candidatesOf(scene, window, ids).map((candidate) => asBilled(window, candidate));
   const dropped = repeatedAsides(scene, all);
   const caps = new Map<number, number>();
   for (const [group, room] of groupsOf(budget, all)) {
@@ -80,7 +80,10 @@ export function fit(
     for (const id of firstToDrop(live, room, scene.state.opening)) dropped.add(id);
     const kept = live.filter(({ id }) => !dropped.has(id));
     const cap = largestCap(kept, room);
-    for (const { id, tokens } of kept) if (tokens > cap) caps.set(id, cap);
+    for (const one of kept) {
+      if (one.tokens > cap || hasLostMedia(scene, window, one))
+        caps.set(one.id, Math.min(cap, one.tokens + LABEL_TOKENS));
+    }
   }
   const quotes = all
     .filter(({ id }) => !dropped.has(id))
@@ -91,6 +94,21 @@ export function fit(
         : { id, label, keep: lengthWithin(scene.content(id).text, cap - LABEL_TOKENS) };
     });
   return { quotes, dropped: [...dropped] };
+}
+
+/** Once a request is answered, its attachments claim room at the size that the provider was seen to count. */
+function asBilled({ offsets, scale }: Window, candidate: Candidate): Candidate {
+  const offset = candidate.label === "answered" ? offsets.find(({ id }) => id === candidate.id) : undefined;
+  return offset ? { ...candidate, tokens: candidate.tokens + Math.round(offset.tokens / scale) } : candidate;
+}
+
+/** Attachments that have left the view do not return unasked, since their true size is no longer known. */
+function hasLostMedia(scene: Scene, { items }: Window, { id, label }: Candidate): boolean {
+  if (label !== "answered" || scene.content(id).mediaTokens === 0) return false;
+  const quotes = items.flatMap((item) =>
+    item.kind === "quotes" ? item.quotes.filter((quote) => quote.id === id) : [],
+  );
+  return quotes.length > 0 && quotes.every(({ keep }) => keep !== undefined);
 }
 
 /** A harness may put the same reminder beside every result. The newest copy is enough. */
