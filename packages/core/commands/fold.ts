@@ -3,11 +3,12 @@ import type { EventOf } from "../../protocol/events.ts";
 import { foldId, seqOf } from "../../protocol/ids.ts";
 import type { Item } from "../../protocol/items.ts";
 import { LIMITS } from "../../protocol/limits.ts";
+import { segmentsOf, withoutStubs } from "../compaction/layout.ts";
 import { foldsIn, isFoldable, isHistory, isNarrative, isRound, isWords } from "../items.ts";
 import { stateRecord } from "../notes.ts";
 import { requiredIn } from "../pins.ts";
 import { scaled } from "../pressure.ts";
-import { quotesItems, wordsIn } from "../quotes.ts";
+import { quotesItems } from "../quotes.ts";
 import { rewrite } from "../rewrite.ts";
 import { advance, eventAt, type Scene } from "../scene.ts";
 import { unansweredCalls, type Window, windowOf } from "../state.ts";
@@ -40,6 +41,13 @@ function chosen(scene: Scene, window: Window, { rounds, from, to }: HostFold): n
   return indexesOf((_, at) => at > stop);
 }
 
+/** What stays of a range, in its order, with the user's words in the hidden rounds quoted where they stood. */
+function leftOf(scene: Scene, window: Window, range: readonly Item[], hidden: readonly Item[]): Item[] {
+  const items = range.filter((item) => (hidden.includes(item) ? isRound(item) : isHistory(item) || isWords(item)));
+  const segments = segmentsOf(scene, window, items, new Set(hidden.map(({ id }) => id)), false);
+  return withoutStubs(scene, segments);
+}
+
 /** Hides whole rounds behind a summary. When a model folds its own window, its call and the result are the stub. */
 export function fold(scene: Scene, command: HostFold, { round }: Caller): Decision {
   const { texts } = scene.settings;
@@ -53,13 +61,12 @@ export function fold(scene: Scene, command: HostFold, { round }: Caller): Decisi
   const hiddenItems = indexes.flatMap((at) => window.items[at] ?? []);
   const summary = { id: messagesIn(scene, hiddenItems)[0] ?? id, kind: "summary", text: command.summary } as const;
   const folded = foldEvent(scene, window, hiddenItems, round ? "model" : "host", { facts: [summary] });
-  const stays = (item: Item): boolean => !hiddenItems.includes(item) && (isHistory(item) || isWords(item));
   const carried = round?.window === window.id;
   const carry = (item: Item): Item =>
     item.kind === "round" && item.id === round?.id ? { ...item, folds: [...(item.folds ?? []), id] } : item;
   const change = rewrite(scene, window, "fold", [
     ...window.items.slice(0, start),
-    ...[...range.filter(stays), ...quotesItems(scene, wordsIn(scene, window, hiddenItems))].sort((a, b) => a.id - b.id),
+    ...leftOf(scene, window, range, hiddenItems),
     ...(carried ? [] : [{ kind: "fold", id, tokens: folded.tokens } as const]),
     ...window.items.slice(last + 1).map(carry),
   ]);

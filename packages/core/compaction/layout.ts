@@ -81,11 +81,15 @@ export function itemsOf(
     const losesAnswer = segments[at + 1]?.kind === "hidden" && !stubs[at + 1];
     return [losesAnswer && segment.kind === "kept" ? labelled(scene, segment.item) : segment];
   });
-  return joined(placed).flatMap((segment): readonly Item[] => {
+  return withoutStubs(scene, placed);
+}
+
+/** The items of what stays and of what is quoted. */
+export const withoutStubs = (scene: Scene, segments: readonly Segment[]): Item[] =>
+  joined(segments.filter(({ kind }) => kind !== "hidden")).flatMap((segment): readonly Item[] => {
     if (segment.kind === "quoted") return quotesItems(scene, segment);
     return segment.kind === "kept" ? [segment.item] : [];
   });
-}
 
 /** With nothing of its answer after it, a request would look open. */
 function labelled(scene: Scene, item: Item): Segment {
