@@ -2,12 +2,17 @@
 export const DEFAULT_PARAMETERS = {
   /** A run is expected to go on for this share of the steps that it has taken, and for at most `longestHorizon`. */
   horizon: 0.4,
-  longestHorizon: 40,
+  longestHorizon: 24,
+  /** The first steps of a run say nothing of its length. */
+  warmUp: 7,
   /** Spent text is carried until that has cost this many times a rewrite's price; less at the end of a turn. */
   patience: 1.4,
   patienceAtTurnEnd: 0.5,
-  /** The least that a rewrite below the budget must free. */
+  /** The least that a rewrite below the budget must free, and the first of them. */
   leastFreed: 4000,
+  leastFreedFirst: 8000,
+  /** The expected gain must be at least this share of the price. */
+  margin: 0.3,
   /** At the budget, what freeing a token is worth beside the reads that it saves, as a share of the price of a write. */
   roomWorth: 0.6,
 

@@ -16,7 +16,7 @@ const best = (options: readonly Option[], gainOf: (option: Option) => number): O
  * enough to earn that back. Over the budget, it takes the cheapest way under.
  */
 export function plan(situation: Situation, parameters: PolicyParameters): Plan | undefined {
-  const { parts, prices, steps, budget, setupTokens, cacheExpired } = situation;
+  const { parts, prices, steps, budget, setupTokens, hiddenTokens, cacheExpired } = situation;
   const size = setupTokens + tokensOf(parts);
   if (size <= budget && size - setupTokens < 2 * parameters.leastFreed) return undefined;
 
@@ -29,7 +29,7 @@ export function plan(situation: Situation, parameters: PolicyParameters): Plan |
   const planner = new Planner(situation, parameters);
   const checkpoint = planner.checkpoint();
   const options = [...planner.foldStarts().flatMap((start) => planner.fold(start) ?? []), checkpoint];
-  const horizon = Math.min(parameters.longestHorizon, steps * parameters.horizon);
+  const horizon = Math.min(parameters.longestHorizon, Math.max(0, steps - parameters.warmUp) * parameters.horizon);
   const gainOf = ({ freed, overhead, risk }: Option): number => freed * prices.read * (1 + horizon) - overhead - risk;
   if (size > budget) {
     const enough = options.filter(({ freed }) => size - freed <= budget * (1 - LEAST_HEADROOM));
@@ -40,7 +40,14 @@ export function plan(situation: Situation, parameters: PolicyParameters): Plan |
   }
 
   const chosen = best(options, gainOf);
-  if (!chosen || chosen.freed < parameters.leastFreed || gainOf(chosen) <= 0) return undefined;
+  const leastFreed = hiddenTokens > 0 ? parameters.leastFreed : parameters.leastFreedFirst;
+  // The price is certain and the saving is not, so the one must exceed the other by a margin.
+  if (
+    !chosen ||
+    chosen.freed < leastFreed ||
+    gainOf(chosen) <= Math.max(0, chosen.overhead + chosen.risk) * parameters.margin
+  )
+    return undefined;
   const patience = planner.isTurnOver ? parameters.patienceAtTurnEnd : parameters.patience;
   return cacheExpired || chosen.carried >= patience * (chosen.overhead + chosen.risk) ? chosen.plan : undefined;
 }
