@@ -45,9 +45,12 @@ export function compose(view: View, grammar: Grammar, dialect: Dialect): Compose
     return items && { ...last, items };
   }
 
-  function needsSpacer(last: OutgoingTurn, next: OutgoingTurn): boolean {
-    if (next.role !== "user" || (last.kind === "message" && next.kind === "message")) return false;
-    return last.role === "system" ? grammar.spacerAfterSystem === true : isUserSide(last) && dialect.stubs === "spaced";
+  function needsSpacer(last: OutgoingTurn, next: OutgoingTurn, mayHaveGap: boolean): boolean {
+    if (next.role !== "user") return false;
+    const areMessages = last.kind === "message" && next.kind === "message";
+    if (last.role === "system") return !areMessages && grammar.spacerAfterSystem === true;
+    // Two of the host's messages meet where what stood between them is hidden.
+    return isUserSide(last) && dialect.stubs === "spaced" && (!areMessages || (view.engaged && mayHaveGap));
   }
 
   /** Makes one message of the results that end the turns so far. Joining them one by one would be quadratic. */
@@ -64,9 +67,10 @@ export function compose(view: View, grammar: Grammar, dialect: Dialect): Compose
     const next = turnOf(part);
     if (next.role !== "tool") joinResults();
     const last = turns.at(-1);
-    const both = last && joined(last, next, part, parts[at - 1]);
+    const previous = parts[at - 1];
+    const both = last && joined(last, next, part, previous);
     if (both) turns[turns.length - 1] = both;
-    else if (last && needsSpacer(last, next)) turns.push(spacer, next);
+    else if (last && needsSpacer(last, next, part.id !== (previous?.id ?? 0) + 1)) turns.push(spacer, next);
     else turns.push(next);
   }
   joinResults();

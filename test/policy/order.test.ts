@@ -1,5 +1,7 @@
-import { test } from "vitest";
-import { call, filler, user } from "../chat.ts";
+import { expect, test } from "vitest";
+import { call, filler, reply, startChat, user } from "../chat.ts";
+import { validate } from "../mock-provider/index.ts";
+import { scriptedAgent } from "../scripted-agent.ts";
 import { expectInOrder, startSession } from "./session.ts";
 
 const SETTINGS = { label: "", budget: 64_000, tools: "all", format: "anthropic" };
@@ -31,4 +33,24 @@ test("a fold by command leaves a checkpoint's pieces in their places among pinne
   await session.work(2);
   await session.chat.fold(EVERYTHING);
   expectInOrder(await session.view(), ["Retries are now 3.", "Retries are now 8."]);
+});
+
+test("turns still alternate after a fold by command over several of the user's requests", async () => {
+  const { chat, work } = await startChat({ dialect: "alternating" });
+  for (const request of ["Now the second.", "Now the third."]) {
+    await work(filler(request, 900));
+    await chat.append([reply("Done."), user(request)]);
+  }
+  await work(filler("last", 900));
+  await chat.fold(EVERYTHING);
+  const request = { model: "scripted", ...(await chat.request()) };
+  expect(validate("openai-chat", request, { strictTemplate: true })).toBeUndefined();
+});
+
+test("a model that cannot read back is told which requests were answered in another window", async () => {
+  const { chat, model, mock } = await scriptedAgent({ maintenance: false, act: () => ({ calls: [], text: "Done." }) });
+  await chat.append([reply("Audited."), user("Delete the drafts."), reply("Deleted."), user("Write the report.")]);
+  await chat.enterWindow({ windowId: "report", goal: "Report" });
+  await chat.call({ ...model, body: { tool_choice: "none" } });
+  expect(mock.requests.at(-1).reading.text).toMatch(/answered\]\nDelete the drafts\./);
 });

@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect";
 import { eventsOfItem, isHistory, isRound, isWords, voided } from "../../core/items.ts";
 import { expectedSize } from "../../core/pressure.ts";
 import { project } from "../../core/project.ts";
+import { quotesItems } from "../../core/quotes.ts";
 import { eventAt, fullBudget } from "../../core/scene.ts";
 import { windowOf } from "../../core/state.ts";
 import type { StoreFailure } from "../../protocol/errors.ts";
@@ -17,25 +18,31 @@ import type { BuiltRequest } from "./request.ts";
 type Unhide = (draft: Draft) => Effect.Effect<readonly Item[], StoreFailure>;
 
 /** The active window with every message whole and in its place, and the engine's notes among them. */
-export const wholeHistory: Unhide = Effect.fnUntraced(function* ({ base, state }) {
+export const wholeHistory: Unhide = Effect.fnUntraced(function* (draft) {
+  const { base, state } = draft;
   const { id: window, items } = windowOf(state);
   const messages: Item[] = [];
+  const answeredElsewhere: number[] = [];
   yield* eachPage(base.store, base.log, { types: ["message"], through: state.seq }, (entries) => {
     for (const { seq: id, event } of entries) {
       if (event.type !== "message" || event.place) continue;
       const { role, tokens } = event;
       const isSaid = role === "user" || role === "system";
       if (event.window !== window && (!isSaid || event.scoped)) continue;
-      if (isSaid) messages.push({ kind: "said", id, tokens });
+      if (event.window !== window && role === "user" && id <= state.answeredThrough) answeredElsewhere.push(id);
+      else if (isSaid) messages.push({ kind: "said", id, tokens });
       if (role === "assistant") messages.push({ kind: "round", id, tokens, results: [] });
       const at = role === "tool" ? messages.findLastIndex(isRound) : -1;
       const round = messages[at];
       if (round && isRound(round)) messages[at] = { ...round, results: [...round.results, { id, tokens }] };
     }
   });
+  // Their answers are not in this window, so without a label they would look open.
+  yield* draft.load(answeredElsewhere);
+  const quotes = answeredElsewhere.flatMap((id) => quotesItems(draft, { quotes: [{ id, label: "answered" }] }));
   const placeOf = ({ kind, id }: Item): number => (kind === "header" ? 0 : id);
   const notes = items.filter((item) => !isHistory(item) && !isWords(item));
-  return [...messages, ...notes].sort((a, b) => placeOf(a) - placeOf(b));
+  return [...messages, ...quotes, ...notes].sort((a, b) => placeOf(a) - placeOf(b));
 });
 
 /** The active window's view, with each result in it whole. */
