@@ -57,7 +57,7 @@ const agents: Adapted = (engine, nextCall) => {
 
 for (const [name, adapted] of Object.entries({ "AI SDK": aiSdk, LangChain: langchain, "Agents SDK": agents })) {
   await printHostTimings(name, async (options, nextCall) => {
-    const engine = await open(options);
+    const engine = await open({ ...options, maintenance: false });
     return { ...adapted(engine, nextCall), close: () => engine.close() };
   });
 }
