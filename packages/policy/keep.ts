@@ -2,6 +2,7 @@ import type { Part, Situation } from "../core/policy.ts";
 import { CLIPPED } from "../core/shape.ts";
 import { sum } from "../core/tokens.ts";
 import { infoOf } from "./calls.ts";
+import { groupBy } from "./group-by.ts";
 import { type Need, needsOf } from "./needs.ts";
 import type { PolicyParameters } from "./parameters.ts";
 import { spentMessages } from "./reminders.ts";
@@ -50,13 +51,13 @@ export function chooseKept(situation: Situation, needs: readonly Need[], paramet
     for (const need of group) held.add(need);
   };
   // The text of a file is kept only with the edits to it since, or it would be out of date.
+  const edits = groupBy(
+    needs.filter(({ exchange }) => infoOf(exchange.call).changesFiles),
+    ({ exchange }) => infoOf(exchange.call).files,
+  );
   const withLaterEdits = (need: Need): Need[] => {
-    const { files } = infoOf(need.exchange.call);
-    const edits = (other: Need): boolean => {
-      const info = infoOf(other.exchange.call);
-      return other.age < need.age && info.changesFiles && info.files.some((file) => files.includes(file));
-    };
-    return [need, ...needs.filter(edits)];
+    const onItsFiles = held.has(need) ? [] : infoOf(need.exchange.call).files.flatMap((file) => edits.get(file) ?? []);
+    return [need, ...new Set(onItsFiles.filter(({ age }) => age < need.age))];
   };
   const claiming = (claim: Need["claim"]): Need[] => needs.filter((need) => need.claim === claim);
 

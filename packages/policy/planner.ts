@@ -4,6 +4,7 @@ import { CLIPPED } from "../core/shape.ts";
 import { sum } from "../core/tokens.ts";
 import type { Fact } from "../protocol/items.ts";
 import { infoOf } from "./calls.ts";
+import { groupBy } from "./group-by.ts";
 import { chooseKept, type Kept } from "./keep.ts";
 import { type Need, needsOf } from "./needs.ts";
 import type { PolicyParameters } from "./parameters.ts";
@@ -75,15 +76,15 @@ export class Planner {
     this.#room = Math.max(0, budget - stays + excessUserTokens);
     const extraStep = stays * prices.read + FETCH_TOKENS * prices.output;
     const riskOf = ({ chance, tokens }: Need): number => chance * (tokens * prices.write + Math.min(extraStep, tokens));
-    const byRound = new Map<Part, Need[]>();
-    for (const need of needs) byRound.set(need.round, [...(byRound.get(need.round) ?? []), need]);
+    const byRound = groupBy(needs, ({ round }): Part[] => [round]);
+    const clipped = new Set(this.#kept.clipped);
 
     let age = this.#rounds.length;
     for (const part of parts) {
       if (part.kind === "round") age--;
       if (part.kind !== "round" && part.kind !== "message") continue;
       const isKept = this.#kept.ids.has(part.id);
-      const lost = (byRound.get(part) ?? []).filter((need) => !isKept || this.#kept.clipped.includes(need));
+      const lost = (byRound.get(part) ?? []).filter((need) => !isKept || clipped.has(need));
       const hidden = isKept ? sum(lost.map(({ exchange }) => exchange.tokens - CLIPPED.keep)) : part.tokens;
       const lines = LINE_TOKENS * lost.length + part.text.length / CHARACTERS_PER_TOKEN;
       const stub = isKept ? 0 : Math.min(hidden, lines + (hidden * parameters.excerptShare) / 2);

@@ -1,4 +1,5 @@
 import type { MessagePart, Part, RoundPart, StubPart } from "../core/policy.ts";
+import { groupBy } from "./group-by.ts";
 
 const SCREENSHOTS_KEPT = 2;
 /** In UTF-16 units: the most text that a mere screenshot comes with, or that a user would type twice. */
@@ -10,14 +11,9 @@ const HARNESS_TAG = /^<[\w-]{0,20}(?:system|environment|reminder)[\w-]{0,20}>/;
 
 const withoutNumbers = ({ text }: MessagePart): string => text.replace(/\d+/g, "");
 
-function groupsBy(parts: readonly MessagePart[], keyOf: (part: MessagePart) => string): MessagePart[][] {
-  const groups = new Map<string, MessagePart[]>();
-  for (const part of parts) {
-    const key = keyOf(part);
-    groups.set(key, [...(groups.get(key) ?? []), part]);
-  }
-  return [...groups.values()];
-}
+const groupsBy = (parts: readonly MessagePart[], keyOf: (part: MessagePart) => string): MessagePart[][] => [
+  ...groupBy(parts, (part) => [keyOf(part)]).values(),
+];
 
 const endsTurn = (part: RoundPart | StubPart): boolean =>
   part.kind === "round"
