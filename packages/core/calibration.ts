@@ -1,7 +1,7 @@
 import type { EventOf } from "../protocol/events.ts";
 import { offsetsIn } from "./pressure.ts";
 import type { Window } from "./state.ts";
-import { sum } from "./tokens.ts";
+import { sum, sumTokens } from "./tokens.ts";
 
 /** No tokenizer differs from ours by more. */
 const LARGEST_SCALE = 2.5;
@@ -12,7 +12,7 @@ const LEAST_SURPRISE = { tokens: 1000, share: 0.1 };
 
 /** Offsets that a later count has no room for came from a wrong figure, and shrink to fit it. */
 function within(offsets: Window["offsets"], room: number): Window["offsets"] {
-  const total = sum(offsets.map(({ tokens }) => tokens));
+  const total = sumTokens(offsets);
   return total <= room
     ? offsets
     : offsets.map(({ id, tokens }) => ({ id, tokens: Math.floor((tokens * room) / total) }));
@@ -38,7 +38,7 @@ export function calibration(window: Window, { basis, usage }: EventOf<"message">
   const measured = { seq, estimate, reported };
   const { scale, lastMedia = 0, measured: previous } = window;
   const offsets = within(offsetsIn(window), reported - estimate);
-  const onMedia = sum(offsets.map(({ tokens }) => tokens));
+  const onMedia = sumTokens(offsets);
   const surprise = reported - (estimate * scale + onMedia + window.setupOffset);
   const isSurprise = surprise > Math.max(LEAST_SURPRISE.tokens, estimate * LEAST_SURPRISE.share);
   if (isSurprise && lastMedia > (previous?.seq ?? 0) && lastMedia <= seq) {

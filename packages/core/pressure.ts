@@ -1,7 +1,7 @@
 import type { Item } from "../protocol/items.ts";
 import { eventsOfItem } from "./items.ts";
 import type { State, Window } from "./state.ts";
-import { sum, textTokens } from "./tokens.ts";
+import { sum, sumTokens, textTokens } from "./tokens.ts";
 
 /** A dialect may put a short assistant line before the engine's text. */
 const SPACER_TOKENS = 12;
@@ -30,7 +30,7 @@ export function offsetOf({ offsets }: Window, item: Item): number {
     item.kind === "quotes"
       ? item.quotes.filter(({ keep }) => keep === undefined).map(({ id }) => id)
       : eventsOfItem(item);
-  return sum(offsets.filter(({ id }) => shown.includes(id)).map(({ tokens }) => tokens));
+  return sumTokens(offsets.filter(({ id }) => shown.includes(id)));
 }
 
 /** The offsets whose messages are still in view. */

@@ -63,3 +63,7 @@ export function lengthWithin(text: string, tokens: number, side: "start" | "end"
   }
   return piece.length;
 }
+
+/** The total of things that carry their own count. */
+export const sumTokens = (counted: readonly { readonly tokens: number }[]): number =>
+  sum(counted.map(({ tokens }) => tokens));

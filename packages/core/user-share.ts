@@ -3,7 +3,7 @@ import { isInstruction } from "./instructions.ts";
 import { budgetOf } from "./pressure.ts";
 import { eventAt, type Scene } from "./scene.ts";
 import { liveRequest, type Window } from "./state.ts";
-import { countTokens, lengthWithin, sum } from "./tokens.ts";
+import { countTokens, lengthWithin, sum, sumTokens } from "./tokens.ts";
 
 /** Shares of the budget. Instructions get less, down to the ordinary share, when open requests take much of theirs. */
 const SHARES = { open: 0.6, instruction: 1 / 3, ordinary: 1 / 8 };
@@ -47,7 +47,7 @@ function candidatesOf(scene: Scene, window: Window, ids: readonly number[]): Can
 function groupsOf(budget: number, all: readonly Candidate[]): [Candidate[], number][] {
   const of = (kind: Candidate["standing"]): Candidate[] => all.filter(({ standing }) => standing === kind);
   const leftBy = (group: readonly Candidate[]): number =>
-    Math.max(budget * SHARES.ordinary, budget * SHARES.open - sum(group.map(({ tokens }) => tokens)));
+    Math.max(budget * SHARES.ordinary, budget * SHARES.open - sumTokens(group));
   // What piles up during a turn, such as a harness's notes, must not clip the task that began it.
   const [task, later] = [of("open").slice(0, TASK_MESSAGES), of("open").slice(TASK_MESSAGES)];
   return [

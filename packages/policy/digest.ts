@@ -1,5 +1,5 @@
 import type { DigestRequest, Part } from "../core/policy.ts";
-import { sum } from "../core/tokens.ts";
+import { sum, sumTokens } from "../core/tokens.ts";
 import type { Fact } from "../protocol/items.ts";
 import { indented } from "./call-line.ts";
 import { newerValues } from "./changes.ts";
@@ -43,7 +43,7 @@ export function digest(request: DigestRequest, parameters: PolicyParameters): Fa
   const record = [...selected, ...oldCorrections(hidden, selected, spare)];
 
   const room = tokens - sizeOf(record);
-  const share = isCheckpoint ? room : sum(hidden.map((part) => part.tokens)) * parameters.excerptShare;
+  const share = isCheckpoint ? room : sumTokens(hidden) * parameters.excerptShare;
   const facts = inOrder([...record, ...excerptsFor(request, record, spare, Math.min(room, share), parameters)]);
 
   const listed = new Set(facts.filter(isCall).map(placeOf));

@@ -1,6 +1,6 @@
 import type { Part, Situation } from "../core/policy.ts";
 import { CLIPPED } from "../core/shape.ts";
-import { sum } from "../core/tokens.ts";
+import { sumTokens } from "../core/tokens.ts";
 import { infoOf } from "./calls.ts";
 import { groupBy } from "./group-by.ts";
 import { type Need, needsOf } from "./needs.ts";
@@ -38,14 +38,14 @@ export function chooseKept(situation: Situation, needs: readonly Need[], paramet
 
   const rounds = parts.filter((part) => part.kind === "round");
   const newest = rounds.at(-1);
-  const fixed = sum(parts.filter((part) => ids.has(part.id) && part !== newest).map(({ tokens }) => tokens));
+  const fixed = sumTokens(parts.filter((part) => ids.has(part.id) && part !== newest));
   const room = budget - setupTokens - fixed + excessUserTokens;
   const held = new Set(needs.filter(({ round }) => ids.has(round.id)));
   let used = newest?.tokens ?? 0;
 
   /** Keeps the calls if all fit. */
   const hold = (group: readonly Need[], most: number): void => {
-    const tokens = sum(group.filter((need) => !held.has(need)).map((need) => need.tokens));
+    const tokens = sumTokens(group.filter((need) => !held.has(need)));
     if (used + tokens > most) return;
     used += tokens;
     for (const need of group) held.add(need);

@@ -1,7 +1,7 @@
 import { memoised } from "../core/memoised.ts";
 import type { Exchange, MessagePart, Part, RoundPart, Situation, StubPart } from "../core/policy.ts";
 import { callKey } from "../core/repeats.ts";
-import { sum } from "../core/tokens.ts";
+import { sumTokens } from "../core/tokens.ts";
 import { infoOf } from "./calls.ts";
 import { decisionIn } from "./decisions.ts";
 import { outcomeOf } from "./outcome.ts";
@@ -94,7 +94,7 @@ function refetchesIn(parts: readonly Part[]): Set<Exchange> {
 export function needsOf({ parts, answeredThrough, hiddenTokens }: Situation, parameters: PolicyParameters): Need[] {
   const rounds = parts.filter((part) => part.kind === "round");
   const refetches = refetchesIn(parts);
-  const refetchRate = sum([...refetches].map(({ tokens }) => tokens)) / (hiddenTokens + PRIOR_TOKENS);
+  const refetchRate = sumTokens([...refetches]) / (hiddenTokens + PRIOR_TOKENS);
 
   // What was read since the agent last changed a file is likely to be for the next change.
   const lastChange =
@@ -108,7 +108,7 @@ export function needsOf({ parts, answeredThrough, hiddenTokens }: Situation, par
   for (const part of parts.toReversed()) {
     for (const file of filesIn(part)) if (!lastNamed.has(file)) lastNamed.set(file, { age, worked, id: part.id });
     if (part.kind !== "round") continue;
-    const replyShare = (part.tokens - sum(part.exchanges.map(({ tokens }) => tokens))) / part.exchanges.length;
+    const replyShare = (part.tokens - sumTokens(part.exchanges)) / part.exchanges.length;
     for (const exchange of part.exchanges.toReversed()) {
       const { kind, files, changesFiles, printsFiles } = infoOf(exchange.call);
       const { key, isStanding } = traitsOf(exchange);

@@ -1,6 +1,7 @@
 import type { Plan, Situation } from "../core/policy.ts";
+import { sumTokens } from "../core/tokens.ts";
 import type { PolicyParameters } from "./parameters.ts";
-import { type Option, Planner, tokensOf } from "./planner.ts";
+import { type Option, Planner } from "./planner.ts";
 
 /** The share of the budget that a forced rewrite leaves free, or the next would follow at once. */
 const LEAST_HEADROOM = 0.1;
@@ -17,7 +18,7 @@ const best = (options: readonly Option[], gainOf: (option: Option) => number): O
  */
 export function plan(situation: Situation, parameters: PolicyParameters): Plan | undefined {
   const { parts, prices, steps, budget, setupTokens, hiddenTokens, cacheExpired } = situation;
-  const size = setupTokens + tokensOf(parts);
+  const size = setupTokens + sumTokens(parts);
   if (size <= budget && size - setupTokens < 2 * parameters.leastFreed) return undefined;
 
   // Planning takes longer than the rest of a step, and in a long run a step or two of delay costs next to nothing.

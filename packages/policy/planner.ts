@@ -1,7 +1,7 @@
 import { memoised } from "../core/memoised.ts";
 import type { Part, Plan, RoundPart, Situation } from "../core/policy.ts";
 import { CLIPPED } from "../core/shape.ts";
-import { sum } from "../core/tokens.ts";
+import { sum, sumTokens } from "../core/tokens.ts";
 import type { Fact } from "../protocol/items.ts";
 import { infoOf } from "./calls.ts";
 import { groupBy } from "./group-by.ts";
@@ -44,8 +44,6 @@ interface Change {
   readonly carried: number;
 }
 
-export const tokensOf = (parts: readonly { readonly tokens: number }[]): number =>
-  sum(parts.map(({ tokens }) => tokens));
 const factSizes = new WeakMap<Fact, number>();
 /** Exact, since a checkpoint that is given less than its record takes would drop entries, and look like a saving. */
 const sizeOf = (fact: Fact): number => memoised(factSizes, fact, () => costOf(fact.text));
@@ -69,10 +67,10 @@ export class Planner {
     this.#parameters = parameters;
     this.#kept = chooseKept(situation, needs, parameters);
     this.#rounds = parts.filter((part) => part.kind === "round");
-    this.size = setupTokens + tokensOf(parts);
+    this.size = setupTokens + sumTokens(parts);
 
     const stays =
-      setupTokens + tokensOf(parts.filter(({ id }) => this.#kept.ids.has(id))) - tokensOf(this.#kept.clipped);
+      setupTokens + sumTokens(parts.filter(({ id }) => this.#kept.ids.has(id))) - sumTokens(this.#kept.clipped);
     this.#room = Math.max(0, budget - stays + excessUserTokens);
     const extraStep = stays * prices.read + FETCH_TOKENS * prices.output;
     const riskOf = ({ chance, tokens }: Need): number => chance * (tokens * prices.write + Math.min(extraStep, tokens));
@@ -106,8 +104,8 @@ export class Planner {
   #overhead(start: number, freed: number, narrative: number): number {
     const { parts, prices, cacheExpired, changesSetup } = this.#situation;
     const newestAt = parts.findLastIndex(({ kind }) => kind === "round");
-    const unsent = tokensOf(parts.slice(newestAt));
-    const cached = changesSetup ? this.size - unsent : tokensOf(parts.slice(start, newestAt));
+    const unsent = sumTokens(parts.slice(newestAt));
+    const cached = changesSetup ? this.size - unsent : sumTokens(parts.slice(start, newestAt));
     // With no cache left, what is hidden need not be written at all.
     const cache = cacheExpired
       ? -freed * (prices.write - prices.read)
@@ -159,7 +157,7 @@ export class Planner {
       (part) =>
         part.kind === "stub" || (this.#changes.has(part) && !changed.includes(part) && !this.#kept.ids.has(part.id)),
     );
-    const digestTokens = this.#room * STUBS_SHARE - tokensOf(left) - narrative;
+    const digestTokens = this.#room * STUBS_SHARE - sumTokens(left) - narrative;
     if (changed[0] !== parts[start] || stub > digestTokens) return undefined;
     return this.#option(start, changed, hidden - stub - narrative - REWRITE_TOKENS, narrative, { digestTokens });
   }
@@ -200,12 +198,12 @@ export class Planner {
       Math.max(checkpointTokens, checkpointTokens / 2 + lasting),
     );
     const changes = [...this.#changes.values()];
-    const written = Math.min(digestTokens, tokensOf(stubs) + sum(changes.map(({ stub }) => stub)) + narrative);
+    const written = Math.min(digestTokens, sumTokens(stubs) + sum(changes.map(({ stub }) => stub)) + narrative);
     const freed =
-      sum(changes.map(({ hidden }) => hidden)) + tokensOf(stubs) + excessUserTokens - written - REWRITE_TOKENS;
+      sum(changes.map(({ hidden }) => hidden)) + sumTokens(stubs) + excessUserTokens - written - REWRITE_TOKENS;
     const option = this.#option(0, changed, freed, narrative, { digestTokens, checkpoint: true });
     // What stubs have gathered beyond a checkpoint's size has been carried for about as long as the view has rounds.
-    const surplus = Math.max(0, tokensOf(stubs) + excessUserTokens - digestTokens);
+    const surplus = Math.max(0, sumTokens(stubs) + excessUserTokens - digestTokens);
     const risk = option.risk + surplus * this.#parameters.stubNeed * prices.write;
     return { ...option, risk, carried: option.carried + surplus * this.#rounds.length * prices.read };
   }

@@ -13,7 +13,7 @@ import { rewrite } from "../rewrite.ts";
 import { advance, eventAt, type Scene } from "../scene.ts";
 import { unansweredCalls, type Window, windowOf } from "../state.ts";
 import { foldEvent, lastMessageIn, messagesIn } from "../stubs.ts";
-import { sum, textTokens } from "../tokens.ts";
+import { sumTokens, textTokens } from "../tokens.ts";
 import { accept, type Caller, type Decision, refuse } from "./decision.ts";
 
 /** A fold call's name, window id and JSON, beside its summary. */
@@ -73,7 +73,7 @@ export function fold(scene: Scene, command: HostFold, { round }: Caller): Decisi
 
   const rewritten = { ...change, after: change.after + scaled(window, carried ? textTokens(folded.title) : 0) };
   const next = advance(scene, [folded, rewritten]);
-  const record = sum(stateRecord(next, windowOf(next.state)).map(({ tokens }) => tokens));
+  const record = sumTokens(stateRecord(next, windowOf(next.state)));
   const call = carried ? textTokens(command.summary) + CALL_TOKENS : 0;
   const saving = rewritten.before - rewritten.after - scaled(window, record + call);
   if (saving >= LIMITS.foldSaving) return accept(folded.title, folded, rewritten);

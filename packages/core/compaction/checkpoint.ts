@@ -7,7 +7,7 @@ import { tokensOf } from "../pressure.ts";
 import { advance, eventAt, type Scene, serves } from "../scene.ts";
 import { windowOf } from "../state.ts";
 import { foldEvent, lastMessageIn, sized } from "../stubs.ts";
-import { countTokens, sum } from "../tokens.ts";
+import { countTokens, sumTokens } from "../tokens.ts";
 import { digestInPieces, endOf, partsIn } from "./digest.ts";
 import { folded } from "./folds.ts";
 import type { Job } from "./job.ts";
@@ -103,7 +103,7 @@ function checkpoint(job: Job, items: readonly Item[]): Item[] {
   }
   // With only a carried fold to cover, there is no hidden stretch for it to stand in.
   const alone = runs.length === 0 ? [pieceFor({ first, last: coveredThrough })] : [];
-  pending.add({ ...event, tokens: sum([...pieces.values(), ...alone].map(({ tokens }) => tokens)) });
+  pending.add({ ...event, tokens: sumTokens([...pieces.values(), ...alone]) });
   const placed = itemsOf(pending.scene, segments, (run) => pieces.get(run));
   const firstRound = placed.findIndex(isRound);
   return placed.toSpliced(firstRound < 0 ? placed.length : firstRound, 0, ...alone);

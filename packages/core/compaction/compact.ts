@@ -10,6 +10,7 @@ import { breakdownOf, budgetOf, sizeOf, tokensOf } from "../pressure.ts";
 import { advance, fullBudget, type Scene } from "../scene.ts";
 import { usualPreview } from "../shape.ts";
 import { type Window, windowOf } from "../state.ts";
+import { sumTokens } from "../tokens.ts";
 import { applyPlan, newestRoundAt, type RewritePlan } from "./apply-plan.ts";
 import { requiredFor, situationOf } from "./situation.ts";
 
@@ -74,7 +75,7 @@ export function dueRewrite(scene: Scene, window: Window, canNarrate: boolean, ah
 
   const seen = grownBy(situationOf(scene, window, canNarrate), ahead / window.scale);
   // The policy must agree that the view is too large, though it sees neither the record nor the provider's count.
-  const tokens = seen.parts.reduce((total, part) => total + part.tokens, seen.setupTokens);
+  const tokens = seen.setupTokens + sumTokens(seen.parts);
   const situation = isOver ? { ...seen, budget: Math.min(seen.budget, tokens - 1) } : seen;
   const plan = askPolicy(scene, situation);
   return plan || isOver ? { situation, plan } : undefined;

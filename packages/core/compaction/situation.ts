@@ -5,7 +5,7 @@ import { budgetOf, estimateOf, offsetOf } from "../pressure.ts";
 import { excessUserTokens } from "../quotes.ts";
 import type { Scene } from "../scene.ts";
 import { liveRequest, type Window } from "../state.ts";
-import { sum } from "../tokens.ts";
+import { sumTokens } from "../tokens.ts";
 import { partOf } from "./parts.ts";
 
 /** The ids of the items that no plan may hide. */
@@ -40,6 +40,6 @@ export function situationOf(scene: Scene, window: Window, canNarrate: boolean): 
     canNarrate,
     steps: window.steps,
     answeredThrough: state.answeredThrough,
-    hiddenTokens: sum(window.recentFolds.map(({ tokens }) => tokens)),
+    hiddenTokens: sumTokens(window.recentFolds),
   };
 }
