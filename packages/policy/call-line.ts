@@ -16,6 +16,8 @@ export const ARROW = " → ";
 
 /** In UTF-16 units. */
 const VERDICT_LENGTH = 200;
+/** The least of an outcome that a shortened entry keeps. */
+export const TERSE_OUTCOME = 40;
 const LINE_LENGTH = 300;
 const BODY_LENGTH = 100;
 const MOST_ARGUMENTS = 12;
@@ -93,16 +95,17 @@ const failedText = ({ result: { failure } }: Exchange, texts: Texts): string =>
 /** What follows the arrow when a result is shown whole. The first line says how it went, since it may be all that is kept. */
 export function wholeResult(exchange: Exchange, texts: Texts): string[] {
   const { result, resultId, hasMedia } = exchange;
-  const { failed, isDoubtful, verdict } = outcomeOf(exchange);
+  const { failed, isDoubtful, verdict, isFromFields } = outcomeOf(exchange);
   const id = messageId(resultId);
   const isDecision = decisionIn(exchange) !== undefined;
   const lines = [...meaningfulLines(result.text), ...(hasMedia ? [`${id} ${texts.media}`] : [])];
   const [first = texts.noOutput, ...rest] = lines;
   const mark = failed && (!isDecision || result.failure) ? `${failedText(exchange, texts)}: ` : "";
-  if (rest.length === 0) return [`${mark}${first}`];
-  if (isDecision || verdict === first) return [`${id}, ${mark}${first}`, ...indented(rest)];
+  if (rest.length === 0 && (!isFromFields || first.length <= TERSE_OUTCOME)) return [`${mark}${first}`];
+  if ((isDecision && !isFromFields) || verdict === first) return [`${id}, ${mark}${first}`, ...indented(rest)];
 
-  const heading = isDoubtful && verdict ? verdictText(outcomeOf(exchange)) : texts.lineCount(lineCount(result.text));
+  const isTelling = verdict && (isDoubtful || isFromFields);
+  const heading = isTelling ? verdictText(outcomeOf(exchange)) : texts.lineCount(lineCount(result.text));
   return [`${id}, ${mark}${heading}`, ...indented(lines)];
 }
 

@@ -40,10 +40,16 @@ export function leavesOf(value: Json): string[] {
   return typeof value === "object" ? Object.values(value).flatMap(leavesOf) : [String(value)];
 }
 
-/** The JSON object that a text holds, unless it is too deep to walk. */
+/** The JSON object or list that a text holds, unless it is too deep to walk. */
+export function parsedJson(text: string): Json | undefined {
+  if (!/^\s*[{[]/.test(text)) return undefined;
+  const parsed = Result.getOrUndefined(Result.try((): Json => JSON.parse(text)));
+  return nestsPast(parsed) ? undefined : parsed;
+}
+
 export function parsedObject(text: string): JsonObject | undefined {
-  const parsed = Result.getOrUndefined(Result.try((): unknown => JSON.parse(text)));
-  return isObject(parsed) && !nestsPast(parsed) ? parsed : undefined;
+  const parsed = parsedJson(text);
+  return isObject(parsed) ? parsed : undefined;
 }
 
 /** `["bash", "-lc", "ls"]` gives `ls`. */

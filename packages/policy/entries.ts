@@ -58,10 +58,13 @@ function lengthsFor(exchange: Exchange, isSuperseded: boolean): Lengths {
 }
 
 /** An unknown tool that gives a long result has looked something up, and one that gives paragraphs has reported. */
-function actionWeight({ result, isEngine }: Exchange): number {
-  if (isEngine || result.text.length > LENGTHS.action.result) return WEIGHTS.command;
+function actionWeight(exchange: Exchange): number {
+  const { result, isEngine } = exchange;
+  const { isDoubtful } = outcomeOf(exchange);
+  if (isEngine) return WEIGHTS.command;
+  if (result.text.length > LENGTHS.action.result) return isDoubtful ? WEIGHTS.failure : WEIGHTS.command;
   // An action may be cut to a few words, which must not leave out that it went wrong.
-  if (result.text.length <= RECEIPT_LENGTH && TROUBLE.test(result.text)) return WEIGHTS.failedAction;
+  if (isDoubtful || (result.text.length <= RECEIPT_LENGTH && TROUBLE.test(result.text))) return WEIGHTS.failedAction;
   const lines = meaningfulLines(result.text);
   return lines.length > NOTICE.lines && isProse(lines) ? WEIGHTS.report : WEIGHTS.action;
 }

@@ -4,6 +4,7 @@ import type { ToolResult } from "../protocol/content.ts";
 import { infoOf } from "./calls.ts";
 import { decisionIn } from "./decisions.ts";
 import { endsOf, meaningfulLines } from "./output.ts";
+import { statusIn } from "./status-fields.ts";
 
 /** How a call went. */
 export interface Outcome {
@@ -13,12 +14,16 @@ export interface Outcome {
   readonly isDoubtful: boolean;
   /** The line that best says how it went, and others that bear on that, in their order. */
   readonly verdict?: string;
+  /** The verdict is made of the result's JSON fields, and is none of its lines. */
+  readonly isFromFields?: boolean;
   /** The first line that says why it went wrong, if that is not the verdict. */
   readonly cause?: string;
   readonly details: readonly string[];
 }
 
 const ERRORS_SHOWN = 3;
+/** A longer result of an unknown tool is a report, whose errors may be ones that it tells of. */
+const RECEIPT_LINES = 12;
 /** An exit status stands within this many lines of the start, or else of the end. */
 const STATUS_LINES = { first: 3, last: 5 };
 
@@ -33,6 +38,8 @@ const TALLY = new RegExp(
 const FAILING = new RegExp(String.raw`\b[1-9]\d* ${counted(BAD)}|^FAIL|\b(?:Failures|Errors|Failed): *[1-9]`);
 const ERROR =
   /^\W{0,8}(?:[\w.]*(?:Error|Exception)|error|ERROR|fatal|panic|FAIL(?:ED)?)\b|\berror(?:\[\w+\]| TS\d+)?:|^\s*[✗✕×●] /;
+/** A look-up that opens like this has most likely failed, though its format may have no flag to say so. */
+const OPENING_ERROR = /^\W{0,2}(?:[\w.]*(?:Error|Exception)|error|ERROR|fatal): \S|^Traceback \(/;
 const CAUSE =
   /(?:Error|Exception|\berror(?:\[\w+\]| TS\d+)?|fatal|panic): \S|not found|no such file|not permitted|denied|unknown (?:option|command)|^\S+:\d+:(?:\d+:?)? \S|^[A-Z]{1,4}\d{3,4} \S/i;
 const NOT_DONE = /\b(?:not|no(?! need)|cannot|unable|error|failed|invalid|false)\b|n't\b|_error>/i;
@@ -51,35 +58,55 @@ function badExitIn(text: string): string | undefined {
   return status && Number(status[1] ?? status[2]) !== 0 ? status.input : undefined;
 }
 
+const wasRefused = (exchange: Exchange): boolean => exchange.result.failed || decisionIn(exchange) === "declined";
+
+/** What a file or a search holds says nothing of how the call went. A look at a test run's end does tell of that run. */
+function judgeLookUp(exchange: Exchange, text: string): Outcome {
+  const { call, result } = exchange;
+  const { failed } = result;
+  const lines = meaningfulLines(text);
+  const [first = ""] = lines;
+  const isSearch = infoOf(call).kind === "search";
+  const status = isSearch || failed ? statusIn(result.text) : undefined;
+  if (status?.isOwnTrouble) return { failed, isDoubtful: true, verdict: status.line, isFromFields: true, details: [] };
+  if (wasRefused(exchange) || OPENING_ERROR.test(first))
+    return { failed, isDoubtful: true, verdict: first, details: [] };
+  const total = isSearch ? lines.slice(-1).find((line) => TALLY.test(line)) : undefined;
+  return { failed, isDoubtful: false, verdict: badExitIn(text) ?? total, details: [] };
+}
+
 function judge(exchange: Exchange): Outcome {
   const { call, result } = exchange;
   const { kind } = infoOf(call);
   const text = endsOf(result.text);
+  if (kind === "read" || kind === "search" || kind === "skill") return judgeLookUp(exchange, text);
+
   const lines = meaningfulLines(text);
   const [first = ""] = lines;
   const exit = badExitIn(text);
-  const isRefused = result.failed || decisionIn(exchange) === "declined";
-  // What a file or a search holds says nothing of how the call went. A look at a test run's end does tell of that run.
-  if (kind === "read" || kind === "search" || kind === "skill") {
-    const total = kind === "search" ? lines.slice(-1).find((line) => TALLY.test(line)) : undefined;
-    return { failed: result.failed, isDoubtful: isRefused, verdict: isRefused ? first : (exit ?? total), details: [] };
-  }
-
   const isCommand = kind === "command";
   const isChange = kind === "edit" || kind === "write";
+  const isReceipt = kind === "action" && lines.length <= RECEIPT_LINES;
   const failed = result.failed || exit !== undefined;
   const tallies = isCommand || kind === "action" ? lines.filter((line) => TALLY.test(line)) : [];
   const failing = tallies.findLast((line) => FAILING.test(line));
-  const errors = isCommand || isChange || failed ? lines.filter((line) => ERROR.test(line)) : [];
+  const errors = isCommand || isChange || isReceipt || failed ? lines.filter((line) => ERROR.test(line)) : [];
   const last = lines.findLast((line) => line !== exit && /[\p{L}\d]/u.test(line));
-  const verdict = failing ?? tallies.at(-1) ?? (isCommand ? (errors.at(-1) ?? last) : first);
-  const telling = new Set([...errors.slice(0, ERRORS_SHOWN), exit, tallies.at(-1), isChange ? undefined : last]);
+  const status = statusIn(result.text);
+  // A harness's "completed" says less of a command than its output does.
+  const fields = isCommand && !status?.isOwnTrouble ? undefined : status;
+  const usual = isCommand ? (errors.at(-1) ?? last) : ((isReceipt ? errors[0] : undefined) ?? first);
+  const verdict = failing ?? fields?.line ?? tallies.at(-1) ?? usual;
+  const ending = isChange || (fields && !isCommand) ? undefined : last;
+  const telling = new Set([...errors.slice(0, ERRORS_SHOWN), exit, tallies.at(-1), ending]);
   const details = [...new Set(lines.filter((line) => line !== verdict && telling.has(line)))];
   const saysNotDone = (isChange || kind === "plan") && NOT_DONE.test(withoutPaths(first));
   const wentWrong = failed || failing !== undefined;
   const cause = wentWrong && !CAUSE.test(verdict ?? "") ? lines.find((line) => CAUSE.test(line)) : undefined;
-  const isDoubtful = wentWrong || isRefused || saysNotDone;
-  return { failed, isDoubtful, verdict, cause, details: details.filter((line) => line !== cause) };
+  const tellsOfTrouble = fields ? fields.isTrouble : isReceipt && errors.length > 0;
+  const isDoubtful = wentWrong || wasRefused(exchange) || saysNotDone || tellsOfTrouble;
+  const isFromFields = fields !== undefined && failing === undefined;
+  return { failed, isDoubtful, verdict, isFromFields, cause, details: details.filter((line) => line !== cause) };
 }
 
 const outcomes = fieldCache<ToolResult, Outcome>();

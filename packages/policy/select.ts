@@ -2,13 +2,13 @@ import { fieldCache, memoised } from "../core/memoised.ts";
 import { oneLine, sliceText } from "../core/slice.ts";
 import { countTokens, sum } from "../core/tokens.ts";
 import type { Fact } from "../protocol/items.ts";
-import { ARROW, clipped } from "./call-line.ts";
+import { ARROW, clipped, TERSE_OUTCOME } from "./call-line.ts";
 import { WEIGHTS } from "./weights.ts";
 
 const ID_TOKENS = 4;
 /** In UTF-16 units: how much of a call, and of its outcome or any other text, stands for the whole. */
 const BRIEF = { call: 240, outcome: 360 };
-const TERSE = { call: 70, outcome: 40 };
+const TERSE = { call: 70, outcome: TERSE_OUTCOME };
 const END_SHARE = 0.5;
 /** What the rest of an entry weighs, beside its start. */
 const REST_WEIGHT = 0.4;

@@ -100,6 +100,52 @@ test.each([
   expect(line).not.toMatch(/declined|cancelled|failed|error/);
 });
 
+describe("a result's line says how the call went, wherever the result says so", () => {
+  const payment = { id: "pi_1", note: filler("note", 110), created: 1_799_000_000 };
+  const pretty = (value) => JSON.stringify(value, null, 2);
+  const declined = { code: "card_declined" };
+  const mcp = { content: [{ type: "text", text: JSON.stringify({ payment, ok: false }) }] };
+  const CASES = [
+    ["pay", JSON.stringify({ payment, success: false, error: "No credit" }), "success: false, error: No credit"],
+    ["pay", JSON.stringify({ payment, success: true, error: null }), "success: true"],
+    ["pay", pretty({ ...payment, status: "pending" }), "status: pending"],
+    ["pay", pretty({ ...payment, log: LOG, error: declined }), 'error: {"code":"card_declined"}'],
+    ["pay", pretty({ payment, statusCode: 402, message: "No credit" }), "statusCode: 402, message: No credit"],
+    ["pay", pretty([payment, { ...payment, status: "rejected" }]), "1.status: rejected"],
+    ["pay", JSON.stringify(mcp), "content.0.text.ok: false"],
+    ["pay", "Sending to the bank\nError: no such account\nConnection closed", "Error: no such account"],
+    ["get_invoice", pretty({ request: payment, error: "Rate limited" }), "error: Rate limited"],
+    ["get_invoice", `TimeoutError: no answer\n${LOG}`, "TimeoutError: no answer"],
+    ["bash", pretty({ error: "Forbidden", ...payment }), "error: Forbidden"],
+  ];
+
+  test.each(SOME_SETTINGS)("$label", async (settings) => {
+    const session = await startSession(settings);
+    for (const [at, [tool, output]] of CASES.entries()) await session.step(tool, { id: `INV-${at}.` }, output);
+    const view = await session.fold();
+    for (const [at, [, , said]] of CASES.entries()) expect(lineWith(view, `INV-${at}.`)).toContain(said);
+  });
+
+  test.each(spread(CASES.slice(0, 3), [SMALL]))(
+    "and so does a checkpoint's: %s (%#)",
+    async (tool, _, settings, output, said) => {
+      const session = await startSession(settings);
+      await session.step(tool, { id: "INV" }, output);
+      await session.always((view) => expect(lineWith(view, "INV")).toContain(said));
+    },
+  );
+
+  test("a failure among the records that were looked up is not the look-up's own", async () => {
+    const session = await startSession(SMALL);
+    await session.step(
+      "list_payments",
+      { day: "subject" },
+      pretty({ data: [{ ...payment, log: LOG, status: "failed" }] }),
+    );
+    expect(lineWith(await session.fold(), "subject")).toMatch(/→ #\d+, \d+ lines$/);
+  });
+});
+
 describe("an edit reads ok only if it went through", () => {
   const edit = async (receipt, failed = false) => {
     const session = await startSession(SETTINGS[Number(failed)]);
