@@ -106,12 +106,18 @@ export function stateRecord(ctx: DecisionContext, window: Window): EventOf<"note
   const header = window.items[0]?.kind === "header" ? window.items[0].id : 0;
   const isNews = ({ seq, writtenFrom }: Slot): boolean =>
     seq > Math.max(window.toldThrough, header) && !(writtenFrom === window.id && seq > window.rewrittenAt);
+  // A checkpoint renews the header, which then stands before writes that are older than it.
+  const slots = [...window.slots, ...state.shared.slots];
+  const isInHeader = ({ seq }: Slot): boolean => seq < header;
+  const vouchesForHeader =
+    window.checkpoint && slots.some(isInHeader) && slots.every((slot) => isInHeader(slot) || isNews(slot));
   const lines = [
     texts.activeWindow(window.id, window.revision),
     ...goalLines(texts, window),
     ...(state.visit.handoff ? [texts.handoff(state.visit.handoff)] : []),
     ...memoryLines(texts, texts.windowMemoryChanged, window, window.slots.filter(isNews)),
     ...memoryLines(texts, texts.sharedMemoryChanged, state.shared, state.shared.slots.filter(isNews)),
+    ...(vouchesForHeader ? [texts.memoryIsCurrent] : []),
     ...finishedLines(ctx, window),
     ...unseenLines(ctx, window),
     ...requestLines(ctx, window),

@@ -35,6 +35,7 @@ expectedWindowId is the window that your write is meant for; enter that window f
   sharedMemory: "Shared memory:",
   windowMemoryChanged: "Window memory now:",
   sharedMemoryChanged: "Shared memory now:",
+  memoryIsCurrent: "Memory is as the header gives it, with any changes here. Other values above are out of date.",
   deleted: "(deleted)",
   locked: "(locked)",
   finishedWindows: "Finished windows:",

@@ -54,3 +54,18 @@ test("a model that cannot read back is told which requests were answered in anot
   await chat.call({ ...model, body: { tool_choice: "none" } });
   expect(mock.requests.at(-1).reading.text).toMatch(/answered\]\nDelete the drafts\./);
 });
+
+test.each([
+  ["replaced", "DE22NEW"],
+  ["deleted", null],
+])("after a checkpoint, the record says that a write which the host %s is out of date", async (_, value) => {
+  const session = await startSession({ budget: 8000, tools: "all" });
+  const write = { expectedWindowId: "main", key: "iban", scope: "shared", replace: true };
+  await session.use("memory_set", { ...write, value: "DE11OLD" });
+  await session.work(2);
+  await session.chat.setMemory({ ...write, value });
+  await session.chat.setMemory({ ...write, key: "currency", value: "EUR" });
+  await session.work(2);
+  await session.chat.compress({ expectedWindowId: "main" });
+  expectInOrder(await session.view(), [...(value ? [value] : []), "DE11OLD", "Memory is as the header gives it"]);
+});
