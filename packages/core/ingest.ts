@@ -19,12 +19,13 @@ export interface Message {
   readonly raw: readonly JsonObject[];
   readonly content: Content;
   readonly pinned?: boolean;
+  readonly failed?: boolean;
   /** For a reply: its reasoning was written for another view. */
   readonly voided?: boolean;
   readonly cites?: readonly Cited[] | undefined;
 }
 
-const base = (window: string, { raw, content, pinned, cites }: Message): MessageEvent => ({
+const base = (window: string, { raw, content, pinned, failed, cites }: Message): MessageEvent => ({
   type: "message",
   window,
   origin: "host",
@@ -32,6 +33,7 @@ const base = (window: string, { raw, content, pinned, cites }: Message): Message
   raw,
   tokens: messageTokens(content),
   ...(pinned && { pinned }),
+  ...(failed && { failed }),
   ...(cites && { cites }),
   ...(content.mediaTokens > 0 && content.role !== "assistant" && { media: true }),
 });

@@ -48,6 +48,8 @@ const Message = event("message", {
   answers: optional(Schema.Array(Schema.String)),
   /** Where this message changes them: the calls that have a result and may have more. */
   running: optional(Schema.Array(Schema.String)),
+  /** The result of a run's tool that failed. OpenAI's formats have no field for that. */
+  failed: optional(Schema.Boolean),
   /** It holds an image, a document or the like, whose size we can only guess. */
   media: optional(Schema.Boolean),
   /** Its results whose calls were made before: the place of each, and the hidden message with the earlier result. */

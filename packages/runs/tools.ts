@@ -98,7 +98,7 @@ function outcomeOf(run: Run, call: Call): Effect.Effect<Outcome, Halted> {
 export const runTools = Effect.fnUntraced(function* (run: Run, unstarted: Call[]) {
   const { handle, ledger } = run;
   const store = (call: Call, { text, failed }: Outcome) =>
-    append(handle, [handle.format.result(call.id, text, failed, call.name)]);
+    append(handle, [handle.format.result(call.id, text, failed, call.name)], undefined, { failed });
   const calls = yield* transact(handle, (tx) => Effect.sync(() => openCalls(tx)));
   unstarted.push(...calls);
   for (const call of calls) {

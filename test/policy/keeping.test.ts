@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
 import type { Policy } from "../../packages/library/index.ts";
-import { filler } from "../chat.ts";
+import { call, calling, filler } from "../chat.ts";
+import { inOrder } from "../mock-provider/index.ts";
+import { endpoint, tool } from "../runs.ts";
 import { expectAll, SETTINGS, SMALL, SOME_SETTINGS, startSession, stubsIn } from "./session.ts";
 
 describe("keep rules", () => {
@@ -21,6 +23,22 @@ describe("keep rules", () => {
     const session = await startSession({ ...SETTINGS[1], keep: { gauge: "latest" } });
     await session.step("gauge", {}, report("good"));
     await session.step("gauge", {}, "Timed out", { failed: true });
+    await session.always((view) => expectAll(view, [report("good"), "Timed out"]));
+  });
+
+  test("nor does one that was interrupted, in a format with no flag for failure", async () => {
+    const session = await startSession({ ...SMALL, keep: { gauge: "latest" } });
+    await session.step("gauge", {}, report("good"));
+    await session.chat.append([calling(call("gauge", {}))]);
+    await session.always((view) => expect(view).toContain(report("good")));
+  });
+
+  test("nor does a run's tool that threw", async () => {
+    const session = await startSession({ ...SMALL, keep: { gauge: "latest" }, maintenance: false });
+    await session.step("gauge", {}, report("good"));
+    const agent = await endpoint(inOrder({ calls: [{ name: "gauge", arguments: {} }] }, "It is down."));
+    const tools = [tool("gauge", () => Promise.reject(new Error("Timed out")))];
+    await session.chat.run({ model: agent.model, task: "Read the gauge.", tools });
     await session.always((view) => expectAll(view, [report("good"), "Timed out"]));
   });
 });

@@ -9,7 +9,7 @@ import { fieldCache, memoised } from "../../core/memoised.ts";
 import { BrokenLog, type State, windowOf } from "../../core/state.ts";
 import type { Content } from "../../protocol/content.ts";
 import type { StoreFailure } from "../../protocol/errors.ts";
-import { type Entry, Event, upgraded } from "../../protocol/events.ts";
+import { type Entry, Event, type EventOf, upgraded } from "../../protocol/events.ts";
 import type { Format } from "../../providers/format.ts";
 import { formatNamed } from "../../providers/formats.ts";
 import { withoutInlineReasoning } from "../../providers/stream/reply.ts";
@@ -41,10 +41,17 @@ const bareContents = fieldCache<Content, Content>();
 const withoutReasoning = (content: Content): Content =>
   content.role === "assistant" ? { ...content, reasoning: "", text: withoutInlineReasoning(content.text) } : content;
 
+/** A failure that the engine knows of counts even in a format that cannot show it. */
+function readMessage(format: Format, { raw, failed, outcome }: EventOf<"message">): Content {
+  const content = format.read(raw);
+  if (!failed && !outcome?.code) return content;
+  return { ...content, results: content.results.map((result) => ({ ...result, failed: true })) };
+}
+
 /** What the newest version of a message says. */
 export function contentAt(ctx: DecisionContext, format: Format, seq: number): Content {
   const event = eventAt(ctx, seq, "message");
-  const content = memoised(contents, event, () => format.read(event.raw));
+  const content = memoised(contents, event, () => readMessage(format, event));
   return ctx.state.isResent ? memoised(bareContents, content, () => withoutReasoning(content)) : content;
 }
 

@@ -64,29 +64,39 @@ export interface Stored {
   readonly lastRequest: LastRequest | undefined;
 }
 
+/** What the engine knows of messages that it made or fetched itself. */
+interface Provenance {
+  /** A reply that opens them cites by the log's count, and not by the last request's. */
+  readonly countsLog?: boolean;
+  /** They are the results of calls that failed. */
+  readonly failed?: boolean;
+}
+
 /** Stores the host's messages, and starts any narrative that will soon be needed. */
-export const append = Effect.fnUntraced(function* (handle: Handle, list: readonly object[], options?: AppendOptions) {
-  const { appended, lastRequest } = yield* storeMessages(handle, list, options);
+export const append = Effect.fnUntraced(function* (
+  handle: Handle,
+  list: readonly object[],
+  options?: AppendOptions,
+  provenance?: Provenance,
+) {
+  const { appended, lastRequest } = yield* storeMessages(handle, list, options, provenance);
   remember(handle, { lastRequest });
   yield* afterAppend(handle);
   return appended;
 });
 
-/**
- * Stores messages and carries out the engine's calls among them, all in one transaction. A reply that opens them is
- * taken to cite by the last request's count, unless it `countsLog`.
- */
+/** Stores messages and carries out the engine's calls among them, all in one transaction. */
 export const storeMessages = Effect.fnUntraced(function* (
   handle: Handle,
   list: readonly object[],
   options?: AppendOptions,
-  countsLog = false,
+  { countsLog, failed }: Provenance = {},
 ): Effect.fn.Return<Stored, InvalidInput | StoreFailure> {
   const { format, guardedTools } = handle;
   const { idempotencyKey, scope, pin, usage }: AppendOptions =
     options === undefined ? {} : yield* Effect.fromResult(checkOptions(AppendOptions, options));
   const received = yield* Effect.fromResult(receiveMessages(format, list, "messages"));
-  const messages = pin ? received.map((message) => ({ ...message, pinned: true })) : received;
+  const messages = received.map((message) => ({ ...message, pinned: pin, failed }));
   const batch = { guardedTools, usage: format.usage(usage), scoped: scope === "window" };
   const followRequest = !countsLog && messages[0]?.content.role === "assistant";
   const add = (tx: Transaction) =>

@@ -51,7 +51,7 @@ export const callModel = Effect.fnUntraced(function* <E>(
     model: { name, baseUrl, fields: model.body, settings: { ...handle.settings, prices, tools } },
     options,
     send: (request) => Effect.flatMap(send(request), (reply) => countingLog(handle, request.body, reply)),
-    store: (current, { items, rawUsage }) => storeMessages(current, items, { usage: rawUsage }, true),
+    store: (current, { items, rawUsage }) => storeMessages(current, items, { usage: rawUsage }, { countsLog: true }),
     cannotReadBack,
     // Such a model is not sent the view, so a narrative's request would share no cache with its own.
     ownModel: cannotReadBack ? undefined : yield* ownModelOf({ ...model, maxOutputTokens }, deadline),
