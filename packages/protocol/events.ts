@@ -185,15 +185,23 @@ export const Event = Schema.Union([
     caller: Schema.String,
     /** The id of the reply's last round, if that is another. The provider keeps how the reply ended under it. */
     lastId: optional(Schema.String),
+    /** The ids of all the reply's other rounds, which the provider keeps too. */
+    otherIds: optional(Schema.Array(Schema.String)),
+    /** The call failed or was interrupted, whatever the provider says of its last round. */
+    failed: optional(Schema.Boolean),
     /** The id that the request went on from. */
     previousId: optional(Schema.String),
     /** How many of the system prompt's last items the host sent as the start of its history. */
     opening: Schema.Natural,
     /** The replies that the host sent without their reasoning. */
     stripped: optional(Schema.Array(Span)),
-    /** The end of the history, where the log has no messages for it: a reply that was cut off. */
+    /** The end of the history, where the log has no messages for it: a reply that was cut off or failed. */
     rest: optional(raw),
+    /** How many of the last items in `rest` are such a reply. It may have none. */
+    replyItems: optional(Schema.Natural),
   }),
+  /** The provider has deleted the reply that was kept under this `key`, so no request may go on from it. */
+  event("reply_deleted", { key: Schema.String }),
   /** The host has removed these messages from its history, so they leave a window's view. */
   event("dropped", {
     /** Default: the active one. */

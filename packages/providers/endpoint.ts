@@ -61,8 +61,13 @@ export interface Chaining {
   previousId(body: JsonObject): string;
   /** The id of the response that a GET of this URL gives whole, if any. */
   retrievedId(url: URL): string | undefined;
-  /** A round's response, as that of the whole reply. */
-  withReply(response: JsonObject, given: { id: string; reply: Items; previousId?: string | undefined }): JsonObject;
+  /** The id of the response that a DELETE of this URL removes, if any. */
+  deletedId?(url: URL): string | undefined;
+  /** A round's response, as that of the whole reply. A reply may have `failed` after a round that went well. */
+  withReply(
+    response: JsonObject,
+    given: { id: string; reply: Items; previousId?: string | undefined; failed?: boolean | undefined },
+  ): JsonObject;
   /** The body with that response's history in place of its id, and the number of items that this has added. */
   withHistory(body: JsonObject, history: Items): { body: JsonObject; added: number };
 }

@@ -3,12 +3,13 @@ import * as Result from "effect/Result";
 import { ModelFailure, type Reply } from "../engine/model/model.ts";
 import { pricesFor } from "../engine/model/prices.ts";
 import { asksForStructure, HeldRounds } from "../engine/model/structured.ts";
+import type { KeptIds } from "../engine/reconcile/kept.ts";
 import type { HostModel, Outgoing, Reconciler } from "../engine/reconcile/reconciler.ts";
 import type { StepReplies } from "../engine/reconcile/step-replies.ts";
 import { traced } from "../engine/telemetry.ts";
 import type { ToolMode } from "../protocol/commands.ts";
 import type { Usage } from "../protocol/content.ts";
-import { type JsonObject, objectsIn, stringIn } from "../protocol/json.ts";
+import { isObject, type JsonObject, objectsIn, stringIn } from "../protocol/json.ts";
 import { billFor, type Prices } from "../protocol/prices.ts";
 import { dialectNameFor, toolModeFor } from "../providers/backends.ts";
 import { listIn } from "../providers/endpoint.ts";
@@ -111,7 +112,15 @@ class Completion {
     return traced(answered, (otel) => otel.inferenceSpan({ ...call, streams: stream === true }));
   }
 
-  #read(round: RoundResult, { unusable }: Outgoing): Result.Result<Reply, Fault> {
+  /** The response in which an API that keeps its responses has told of the newest round's failure. */
+  get #failed(): JsonObject | undefined {
+    const { last } = this;
+    const response = last?.kind === "broken" ? last.event.response : last?.kind === "refused" && last.response;
+    return this.#call.endpoint.chaining && isObject(response) && response.output ? response : undefined;
+  }
+
+  #read(round: RoundResult, { unusable, failedWith }: Outgoing): Result.Result<Reply, Fault> {
+    if (this.#failed) failedWith(this.#call.provider.read(this.#failed)?.items ?? []);
     if (round.kind === "refused" || round.kind === "broken") return Result.fail(round.fault);
     const { response } = round;
     return Result.flatMap(readReply(this.#call.provider, response), (reading) => {
@@ -161,10 +170,11 @@ class Completion {
    * The ids that the client may get, unless the upstream can go on from them itself. A stream has that of its first
    * round, or that of its last if it was held back.
    */
-  keptAs(): string[] {
-    if (!this.#isChanged || !this.#call.endpoint.chaining?.isKept(this.#body)) return [];
-    const ids = [...this.#ids];
-    return ids.filter((_, at) => at === ids.length - 1 || (at === 0 && this.last?.kind === "streamed"));
+  keptAs(): KeptIds {
+    const rounds = this.#isChanged && this.#call.endpoint.chaining?.isKept(this.#body) ? [...this.#ids] : [];
+    const isStream = this.#inbound.response.headersSent;
+    const hasId = isStream || this.last?.kind === "whole" || this.#failed !== undefined;
+    return { rounds, ids: rounds.filter((_, at) => (at === rounds.length - 1 && hasId) || (at === 0 && isStream)) };
   }
 
   /** Gives the client the newest round's end. */
@@ -172,8 +182,11 @@ class Completion {
     const billed = this.#billing(prices);
     const { last, delivery } = this;
     for (const write of this.#held.release(this.#replies?.isLastAlone ?? false)) write();
-    if (last?.kind === "refused") delivery.whole(last.whole);
-    if (last?.kind === "broken") delivery.end([delivery.splicer.error(last.event)]);
+    const failed = this.#isChanged && this.#failed && this.#shown(this.#failed, this.#replies?.partial());
+    if (last?.kind === "refused") delivery.whole(failed ? { ...last.whole, bytes: printExact(failed) } : last.whole);
+    if (last?.kind === "broken") {
+      delivery.end([delivery.splicer.error(failed ? { ...last.event, response: failed } : last.event)]);
+    }
     if (last?.kind === "streamed") {
       delivery.end(delivery.splicer.end(last.held.map(billed), billed(this.#shown(last.response))), last.hasDone);
     }
@@ -183,10 +196,9 @@ class Completion {
     }
   }
 
-  #shown(response: JsonObject): JsonObject {
+  #shown(response: JsonObject, joined = this.#replies?.joined()): JsonObject {
     const { withReply, echoing } = this.#call.endpoint;
     const own = echoing?.(response, this.#body) ?? response;
-    const joined = this.#replies?.joined();
     return joined ? withReply(own, joined) : own;
   }
 }

@@ -24,7 +24,7 @@ export type RoundResult =
       /** Set if the server closed the stream before the reply's end. */
       readonly fault: Fault | undefined;
     }
-  | { readonly kind: "refused"; readonly whole: WholeResponse; readonly fault: Fault }
+  | { readonly kind: "refused"; readonly whole: WholeResponse; readonly response?: JsonObject; readonly fault: Fault }
   | { readonly kind: "broken"; readonly event: JsonObject; readonly fault: Fault };
 
 export interface UpstreamRequest extends Pick<RoutedCall, "provider" | "endpoint"> {
@@ -69,7 +69,7 @@ export async function runRound(
   }
   named(stringIn(response.id));
   const reported = faultInside(provider, response);
-  if (reported) return { kind: "refused", whole, fault: reported };
+  if (reported) return { kind: "refused", whole, response, fault: reported };
   const cited = renumber(response);
   return { kind: "whole", whole: cited === response ? whole : { ...whole, bytes: printExact(cited) }, response: cited };
 }

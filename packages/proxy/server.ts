@@ -20,6 +20,7 @@ import { providers, useProvider } from "../providers/formats.ts";
 import type { Provider } from "../providers/provider.ts";
 import { readBody } from "./body.ts";
 import { complete, type Services } from "./completion.ts";
+import { deleteReply } from "./deletion.ts";
 import { asJson, sendWhole } from "./delivery.ts";
 import { refuseBrowser } from "./guard.ts";
 import { checkIdentityHeader, identityIn } from "./identity.ts";
@@ -27,8 +28,9 @@ import { assumedContextLimit, LimitFinder } from "./limits.ts";
 import { keepPruning, type Pruning } from "./pruning.ts";
 import { RecentBodies } from "./recent-bodies.ts";
 import { Rejection, rejectionOf } from "./rejection.ts";
+import { findReplyRoute } from "./reply-routes.ts";
 import { logLine, type Notes, noteRewrite, type RequestRecord, recordOf, spanOf } from "./request-log.ts";
-import { findRetrieval, retrieve } from "./retrieval.ts";
+import { retrieve } from "./retrieval.ts";
 import { corrected, findRoute, whyUnmanaged } from "./routes.ts";
 import { inSlices, TimeSlices } from "./time-slices.ts";
 import { type Inbound, passThrough, passUnmanaged, targetOf } from "./upstream.ts";
@@ -135,19 +137,19 @@ const route = Effect.fnUntraced(function* (
   const isPost = method === "POST";
   const meant = isPost ? corrected(shared.providers, url) : url;
   const call = isPost ? findRoute(shared.providers, meant) : undefined;
-  const retrieval = method === "GET" ? findRetrieval(shared.providers, url) : undefined;
+  const reply = findReplyRoute(shared.providers, method, url);
   const isAnthropic = call?.provider === providers.anthropic || "anthropic-version" in headers;
   const target = destination.url ? new URL(destination.url) : targetOf(upstream, meant, isAnthropic);
   const { identityHeader } = shared;
   const identity =
-    identityHeader && (call || retrieval)
+    identityHeader && (call || reply)
       ? yield* Effect.mapError(identityIn(headers, identityHeader), rejectionOf)
       : shared.identity;
   // The upstream has no need to know who the operator's users are.
   if (identityHeader) delete headers[identityHeader];
   const inbound = { request, response, target, notes, identity, session: shared.session };
   const body = yield* readBody(request);
-  if (retrieval) return yield* retrieve(shared.reconciler, retrieval, inbound);
+  if (reply) return yield* (method === "GET" ? retrieve : deleteReply)(shared.reconciler, reply, inbound);
   const services = { ...shared, limits: shared.limits.memo(upstream.href) };
   const reason = isPost && whyUnmanaged(call, meant, headers);
   if (reason) return yield* passUnmanaged(inbound, body, reason);

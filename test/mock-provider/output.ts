@@ -40,5 +40,6 @@ export function produce(reply: MockReply, format: Format, limit: number | undefi
     tokens,
     reasoningTokens,
     cutShort,
+    failed: reply.fault === "failed",
   };
 }

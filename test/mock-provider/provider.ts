@@ -38,7 +38,7 @@ export interface Accepted {
 export class Provider {
   readonly #options: ProviderOptions;
   readonly #cache: PrefixCache;
-  readonly #storage = new ResponseStorage();
+  readonly storage = new ResponseStorage();
 
   constructor(options: ProviderOptions = {}) {
     this.#options = options;
@@ -58,7 +58,7 @@ export class Provider {
         const output = produce(reply, format, prompt.outputLimit, this.#options.tokenFactor);
         const usage = this.#cache[cacheRuleOf(format, String(body.model))](measured);
         const rendered = APIS[format].render(whole, prompt, output, usage, this.#options);
-        if (format === "openai-responses") this.#storage.keep(whole as ResponsesBody, rendered.json as never);
+        if (format === "openai-responses") this.storage.keep(whole as ResponsesBody, rendered.json as never);
         return { ...rendered, usage, outputTokens: output.tokens };
       },
     };
@@ -68,7 +68,7 @@ export class Provider {
     try {
       checkSurrogates(body);
       checkWholeBody(format, body, this.#options);
-      const whole = format === "openai-responses" ? this.#storage.expand(body as never) : body;
+      const whole = format === "openai-responses" ? this.storage.expand(body as never) : body;
       const prompt = APIS[format].read(whole, this.#options);
       return { whole, prompt, measured: this.#cache.measure(`${format} ${body.model}`, prompt.segments) };
     } catch (error) {

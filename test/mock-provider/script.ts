@@ -27,8 +27,18 @@ export interface MockReply {
    * - `throttle`: 429 with `retry-after`.
    * - `empty`: a normal stop with no content.
    * - `length`: a length stop. With no content given, reasoning uses the whole output limit.
+   * - `failed`: Responses: the whole reply, with that status and an error.
    */
-  fault?: "stall" | "stall-in-stream" | "cut" | "stream-error" | "truncate" | "throttle" | "empty" | "length";
+  fault?:
+    | "stall"
+    | "stall-in-stream"
+    | "cut"
+    | "stream-error"
+    | "truncate"
+    | "throttle"
+    | "empty"
+    | "length"
+    | "failed";
   /** Seconds, for `throttle`. Default 1. */
   retryAfter?: number;
   /** The pause before each piece of 16 characters. */

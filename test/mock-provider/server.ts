@@ -51,6 +51,8 @@ export interface Mock {
   refusals: { rule: string; status: number; message: string; request: Recorded }[];
   /** Requests to any other path. */
   others: { method: string; path: string; headers: IncomingHttpHeaders; body: string }[];
+  /** The responses that the Responses API has kept, by id. */
+  kept: Map<string, Json>;
   close(): Promise<void>;
 }
 
@@ -121,6 +123,9 @@ export async function startMock(options: MockOptions = {}): Promise<Mock> {
     if (!found) {
       log.others.push({ method, path, headers, body });
       if (headers.upgrade) return sendJson(response, 426, {});
+      const id = /^(?:GET|DELETE) \/v1\/responses\/([^/]+)$/.exec(endpoint)?.[1];
+      const kept = id && provider.storage.answer(method, id);
+      if (kept) return sendJson(response, 200, kept);
       return describe(endpoint, options, response);
     }
     const counts = { inputTokens: 0, cachedTokens: 0, cacheWriteTokens: 0, outputTokens: 0 };
@@ -147,6 +152,7 @@ export async function startMock(options: MockOptions = {}): Promise<Mock> {
     url: `${origin}/v1`,
     origin,
     ...log,
+    kept: provider.storage.responses,
     async close() {
       closing = true;
       const closed = new Promise((resolve) => server.close(resolve));

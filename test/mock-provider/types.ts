@@ -94,6 +94,7 @@ export interface Output {
   search: boolean;
   citations?: Json[] | undefined;
   cutShort: boolean;
+  failed?: boolean;
   tokens: number;
   reasoningTokens: number;
 }

@@ -2,10 +2,12 @@
  * A provider may keep a reply, so that a later request can give its id in place of the history. But the provider has only
  * the view that it was sent. So the log notes that id, and gives back the history as the host would have resent it.
  */
+import * as Clock from "effect/Clock";
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
 import { isWithin } from "../../core/dropped.ts";
-import type { Entry, EventOf, HeldMessage } from "../../protocol/events.ts";
+import type { StoreFailure } from "../../protocol/errors.ts";
+import type { Entry, Event, EventOf, HeldMessage } from "../../protocol/events.ts";
 import { given } from "../../protocol/given.ts";
 import type { Span } from "../../protocol/items.ts";
 import type { Format, Items } from "../../providers/format.ts";
@@ -26,10 +28,17 @@ const keyOf = (id: string): string => shortHashOf(["kept", id]);
 /** Ties a caller to the namespace that its reply was stored in. The two differ once its token or cookie has changed. */
 const callerIn = (stored: string, caller: string): string => shortHashOf([stored, caller]);
 
+/** The ids under which the provider keeps a reply. */
+export interface KeptIds {
+  /** Those that the host may be given. */
+  readonly ids: readonly string[];
+  /** Those of all its rounds, in order. */
+  readonly rounds: readonly string[];
+}
+
 /** A request whose reply the provider may keep. */
 export interface Keeping {
-  /** The ids under which the host may be given the reply. */
-  ids(): readonly string[];
+  keptAs(): KeptIds;
   readonly previousId?: string | undefined;
   /** The caller's. */
   readonly namespace: string;
@@ -55,20 +64,21 @@ function strippedOf(format: Format, held: readonly HeldMessage[], history: reado
 
 /** The events that note the ids of the reply which ends `history`. The log holds the start of that history as `held`. */
 export function keptEvents(
-  { ids, previousId, namespace, opening }: Keeping,
+  { keptAs, previousId, namespace, opening }: Keeping,
   { format, log, held }: { readonly format: Format; readonly log: Log; readonly held: readonly HeldMessage[] },
   history: readonly HostMessage[],
 ): EventOf<"reply_kept">[] {
-  const all = ids();
-  if (all.length === 0) return [];
+  const { ids, rounds } = keptAs();
+  if (ids.length === 0) return [];
   const stripped = strippedOf(format, held, history);
   const rest = history.slice(held.length).flatMap(({ items }) => items);
-  return all.map((id) => ({
+  return ids.map((id) => ({
     type: "reply_kept",
     key: keyOf(id),
     caller: callerIn(log.namespace, namespace),
     opening,
-    ...given({ previousId, lastId: all.findLast((other, at) => at > 0 && other !== id) }),
+    ...given({ previousId, lastId: rounds.at(-1) === id ? undefined : rounds.at(-1) }),
+    ...(rounds.length > 1 && { otherIds: rounds.filter((other) => other !== id) }),
     ...given({ stripped: stripped.length > 0 ? stripped : undefined, rest: rest.length > 0 ? rest : undefined }),
   }));
 }
@@ -86,7 +96,7 @@ function joinedReply(format: Format, { outline, digest }: HeldMessage, rounds: r
 const historyAt = Effect.fnUntraced(function* (
   { store, log, format }: { readonly store: Store; readonly log: Log; readonly format: Format },
   through: number,
-  { opening, stripped = [], rest = [] }: EventOf<"reply_kept">,
+  { opening, stripped = [], rest = [], replyItems }: EventOf<"reply_kept">,
 ) {
   const { held } = holdingAtEnd((yield* readTimeline(store, log)).filter(({ seq }) => seq <= through));
   const messages = new Map<number, Message>();
@@ -111,6 +121,7 @@ const historyAt = Effect.fnUntraced(function* (
     isReply(one) && isWithin(stripped, one.id) ? format.withoutReasoning(itemsOf(one)) : itemsOf(one),
   );
   const history = [...system.slice(system.length - opening), ...sent.flat(), ...rest];
+  if (replyItems !== undefined) return { history, reply: rest.slice(rest.length - replyItems) };
   const last = format.group(rest).at(-1) ?? sent.at(-1) ?? [];
   return { history, reply: format.read(last).role === "assistant" ? last : [] };
 });
@@ -119,19 +130,62 @@ const historyAt = Effect.fnUntraced(function* (
 export type Kept =
   | ({ readonly kind: "own"; readonly log: Log; readonly history: Items; readonly reply: Items } & Pick<
       EventOf<"reply_kept">,
-      "lastId" | "previousId"
+      "lastId" | "previousId" | "failed"
     >)
   | { readonly kind: "foreign" | "unknown" };
 
-export const findKept = Effect.fnUntraced(function* (store: Store, format: Format, namespace: string, id: string) {
+/** The events that note an id, in the original log first, and the one of them that this caller may use. None once deleted. */
+const notesOf = Effect.fnUntraced(function* (store: Store, namespace: string, id: string) {
   const marks = yield* store.marks({}, [keyOf(id)], MOST_COPIES);
-  // The oldest log is the original.
-  for (const { log, entry } of marks.toSorted((a, b) => a.log.key - b.log.key)) {
-    const { seq, event } = entry;
-    if (event.type !== "reply_kept") continue;
-    if (log.namespace !== namespace && event.caller !== callerIn(log.namespace, namespace)) continue;
-    const { lastId, previousId } = event;
-    return { kind: "own", log, lastId, previousId, ...(yield* historyAt({ store, log, format }, seq, event)) } as Kept;
+  const isDeleted = marks.some(({ entry }) => entry.event.type === "reply_deleted");
+  const all = (isDeleted ? [] : marks)
+    .toSorted((a, b) => a.log.key - b.log.key)
+    .flatMap(({ log, entry: { seq, event } }) => (event.type === "reply_kept" ? [{ log, seq, event }] : []));
+  const own = all.find(
+    ({ log, event }) => log.namespace === namespace || event.caller === callerIn(log.namespace, namespace),
+  );
+  return { all, own };
+});
+
+export const findKept = Effect.fnUntraced(function* (store: Store, format: Format, namespace: string, id: string) {
+  const { all, own } = yield* notesOf(store, namespace, id);
+  if (!own) return { kind: all.length > 0 ? "foreign" : "unknown" } as Kept;
+  const { log, seq, event } = own;
+  const { lastId, previousId, failed } = event;
+  const found = yield* historyAt({ store, log, format }, seq, event);
+  return { kind: "own", log, lastId, previousId, failed, ...found } as Kept;
+});
+
+/** What deleting a kept reply takes. */
+export interface Deletable {
+  /** Whether this caller was given the reply. */
+  readonly isOwn: boolean;
+  /** Its other rounds, which the provider keeps apart. */
+  readonly otherIds: readonly string[];
+  /** Makes its ids unknown from now on. Its messages stay, since later replies may go on from them. */
+  readonly forget: Effect.Effect<void, StoreFailure>;
+}
+
+/** Adds events that depend on no state, and so need no journal. */
+const appendTo = Effect.fnUntraced(function* (store: Store, log: Log, events: readonly Event[]) {
+  for (let isDone = false; !isDone; ) {
+    const [newest] = yield* store.read(log, { limit: 1, newestFirst: true });
+    const [next, at] = [(newest?.seq ?? 0) + 1, yield* Clock.currentTimeMillis];
+    const entries = events.map((event, nth) => ({ seq: next + nth, at, event }));
+    isDone = yield* store.commit(log, entries);
   }
-  return { kind: marks.length > 0 ? "foreign" : "unknown" } as Kept;
+});
+
+export const findDeletable = Effect.fnUntraced(function* (
+  store: Store,
+  namespace: string,
+  id: string,
+): Effect.fn.Return<Deletable | undefined, StoreFailure> {
+  const { all, own } = yield* notesOf(store, namespace, id);
+  if (!all[0]) return undefined;
+  const { lastId, otherIds = lastId ? [lastId] : [] } = all[0].event;
+  const events = [id, ...otherIds].map((one): Event => ({ type: "reply_deleted", key: keyOf(one) }));
+  // Each copy is told, since it may outlive the original.
+  const forget = Effect.forEach(all, ({ log }) => appendTo(store, log, events), { discard: true });
+  return { isOwn: own !== undefined, otherIds, forget };
 });

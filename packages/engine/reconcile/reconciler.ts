@@ -6,7 +6,7 @@ import { InvalidInput, type StoreFailure } from "../../protocol/errors.ts";
 import { merged } from "../../protocol/given.ts";
 import type { View } from "../../protocol/view.ts";
 import type { Renumber } from "../../providers/citations.ts";
-import type { Format } from "../../providers/format.ts";
+import type { Format, Items } from "../../providers/format.ts";
 import { allowsAnyTool } from "../../providers/tool-choice.ts";
 import type { Address, Log } from "../../store/store.ts";
 import { type Handle, remember } from "../handle.ts";
@@ -27,11 +27,11 @@ import { systemItems } from "../step/setup.ts";
 import { addressOf, type Workspace } from "../workspace.ts";
 import { renumbererFor } from "./citations.ts";
 import { type HostMessage, hostMessages, isReply, itemsIn, splitHistory } from "./host-message.ts";
-import { findKept, type Kept } from "./kept.ts";
+import { type Deletable, findDeletable, findKept, type Kept, type KeptIds } from "./kept.ts";
 import { type Owner, ownerOf } from "./keys.ts";
 import { locate } from "./locate.ts";
 import { withHostsVersions } from "./overlay.ts";
-import { recordHistory, recordReply, recordUnusable, releasePins, type UnusableReply } from "./record.ts";
+import { recordFailed, recordHistory, recordReply, recordUnusable, releasePins, type UnusableReply } from "./record.ts";
 import { shedsOld } from "./removals.ts";
 import { StepReplies } from "./step-replies.ts";
 import { RecentHistories, WarmSessions } from "./warm.ts";
@@ -67,7 +67,7 @@ export interface HostRequest extends Omit<ConversationOptions, "format"> {
   /** The program that sent it, such as `claude-cli/2.1.0`. */
   readonly client?: string;
   /** The ids that the reply so far may reach the host under, if a later request is to find its history by them. */
-  readonly keptAs?: () => readonly string[];
+  readonly keptAs?: () => KeptIds;
   /** The id that the host gave in place of the start of `history`. */
   readonly previousId?: string | undefined;
   /** The log that `findKept` gave the start of `history` from. The request goes on there, even under a new setup. */
@@ -95,6 +95,8 @@ export interface Outgoing extends RoundRequest {
   readonly renumber: Renumber;
   /** Tells of a reply that the host gets but that must not be stored, such as one that was cut off. */
   unusable(reply: UnusableReply): void;
+  /** Tells of the output that came with a failure. It joins `replies` unless the round is tried again. */
+  failedWith(items: Items): void;
 }
 
 export interface HostReply extends ManagedReply {
@@ -114,6 +116,8 @@ export interface Reconciler {
   ): Effect.Effect<HostReply, E | ManagedError>;
   /** Gives the history through the reply that has this id among its `keptAs`. */
   findKept(format: Format, namespace: string, id: string): Effect.Effect<Kept, StoreFailure>;
+  /** Undefined unless a log has a reply under this id, for any caller. */
+  findDeletable(namespace: string, id: string): Effect.Effect<Deletable | undefined, StoreFailure>;
 }
 
 const NO_LIMIT = 2 ** 31;
@@ -166,7 +170,7 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
     const settings = { ...asked, prices, client: request.client };
     const chosen = { name: model?.name ?? "", baseUrl: model?.baseUrl, fields: model?.fields, settings };
 
-    const { realm, formerNamespace, hasHandoffs, servedBy, keptAs = () => [] } = request;
+    const { realm, formerNamespace, hasHandoffs, servedBy, keptAs = () => ({ ids: [], rounds: [] }) } = request;
     const ownerIn = (place: Pick<Owner, "namespace" | "realm" | "guestIn">) =>
       ownerOf({ ...place, name, format: format.name }, setup, hasHandoffs);
     const caller = ownerIn({ namespace, realm });
@@ -195,9 +199,10 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
     const conversation = (): Address => ({ namespace: branch.log.namespace, id: branch.log.id });
     const editView = (view: View) => withHostsVersions(format, session.held, history, view);
     const replies = new StepReplies(format, request.isStructured);
-    const keeping = { ids: keptAs, previousId: request.previousId, namespace, opening: system.length };
+    const keeping = { keptAs, previousId: request.previousId, namespace, opening: system.length };
     const answered = { owner, history, replies, hasNewSetup: start.hasNewSetup, keeping };
     let unusable: UnusableReply | undefined;
+    let failed: { readonly items: Items; readonly round: RoundRequest } | undefined;
     let delivered: HostMessage | undefined;
 
     const sendRound = Effect.fnUntraced(function* (round: RoundRequest) {
@@ -205,16 +210,22 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
         replies.add(reply.items, round.serves);
         unusable = reply;
       }
+      function failedWith(items: Items): void {
+        failed = { items, round };
+      }
+      failed = undefined;
       const earlier = replies.all;
       const renumber = renumbererFor(format, round, () => [...itemsIn(history), ...earlier]);
-      const reply = yield* send({ ...round, conversation: conversation(), replies, renumber, unusable: noteUnusable });
+      const told = { unusable: noteUnusable, failedWith };
+      const reply = yield* send({ ...round, conversation: conversation(), replies, renumber, ...told });
+      failed = undefined;
       replies.add(reply.items, round.serves);
       return reply;
     });
 
     const storeRound = Effect.fnUntraced(function* (current: Handle, reply: Reply) {
       // The engine's own rounds refer to the history before them, and an id stands for it, so they need all of it.
-      const needsAll = replies.hidesAny || current.guardedTools.length > 0 || keptAs().length > 0;
+      const needsAll = replies.hidesAny || current.guardedTools.length > 0 || keptAs().ids.length > 0;
       const passing = needsAll ? undefined : start.passing;
       if (passing) {
         remember(passing.session.handle, termsFor(current, chosen));
@@ -256,14 +267,20 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
       warm.put(session);
       recent.put(caller, delivered ? [...history, delivered] : history);
     });
-    const storeUnusable = Effect.suspend(() =>
-      unusable ? Effect.ignore(recordUnusable(session, answered, unusable)) : Effect.void,
-    );
+    const storeUnfinished = Effect.suspend(() => {
+      if (failed) replies.add(failed.items, failed.round.serves);
+      if (unusable && !failed) return recordUnusable(session, answered, unusable);
+      return delivered || keptAs().ids.length === 0 ? Effect.void : recordFailed(session, answered);
+    });
     return yield* exchange.pipe(
-      Effect.tapError(() => storeUnusable),
+      Effect.onError(() => Effect.ignore(storeUnfinished)),
       Effect.ensuring(release),
     );
   });
 
-  return { call, findKept: (format, namespace, id) => findKept(workspace.store, format, namespace, id) };
+  return {
+    call,
+    findKept: (format, namespace, id) => findKept(workspace.store, format, namespace, id),
+    findDeletable: (namespace, id) => findDeletable(workspace.store, namespace, id),
+  };
 });

@@ -177,8 +177,8 @@ function servedEvents(format: Format, answered: Answered, reply: HostMessage, he
 }
 
 /** The reply that the host gets for the rounds so far, as it will send it back. */
-const deliveredReply = (format: Format, { history, replies }: Answered) =>
-  Effect.fromResult(hostMessage(format, { items: replies.joined() ?? replies.last, index: 0 }, history.at(-1)?.prefix));
+const deliveredReply = (format: Format, { history, replies }: Answered, items = replies.joined() ?? replies.last) =>
+  Effect.fromResult(hostMessage(format, { items, index: 0 }, history.at(-1)?.prefix));
 
 /** Stores the newest of the `replies`. If it ends the call, the host's version of it is `delivered`. */
 export const recordReply = Effect.fnUntraced(function* (
@@ -234,6 +234,18 @@ export interface UnusableReply {
   readonly usage: Usage | undefined;
 }
 
+/** The events that note the ids of a reply for which the log has no message. */
+function unstoredKept({ handle, branch, held }: Session, { keeping, history }: Answered, reply: HostMessage) {
+  const events = keptEvents(keeping, { format: handle.format, log: branch.log, held }, [...history, reply]);
+  return events.map((event) => ({ ...event, replyItems: reply.items.length }));
+}
+
+function saveEvents({ handle, branch }: Session, events: readonly Event[]): Effect.Effect<unknown, StoreFailure> {
+  if (events.length === 0) return Effect.void;
+  const written = transact(handle, (tx) => Effect.sync(() => tx.emit(...events)));
+  return Effect.flatMap(written, () => branch.save());
+}
+
 /**
  * Stores the reply's keys and ids, but no message. If the host sends it back or names it, those find this log, and its
  * usage then corrects the count.
@@ -243,15 +255,18 @@ export const recordUnusable = Effect.fnUntraced(function* (
   answered: Answered,
   { usage }: UnusableReply,
 ) {
-  const { handle, branch } = session;
-  const reply = yield* deliveredReply(handle.format, answered);
+  const { format } = session.handle;
+  const reply = yield* deliveredReply(format, answered);
   if (session.held.length === answered.history.length) session.unstoredUsage = usage;
-  const { format } = handle;
-  const events = [
+  yield* saveEvents(session, [
     ...(session.roundsFrom === undefined ? servedEvents(format, answered, reply) : []),
-    ...keptEvents(answered.keeping, { format, log: branch.log, held: session.held }, [...answered.history, reply]),
-  ];
-  if (events.length === 0) return;
-  yield* transact(handle, (tx) => Effect.sync(() => tx.emit(...events)));
-  yield* branch.save();
+    ...unstoredKept(session, answered, reply),
+  ]);
+});
+
+/** Stores the ids of a call that failed or was interrupted, if the host has one, with as much of the reply as it got. */
+export const recordFailed = Effect.fnUntraced(function* (session: Session, answered: Answered) {
+  const reply = yield* deliveredReply(session.handle.format, answered, answered.replies.partial());
+  const events = unstoredKept(session, answered, reply).map((event) => ({ ...event, failed: true }));
+  yield* saveEvents(session, events);
 });

@@ -63,6 +63,11 @@ export class StepReplies {
     return this.#isStructured && hasTextBeforeAnswer(this.#format, this.#written);
   }
 
+  /** What the host has of a step that failed, in any round. */
+  partial(): Items {
+    return this.hidesAny ? this.#format.join(this.#written.slice(this.isLastAlone ? -1 : 0), this.hides) : this.last;
+  }
+
   /** The prose of every round, with only the host's own calls. Undefined if the host gets `last` as it stands. */
   joined(): Items | undefined {
     return this.hidesAny && !this.isLastAlone ? this.#format.join(this.#written, this.hides) : undefined;

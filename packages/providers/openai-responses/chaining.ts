@@ -13,16 +13,25 @@ const isOnServer = (item: JsonObject): boolean => isReasoningItem(item) && !item
 const selfContained = (history: Items): Items =>
   format.group(history).flatMap((items) => (items.some(isOnServer) ? format.withoutReasoning(items) : items));
 
+const idIn = ({ pathname }: URL): string | undefined => /\/responses\/([^/]+)$/.exec(pathname)?.[1];
+
+const FAILED = {
+  status: "failed",
+  error: { code: "server_error", message: "Casement: The reply broke off before its end" },
+  incomplete_details: null,
+};
+
 export const chaining: Chaining = {
   isKept: ({ store }) => store !== false,
   unkept: (body) => (objectsIn(body.input).some(isOnServer) ? body : { ...body, store: false }),
   // The server refuses an id beside a conversation, and an input that is no list.
   previousId: ({ previous_response_id: id, conversation, input }) =>
     conversation || !listIn(asItems(input ?? [])) ? "" : stringIn(id),
-  retrievedId: ({ pathname, searchParams }) =>
-    searchParams.get("stream") === "true" ? undefined : /\/responses\/([^/]+)$/.exec(pathname)?.[1],
-  withReply: (response, { id, reply, previousId = null }) => ({
+  retrievedId: (url) => (url.searchParams.get("stream") === "true" ? undefined : idIn(url)),
+  deletedId: idIn,
+  withReply: (response, { id, reply, previousId = null, failed }) => ({
     ...response,
+    ...(failed && response.status !== "failed" && response.status !== "cancelled" && FAILED),
     id,
     output: reply,
     previous_response_id: previousId,

@@ -63,6 +63,7 @@ export const responses: Api<ResponsesBody> = {
       ...started,
       status: output.cutShort ? "incomplete" : "completed",
       incomplete_details: output.cutShort ? { reason: "max_output_tokens" } : null,
+      ...(output.failed && { status: "failed", error: { code: "server_error", message: "The model failed." } }),
       output: items.map(({ item }) => item),
       ...(prompt.voided.length > 0 && { input_transformations: prompt.voided }),
       usage: {

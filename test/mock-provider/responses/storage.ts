@@ -1,7 +1,9 @@
+import type { Json } from "../types.ts";
 import { type Item, itemsOf, type ResponsesBody } from "./items.ts";
 
 /** The history that the Responses API keeps on the server unless a request says `store: false`. */
 export class ResponseStorage {
+  readonly responses = new Map<string, Json>();
   readonly #histories = new Map<string, Item[]>();
   readonly #items = new Map<string | undefined, Item>();
 
@@ -14,8 +16,17 @@ export class ResponseStorage {
     return earlier ? { ...body, previous_response_id: null, input: [...earlier, ...items] } : { ...body, input: items };
   }
 
-  keep(body: ResponsesBody, { id, output }: { id: string; output: Item[] }): void {
+  /** Answers a GET or a DELETE of a response. Undefined if there is none. */
+  answer(method: string, id: string): Json | undefined {
+    if (method !== "DELETE") return this.responses.get(id);
+    this.#histories.delete(id);
+    return this.responses.delete(id) ? { id, object: "response.deleted", deleted: true } : undefined;
+  }
+
+  keep(body: ResponsesBody, response: { id: string; output: Item[] }): void {
     if (body.store === false) return;
+    const { id, output } = response;
+    this.responses.set(id, response);
     this.#histories.set(id, [...itemsOf(body), ...output]);
     for (const item of output) this.#items.set(item.id, item);
   }
