@@ -128,7 +128,8 @@ expectedWindowId is the window that your write is meant for; enter that window f
     next === undefined ? `${id}, to its end:` : `${id}, in part. Next page: cursor ${next}.`,
   media: "[media, not shown as text]",
   mediaPart: (number: number, count: number): string => `[Part ${number} of ${count}]`,
-  filesLeftOut: "Its files do not fit beside those of your other calls. Read it again in your next step.",
+  filesLeftOut:
+    "Its files do not fit beside those that must stay in view. If you opened others in this step, read it again alone.",
   resultOf: (call: string): string => `[Result of ${call}]`,
   failed: "[failed]",
   lookUpWithdrawn: "This result quoted messages that have since been removed or changed. Look again if you need it.",

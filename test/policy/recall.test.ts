@@ -54,6 +54,70 @@ describe.each([SMALL, SETTINGS[1]])("reading back ($label)", (settings) => {
   });
 });
 
+describe("an attachment that was just read back", () => {
+  const copies = (view) => view.split("plan-a.png").length - 1;
+  async function withHiddenPlans(settings, count) {
+    const session = await startSession(settings);
+    const images = [..."abcdef"].slice(0, count).map((name) => session.form.image(`plan-${name}`));
+    const id = await session.say([{ type: "text", text: "The floor plans." }, ...images]);
+    await session.answer("Seen.");
+    await session.say("Now the costs.");
+    await session.work(2);
+    await session.chat.compress({ expectedWindowId: "main" });
+    expect(copies(await session.view())).toBe(0);
+    return { ...session, id };
+  }
+
+  test.each([SMALL, SETTINGS[1]])(
+    "outlasts the rewrite that it causes, and may go once seen ($label)",
+    async (settings) => {
+      const session = await withHiddenPlans(settings, 6);
+      await session.work(2);
+      const before = await session.rewrites();
+      await session.use("fold_read", { id: session.id });
+      expect(copies(await session.view())).toBe(1);
+      expect(await session.rewrites()).toBeGreaterThan(before);
+      await session.work(3);
+      expect(copies(await session.view())).toBe(0);
+    },
+  );
+
+  test("outlasts a checkpoint that the host asks for", async () => {
+    const session = await withHiddenPlans(SMALL, 2);
+    await session.work(2);
+    await session.use("fold_read", { id: session.id });
+    await session.chat.compress({ expectedWindowId: "main" });
+    expect(copies(await session.view())).toBe(1);
+  });
+
+  /** Two answered messages of 60 images each, of which the limit on files has hidden the first. */
+  async function overFileLimit() {
+    const session = await startSession({ contextLimit: 1_000_000, budget: 500_000, tools: "recall" });
+    const ids = [];
+    for (const name of ["plan", "photo"]) {
+      const images = Array.from({ length: 60 }, (_, at) => session.form.image(`${name}-${at || "a"}`));
+      ids.push(await session.say([{ type: "text", text: `The ${name}s.` }, ...images]));
+      await session.answer("Seen.");
+    }
+    return { ...session, ids };
+  }
+
+  test("outlasts the limit on files, while older attachments can go", async () => {
+    const session = await overFileLimit();
+    await session.say("Now the costs.");
+    expect(copies(await session.view())).toBe(0);
+    await session.use("fold_read", { id: session.ids[0] });
+    const view = await session.view();
+    expect([copies(view), view.includes("photo-a.png")]).toEqual([1, false]);
+  });
+
+  test("is said not to fit, beside files that must stay", async () => {
+    const session = await overFileLimit();
+    expect(await session.use("fold_read", { id: session.ids[0] })).toContain("do not fit");
+    expect(copies(await session.view())).toBe(0);
+  });
+});
+
 describe("when the host answers a second read with a mere notice, the text or its id is near", () => {
   const TEXT = filler("rates", 900);
   test.each(

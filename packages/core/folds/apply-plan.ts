@@ -14,6 +14,7 @@ import { folded } from "./folds.ts";
 import { Pending } from "./job.ts";
 import { partOf } from "./parts.ts";
 import { hasExpired } from "./quotes.ts";
+import { justReadBack } from "./read-back.ts";
 import { requiredFor } from "./situation.ts";
 import { sized, stubOf } from "./stubs.ts";
 
@@ -55,7 +56,7 @@ export function applyPlan(ctx: DecisionContext, window: Window, plan: RewritePla
   const job = { pending, window, hide, narrative, digestTokens: plan.digestTokens, userShare: plan.userShare };
   const changed = plan.checkpoint ? checkpointed(job, rest, plan.isTight === true) : folded(job, rest);
   const placed = [...window.items.slice(0, start), ...withNarrativeInPlace(pending.ctx, changed, ctx.state.seq)];
-  const items = withFewerAttachments(pending.ctx, placed, required);
+  const items = withFewerAttachments(pending.ctx, placed, required, justReadBack(window));
   const preview = { ...(plan.preview ?? usualPreview(ctx, window)), clip };
   const rewritten = rewrite(pending.ctx, window, plan.reason, items, { preview, from: start });
   // A host's own policy may give anything, such as NaN, and the log must stay readable.

@@ -48,9 +48,9 @@ export function hasTooManyFiles(ctx: DecisionContext, items: readonly Item[]): b
   return exceeds(sumFiles(all.filter((files) => files !== NO_FILES)), fileLimitOf(ctx.settings));
 }
 
-/** Whether a message's files may join a round. Older rounds can be hidden to make room, but the newest cannot. */
-export function hasRoomForFiles(ctx: DecisionContext, round: Item | undefined, id: number): boolean {
-  const ids = round ? shownBy(round) : [];
+/** Whether a message's files may join the items that cannot be hidden to make room. */
+export function hasRoomForFiles(ctx: DecisionContext, staying: readonly Item[], id: number): boolean {
+  const ids = staying.flatMap(shownBy);
   return filesOf(ctx, ids).count === 0 || !exceeds(filesOf(ctx, [...ids, id]), fileLimitOf(ctx.settings));
 }
 
@@ -69,11 +69,12 @@ function toShed<Candidate>(
   items: readonly Item[],
   candidates: readonly Candidate[],
   idsOf: (candidate: Candidate) => number[],
+  share = LEFT,
 ): Candidate[] {
   let left = filesOf(ctx, items.flatMap(shownBy));
   return candidates.filter((candidate) => {
     const { count, bytes } = filesOf(ctx, idsOf(candidate));
-    if (count === 0 || !exceeds(left, fileLimitOf(ctx.settings), LEFT)) return false;
+    if (count === 0 || !exceeds(left, fileLimitOf(ctx.settings), share)) return false;
     left = { count: left.count - count, bytes: left.bytes - bytes };
     return true;
   });
@@ -85,11 +86,25 @@ export function roundsToShed(ctx: DecisionContext, items: readonly Item[], requi
   return toShed(ctx, items, rounds, shownBy).map(({ id }) => id);
 }
 
-/** The items with the user's oldest attachments left out, if they are still too many. The words stay, as quotes. */
+/**
+ * The items with the user's oldest attachments left out, if they are still too many. The words stay, as quotes. Those in
+ * `unseen` go only if the limit itself cannot be met otherwise.
+ */
 export function withFewerAttachments(
   ctx: DecisionContext,
   items: readonly Item[],
   required: ReadonlySet<number>,
+  unseen: readonly Item[],
+): readonly Item[] {
+  const spared = new Set([...required, ...unseen.map(({ id }) => id)]);
+  return downTo(ctx, downTo(ctx, items, spared, LEFT), required, 1);
+}
+
+function downTo(
+  ctx: DecisionContext,
+  items: readonly Item[],
+  required: ReadonlySet<number>,
+  share: number,
 ): readonly Item[] {
   if (!hasTooManyFiles(ctx, items)) return items;
   const messages = items.filter((item) => !isRound(item) && !required.has(item.id)).flatMap(shownBy);
@@ -99,6 +114,7 @@ export function withFewerAttachments(
       items,
       messages.filter((id) => !required.has(id)),
       (id) => [id],
+      share,
     ),
   );
   const bare = (quote: Quote): Quote =>

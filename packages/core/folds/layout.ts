@@ -1,8 +1,9 @@
 import type { Item, Quote } from "../../protocol/items.ts";
 import { type DecisionContext, eventAt } from "../decision-context.ts";
-import { isStub } from "../items.ts";
+import { isRound, isStub } from "../items.ts";
 import type { Window } from "../state.ts";
 import { type Quoted, quotesItems, wordsIn } from "./quotes.ts";
+import { justReadBack } from "./read-back.ts";
 
 /** A stretch of a view that is being rewritten: an item that stays, items that give way to a stub, or quotes. */
 export type Segment =
@@ -39,7 +40,9 @@ export function segmentsOf(
 ): Segment[] {
   const isHidden = (item: Item): boolean =>
     item.kind === "round" || item.kind === "said" ? hide.has(item.id) : merges && isStub(item);
-  const toFit = items.filter((item) => (item.kind === "round" ? isHidden(item) : merges && !isHidden(item)));
+  const unseen = hide.has(window.items.findLast(isRound)?.id ?? 0) ? [] : justReadBack(window);
+  const isMerged = (item: Item): boolean => merges && !unseen.includes(item);
+  const toFit = items.filter((item) => (item.kind === "round" ? isHidden(item) : isMerged(item) && !isHidden(item)));
   const { quotes, collapsed } = wordsIn(ctx, window, toFit, userShare);
   const quoteOf = new Map(quotes.map((quote): [number, Quote] => [quote.id, quote]));
   const quoted = (ids: readonly { readonly id: number }[]): Segment[] => {
@@ -60,7 +63,7 @@ export function segmentsOf(
         ...quoted(item.kind === "round" ? [item, ...item.results] : []),
       ];
     }
-    if (merges && item.kind === "quotes") return [...before, ...quoted(item.quotes)];
+    if (item.kind === "quotes" && isMerged(item)) return [...before, ...quoted(item.quotes)];
     const quote = quoteOf.get(item.id);
     const isShortened = merges && item.kind === "said" && (!quote || quote.keep !== undefined);
     return [...before, ...(isShortened ? quoted([item]) : [{ kind: "kept", item } as const])];

@@ -9,6 +9,7 @@ import { budgetOf, engineTextTokens, tokensOf } from "../pressure.ts";
 import { sliceText } from "../slice.ts";
 import { liveRequest, type Window, windowOf } from "../state.ts";
 import { sum } from "../tokens.ts";
+import { justReadBack } from "./read-back.ts";
 import { excessOf, fit, fitsAnyShare } from "./user-share.ts";
 
 type Range = NonNullable<QuotesItem["collapsed"]>;
@@ -144,7 +145,8 @@ function quoted(
 
 /** What fitting the user's messages to their share would take off a window's view, roughly. */
 export function excessUserTokens(ctx: DecisionContext, window: Window): number {
-  const words = window.items.filter(isWords);
+  const unseen = justReadBack(window);
+  const words = window.items.filter((item) => isWords(item) && !unseen.includes(item));
   if (fitsAnyShare(ctx, window, tokensOf(words))) return 0;
   const whole: number[] = [];
   for (const item of words) {

@@ -7,6 +7,7 @@ import { budgetOf } from "../pressure.ts";
 import { liveRequest, type Window } from "../state.ts";
 import { countTokens, lengthWithin, sum, sumTokens } from "../tokens.ts";
 import { stillInEffect } from "./pins.ts";
+import { justReadBack } from "./read-back.ts";
 
 /** Shares of the budget. Instructions get less, down to the ordinary share, when open requests take much of theirs. */
 const SHARES = { open: 0.6, instruction: 1 / 3, ordinary: 1 / 8 };
@@ -115,10 +116,11 @@ function asBilled({ offsets, scale }: Window, candidate: Candidate): Candidate {
 }
 
 /** Attachments that have left the view do not return unasked, since their true size is no longer known. */
-function hasLostMedia(ctx: DecisionContext, { items }: Window, { id, label }: Candidate): boolean {
+function hasLostMedia(ctx: DecisionContext, window: Window, { id, label }: Candidate): boolean {
   if (label !== "answered" || ctx.content(id).mediaTokens === 0) return false;
-  const quotes = items.flatMap((item) =>
-    item.kind === "quotes" ? item.quotes.filter((quote) => quote.id === id) : [],
+  const unseen = justReadBack(window);
+  const quotes = window.items.flatMap((item) =>
+    item.kind === "quotes" && !unseen.includes(item) ? item.quotes.filter((quote) => quote.id === id) : [],
   );
   return quotes.length > 0 && quotes.every(({ keep }) => keep !== undefined);
 }

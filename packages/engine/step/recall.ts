@@ -5,6 +5,8 @@ import { eventAt, toolsToOffer } from "../../core/decision-context.ts";
 import { isDropped, unsearchable } from "../../core/dropped.ts";
 import { hasRoomForFiles } from "../../core/folds/files.ts";
 import { attachmentsAgain } from "../../core/folds/quotes.ts";
+import { justReadBack } from "../../core/folds/read-back.ts";
+import { requiredFor } from "../../core/folds/situation.ts";
 import { isRound } from "../../core/items.ts";
 import { answeredAmong, type Original } from "../../core/pairing.ts";
 import { findWindow, windowOf } from "../../core/state.ts";
@@ -74,10 +76,14 @@ const roundThrough = Effect.fnUntraced(function* (tx: Transaction, last: Origina
 
 /** A page, with the attachments of the message that it opens. */
 function withAttachments(tx: Transaction, page: Decision, { id, content }: Original): Decision {
-  tx.emit(...attachmentsAgain(tx, id));
-  if (content.role === "user" || !content.files) return page;
-  const isFitting = hasRoomForFiles(tx, windowOf(tx.state).items.findLast(isRound), id);
-  return isFitting ? { ...page, filesOf: id } : { ...page, text: `${page.text}\n${tx.settings.texts.filesLeftOut}` };
+  const again = attachmentsAgain(tx, id);
+  if (content.role === "user" ? again.length === 0 : !content.files) return page;
+  const window = windowOf(tx.state);
+  const required = requiredFor(tx, window);
+  const staying = [...window.items.filter((item) => required.has(item.id)), ...justReadBack(window)];
+  if (!hasRoomForFiles(tx, staying, id)) return { ...page, text: `${page.text}\n${tx.settings.texts.filesLeftOut}` };
+  tx.emit(...again);
+  return content.role === "user" ? page : { ...page, filesOf: id };
 }
 
 /**
