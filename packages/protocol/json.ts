@@ -18,6 +18,10 @@ export const numberIn = (value: unknown): number => (typeof value === "number" &
 /** The object in a field that may hold anything. */
 export const objectIn = (value: unknown): JsonObject => (isObject(value) ? value : {});
 
+/** A shallow copy with its keys in order. Stored digests rely on this order. */
+export const withSortedKeys = (object: JsonObject): JsonObject =>
+  Object.fromEntries(Object.entries(object).sort(([a], [b]) => (a < b ? -1 : 1)));
+
 /** The value with `change` applied to each string in it. Whatever that leaves alone is shared, not copied. */
 export function mapStrings<Value extends Json>(value: Value, change: (text: string) => string): Value {
   if (typeof value === "string") return change(value) as Value;

@@ -5,7 +5,7 @@
 import { neutralise } from "../core/fence.ts";
 import { fieldCache, memoised } from "../core/memoised.ts";
 import type { Cited } from "../protocol/content.ts";
-import { isObject, type JsonObject, objectsIn } from "../protocol/json.ts";
+import { isObject, type JsonObject, objectsIn, withSortedKeys } from "../protocol/json.ts";
 
 type Items = readonly JsonObject[];
 
@@ -51,8 +51,7 @@ const MARKERS = new Set(["cache_control", "providerOptions"]);
 function essence(key: string, value: unknown): unknown {
   if (MARKERS.has(key) || value === null) return undefined;
   if (typeof value === "string") return neutralise(value).toWellFormed();
-  const keys = isObject(value) && Object.keys(value).sort();
-  return keys ? Object.fromEntries(keys.map((name) => [name, value[name]])) : value;
+  return isObject(value) ? withSortedKeys(value) : value;
 }
 
 /** 64 bits, to tell one conversation's sources apart. Logs hold these, so neither this nor `essence` can change. */

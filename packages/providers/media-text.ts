@@ -1,7 +1,7 @@
 /** The text that a model reads in parts that are not text: documents, search results, the work of a server's tools. */
 
 import type { Content, ToolResult } from "../protocol/content.ts";
-import { isObject, type Json, type JsonObject, stringIn } from "../protocol/json.ts";
+import { isObject, type Json, type JsonObject, stringIn, withSortedKeys } from "../protocol/json.ts";
 import { printExact } from "./exact-json.ts";
 import { filesField } from "./media.ts";
 import { joinLines, textOf } from "./parts.ts";
@@ -77,8 +77,8 @@ function sorted(
   if (typeof value === "string") return edit(value, key, holder);
   if (Array.isArray(value)) return value.map((child) => sorted(child, edit));
   if (!isObject(value)) return value;
-  const names = Object.keys(value).sort();
-  return Object.fromEntries(names.map((name) => [name, sorted(value[name] ?? null, edit, name, value)]));
+  const fields = Object.entries(withSortedKeys(value));
+  return Object.fromEntries(fields.map(([name, child]) => [name, sorted(child ?? null, edit, name, value)]));
 }
 
 export const printSorted = (value: Json): string => printExact(sorted(value, (text) => text));

@@ -6,7 +6,7 @@ import { klona } from "klona/json";
 import type { Call, Role } from "../../protocol/content.ts";
 import { InvalidInput } from "../../protocol/errors.ts";
 import type { HeldMessage } from "../../protocol/events.ts";
-import { isObject, type JsonObject } from "../../protocol/json.ts";
+import { isObject, type JsonObject, withSortedKeys } from "../../protocol/json.ts";
 import { checkNesting, nestsPast } from "../../protocol/limits.ts";
 import type { Format, Items } from "../../providers/format.ts";
 import { parseExactObject } from "../../providers/stream/parse.ts";
@@ -54,8 +54,7 @@ export const heldMessage = ({ role, digest, outline, callIds }: HostMessage, id:
 
 const CACHE_MARKERS = new Set(["cache_control", "prompt_cache_breakpoint"]);
 
-const sorted = (_key: string, value: unknown): unknown =>
-  isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+const sorted = (_key: string, value: unknown): unknown => (isObject(value) ? withSortedKeys(value) : value);
 
 /** The same text whatever the order of keys, and with no nulls or cache markers. */
 export const canonicalJson = (value: unknown): string =>
