@@ -20,21 +20,24 @@ const byId = (calls: readonly Call[]): ReadonlyMap<string, readonly Call[]> =>
 
 export const sharesIds = (calls: readonly Call[]): boolean => byId(calls).size < calls.length;
 
-type Pair = (results: readonly Pick<ToolResult, "callId">[], tool?: string) => Answered;
+type Pair = (results: readonly Pick<ToolResult, "callId" | "name" | "clientId">[], tool?: string) => Answered;
 
 /**
  * Give the returned function each message's results, in order. Where calls share an id, a result answers the
- * earliest that still waits. The engine's own results name their `tool`, since they may overtake the host's.
+ * one with its client's id, or else the earliest of its name that still waits, or else the earliest.
+ * The engine's own results name their `tool`, since they may overtake the host's.
  */
 export function pairer(calls: readonly Call[]): Pair {
   const waiting = new Map<string, Call[]>();
   return (results, tool) =>
-    results.map(({ callId }) => {
+    results.map(({ callId, name, clientId }) => {
       const all = byId(calls).get(callId) ?? [];
       if (all.length < 2) return all[0];
       const left = memoised(waiting, callId, () => [...all]);
-      const at = left.findIndex(({ name }) => tool === undefined || name === tool);
-      return at < 0 ? all.at(-1) : left.splice(at, 1)[0];
+      const named = left.filter((call) => call.name === (tool ?? name));
+      const found =
+        named.find((call) => clientId && call.clientId === clientId) ?? named[0] ?? (tool ? undefined : left[0]);
+      return found ? left.splice(left.indexOf(found), 1)[0] : all.at(-1);
     });
 }
 

@@ -10,12 +10,17 @@ export interface Call {
   readonly name: string;
   /** As the model wrote them; usually JSON. */
   readonly arguments: string;
+  /** An id that the client made up. It may be on only one side, so it does no more than tell calls with one `id` apart. */
+  readonly clientId?: string;
   /** The call in the provider's own form. */
   readonly raw: JsonObject;
 }
 
 export interface ToolResult {
   readonly callId: string;
+  /** Its call's `name` and `clientId`, in a format whose results repeat them. */
+  readonly name?: string;
+  readonly clientId?: string;
   readonly text: string;
   readonly failed: boolean;
   /** What shows that it failed, where that is not in `text`: an exit code or a status, in the provider's words. */

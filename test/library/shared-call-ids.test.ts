@@ -102,3 +102,30 @@ test("a client that resends its history gets its own call, and not one that the 
   replies.answered([{ callId: "call_0", ok: true, text: "Nothing matches." }]);
   expect(replies.joined()[0].tool_calls).toEqual([own]);
 });
+
+const MADE_UP = [0, 1].map((at) => `bash_1798000000000_${at}`);
+
+test.each([
+  ["made-up ids and two names", MADE_UP, ["deploy", "check"]],
+  ["made-up ids and one name", MADE_UP, ["bash", "bash"]],
+  ["one id and two names", ["call_0", "call_0"], ["deploy", "check"]],
+])("Gemini's results may come out of order, with %s", async (_, ids, names) => {
+  const chat = await (await startEngine({ budget: 2000 })).conversation("test", { format: "gemini" });
+  const asking = (...calls) => ({ role: "model", parts: calls.map((functionCall) => ({ functionCall })) });
+  const answering = ({ id, name }, output) => ({
+    role: "user",
+    parts: [{ functionResponse: { id, name, response: { output } } }],
+  });
+  const [live, test] = ["live", "test"].map((site, at) => ({ id: ids[at], name: names[at], args: { site } }));
+  await chat.append([{ role: "user", parts: [{ text: "Do both." }] }, asking(live, test)]);
+  expect((await chat.append([answering(test, "of test")])).pending).toEqual([{ functionCall: live }]);
+  await chat.append([answering(live, "of live")]);
+  for (const name of "abcdef") await chat.append([asking({ name, args: {} }), answering({ name }, filler(name, 450))]);
+  const lines = JSON.stringify(await chat.request()).split("\\n");
+  expect(
+    lines
+      .filter((line) => line.includes("site="))
+      .map((line) => /site=\w+ → of \w+/.exec(line)?.[0])
+      .sort(),
+  ).toEqual(["site=live → of live", "site=test → of test"]);
+});

@@ -6,8 +6,9 @@ import { parseCall, parseGuard } from "../../core/commands/parse.ts";
 import { eventAt, serves } from "../../core/decision-context.ts";
 import { neutralise } from "../../core/fence.ts";
 import { answerEvent } from "../../core/ingest.ts";
-import { pairer } from "../../core/pairing.ts";
-import type { RoundRef } from "../../core/state.ts";
+import { isRound } from "../../core/items.ts";
+import { answeredIn, pairer, sharesIds } from "../../core/pairing.ts";
+import { type RoundRef, windowOf } from "../../core/state.ts";
 import type { Call } from "../../protocol/content.ts";
 import { mapStrings } from "../../protocol/json.ts";
 import type { CallResult } from "../../protocol/refusals.ts";
@@ -22,8 +23,13 @@ export const hostsFirst = (tx: Transaction, calls: readonly Call[]): Call[] =>
 export function openCalls(tx: Transaction): Call[] {
   const { round } = tx.state;
   if (!round || round.unanswered.length === 0) return [];
-  // Where calls share an id, the engine's are answered first and then the earliest, so the open ones are the last.
   const { calls } = tx.content(round.id);
+  const item = sharesIds(calls) ? windowOf(tx.state, round.window).items.findLast(isRound) : undefined;
+  if (item?.id === round.id && item.results.every(({ id }) => tx.find(id))) {
+    const answered = new Set(answeredIn(tx, item).flat());
+    return calls.filter((call) => !answered.has(call));
+  }
+  // Without the results at hand: the engine's calls are answered first and then the earliest, so the last are open.
   const open = new Set(pairer(hostsFirst(tx, calls.toReversed()))(round.unanswered.map((callId) => ({ callId }))));
   return calls.filter((call) => open.has(call));
 }

@@ -89,6 +89,7 @@ function readResult(part: JsonObject): ToolResult {
     shellFailure(value) ?? (/apply_?patch/i.test(stringIn(part.toolName)) ? statusFailure(value) : undefined);
   const result = {
     callId: stringIn(part.toolCallId),
+    name: stringIn(part.toolName),
     text: textOf(contentOf(output)),
     failed,
     ...(running && { running }),

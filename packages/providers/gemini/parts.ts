@@ -34,12 +34,21 @@ export function idOf({ id, name }: JsonObject): string {
   return stringIn(id) && !MADE_UP_ID.test(stringIn(id)) ? stringIn(id) : stringIn(name);
 }
 
+const clientIdOf = (named: JsonObject): Pick<Call, "clientId"> =>
+  stringIn(named.id) && named.id !== idOf(named) ? { clientId: stringIn(named.id) } : {};
+
 export const callIn = (part: JsonObject): JsonObject => objectIn(field(part, "functionCall"));
 export const resultIn = (part: JsonObject): JsonObject => objectIn(field(part, "functionResponse"));
 
 export function readCall(raw: JsonObject): Call {
   const call = callIn(raw);
-  return { id: idOf(call), name: stringIn(call.name), arguments: printExact(call.args ?? {}), raw };
+  return {
+    id: idOf(call),
+    name: stringIn(call.name),
+    arguments: printExact(call.args ?? {}),
+    ...clientIdOf(call),
+    raw,
+  };
 }
 
 /** The key under which a response holds plain text and nothing else. Google names the first two. */
@@ -56,6 +65,8 @@ export function readResult(part: JsonObject): ToolResult {
   const text = key ? stringIn(response[key]) : printExact(response);
   return {
     callId: idOf(result),
+    name: stringIn(result.name),
+    ...clientIdOf(result),
     text,
     failed: Boolean(response.error),
     ...resultMedia(partsIn(result)),
