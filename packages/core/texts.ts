@@ -83,6 +83,8 @@ expectedWindowId is the window that your write is meant for; enter that window f
   callFailed: "failed",
   defines: (names: readonly string[], more: number): string =>
     `defines ${list(names)}${more > 0 ? ` and ${more} more` : ""}`,
+  documents: (titles: readonly string[], more: number): string =>
+    `documents: ${titles.map((title) => JSON.stringify(title)).join(", ")}${more > 0 ? ` and ${more} more` : ""}`,
   sameBefore: (count: number, first: string): string =>
     `(the same ${count === 1 ? "at" : `${count} times before, from`} ${first})`,
   callsLeftOut: "(Some calls are not listed.)",
@@ -130,6 +132,8 @@ expectedWindowId is the window that your write is meant for; enter that window f
   mediaPart: (number: number, count: number): string => `[Part ${number} of ${count}]`,
   filesLeftOut:
     "Its files do not fit beside those that must stay in view. If you opened others in this step, read it again alone.",
+  filesFrom: (first: number, last: number, call: string): string =>
+    `[${first === last ? `File ${first}` : `Files ${first}-${last}`}, from ${call}]`,
   resultOf: (call: string): string => `[Result of ${call}]`,
   failed: "[failed]",
   lookUpWithdrawn: "This result quoted messages that have since been removed or changed. Look again if you need it.",

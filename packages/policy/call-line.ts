@@ -1,7 +1,7 @@
 import type { Exchange } from "../core/policy.ts";
 import { oneLine, sliceText } from "../core/slice.ts";
 import type { Texts } from "../core/texts.ts";
-import type { Call } from "../protocol/content.ts";
+import { type Call, fullName, type ToolResult } from "../protocol/content.ts";
 import { messageId } from "../protocol/ids.ts";
 import type { Json } from "../protocol/json.ts";
 import { infoOf } from "./calls.ts";
@@ -22,6 +22,7 @@ const LINE_LENGTH = 300;
 const BODY_LENGTH = 100;
 const MOST_ARGUMENTS = 12;
 const DEFINITIONS_SHOWN = 6;
+const TITLES_SHOWN = 6;
 
 /** Arguments that set how the host runs a command. They are the same call after call, so they are shown when they change. */
 const SETTING = /^(?:workdir|cwd|timeout\w*|yield_time_ms|max_output_tokens|duration|replace_all)$/;
@@ -79,7 +80,7 @@ export function callText(call: Call, length: number, previous: Settings, texts: 
   if (kind === "action") fields.sort((a, b) => Number(a.length > BODY_LENGTH) - Number(b.length > BODY_LENGTH));
   const patched = kind === "edit" || patch ? files.filter((file) => !fields.some((field) => field.includes(file))) : [];
   const more = named.length > MOST_ARGUMENTS || patched.length > MOST_ARGUMENTS ? ["…"] : [];
-  const words = [oneLine(call.name, BODY_LENGTH), ...patched.slice(0, MOST_ARGUMENTS), ...fields, ...more];
+  const words = [oneLine(fullName(call), BODY_LENGTH), ...patched.slice(0, MOST_ARGUMENTS), ...fields, ...more];
   return words.join(" ").replaceAll(ARROW, " \\u2192 ");
 }
 
@@ -92,13 +93,24 @@ const verdictText = ({ verdict = "", cause }: Outcome): string =>
 const failedText = ({ result: { failure } }: Exchange, texts: Texts): string =>
   failure ? `${texts.callFailed} (${oneLine(failure, VERDICT_LENGTH)})` : texts.callFailed;
 
+function titlesText({ titles = [] }: ToolResult, texts: Texts): string {
+  const shown = titles
+    .filter(Boolean)
+    .slice(0, TITLES_SHOWN)
+    .map((title) => oneLine(title, BODY_LENGTH));
+  return shown.length > 0 ? texts.documents(shown, titles.length - shown.length) : "";
+}
+
 /** What follows the arrow when a result is shown whole. The first line says how it went, since it may be all that is kept. */
 export function wholeResult(exchange: Exchange, texts: Texts): string[] {
   const { result, resultId, hasMedia } = exchange;
   const { failed, isDoubtful, verdict, isFromFields } = outcomeOf(exchange);
   const id = messageId(resultId);
   const isDecision = decisionIn(exchange) !== undefined;
-  const lines = [...meaningfulLines(result.text), ...(hasMedia ? [`${id} ${texts.media}`] : [])];
+  const lines = [
+    ...meaningfulLines(result.text),
+    ...(hasMedia ? [`${id} ${titlesText(result, texts) || texts.media}`] : []),
+  ];
   const [first = texts.noOutput, ...rest] = lines;
   const mark = failed && (!isDecision || result.failure) ? `${failedText(exchange, texts)}: ` : "";
   if (rest.length === 0 && (!isFromFields || first.length <= TERSE_OUTCOME)) return [`${mark}${first}`];
@@ -127,5 +139,6 @@ export function briefResult(exchange: Exchange, texts: Texts): string[] {
   const mark = failed ? `, ${failedText(exchange, texts)}` : "";
   const said = verdict ? `: ${verdictText(outcomeOf(exchange))}` : "";
   const defines = infoOf(call).kind === "read" ? definitionsIn(result.text, texts) : "";
-  return [`${size}${mark}${said}${defines}`, ...indented(details.map((line) => clipped(line)))];
+  const documents = result.titles ? `; ${titlesText(result, texts)}` : "";
+  return [`${size}${mark}${said}${defines}${documents}`, ...indented(details.map((line) => clipped(line)))];
 }

@@ -1,5 +1,6 @@
 import type { Exchange, Part } from "../core/policy.ts";
 import type { Texts } from "../core/texts.ts";
+import { fullName } from "../protocol/content.ts";
 import { messageId } from "../protocol/ids.ts";
 import type { Fact } from "../protocol/items.ts";
 import type { Json } from "../protocol/json.ts";
@@ -30,7 +31,7 @@ function withoutRepeats(facts: readonly Fact[], exchanges: ReadonlyMap<Fact, Exc
   const latest = new Map<string, { readonly exchange: Exchange; readonly run: Fact[] }>();
   const runOf = new Map<Fact, readonly Fact[]>();
   for (const [fact, exchange] of exchanges) {
-    const key = `${exchange.call.name} ${exchange.call.arguments}`;
+    const key = `${fullName(exchange.call)} ${exchange.call.arguments}`;
     const before = latest.get(key);
     const run = before && hasSameResult(before.exchange, exchange) ? before.run : [];
     run.push(fact);

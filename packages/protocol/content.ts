@@ -8,6 +8,8 @@ export type Role = typeof Role.Type;
 export interface Call {
   readonly id: string;
   readonly name: string;
+  /** The tool that it concerns, if `name` does not say: the one for which it asks approval. */
+  readonly about?: string;
   /** As the model wrote them; usually JSON. */
   readonly arguments: string;
   /** An id that the client made up. It may be on only one side, so it does no more than tell calls with one `id` apart. */
@@ -15,6 +17,9 @@ export interface Call {
   /** The call in the provider's own form. */
   readonly raw: JsonObject;
 }
+
+/** A call's name as a reader needs it. */
+export const fullName = ({ name, about }: Call): string => (about ? `${name} ${about}` : name);
 
 export interface ToolResult {
   readonly callId: string;
@@ -25,8 +30,12 @@ export interface ToolResult {
   readonly failed: boolean;
   /** What shows that it failed, where that is not in `text`: an exit code or a status, in the provider's words. */
   readonly failure?: string;
-  /** Its share of the message's `mediaTexts`, if it holds media. Set in formats whose messages may hold several results. */
+  /** Its share of the message's `mediaTexts`, if it holds media. */
   readonly mediaTexts?: readonly string[];
+  /** Present if any of that media has a title or a file's name: one for each part, and "" for a part with none. */
+  readonly titles?: readonly string[];
+  /** Present if text stands between its media, or on both sides: `text` in pieces and `mediaTexts`, as they came. */
+  readonly inOrder?: readonly string[];
   /** The call goes on, and may have further results in later rounds. */
   readonly running?: boolean;
 }
@@ -49,6 +58,8 @@ export interface Content {
   readonly mediaTokens: number;
   /** Present if any of that holds text, as a document does. What has none among it gives "". Counted in `mediaTokens`. */
   readonly mediaTexts?: readonly string[];
+  /** As on a result, for a message that is no reply and has no results. */
+  readonly inOrder?: readonly string[];
   /** A reply's calls that the provider ran. Absent if it has none. `mediaTexts` gives them whole. */
   readonly serverCalls?: readonly ServerCall[];
   /** What is searched in place of `mediaTexts`: the same words, in the order that stored indexes rely on. */

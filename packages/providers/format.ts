@@ -15,6 +15,9 @@ export type StoredFormatName = FormatName | "ai-sdk" | "langchain" | "openai-age
 /** The JSON objects that make up a message. Most formats have one for each message. */
 export type Items = readonly JsonObject[];
 
+/** Names the call of a message's `result`-th result, whose files are shown from `first` to `last`, counting from 1. */
+export type FileLabel = (result: number, first: number, last: number) => string;
+
 /** All that the engine knows about one form of messages. Every function is pure, and none changes its input. */
 export interface Format<Name extends string = StoredFormatName> {
   /** Stored with each conversation, so it must never change. */
@@ -38,8 +41,11 @@ export interface Format<Name extends string = StoredFormatName> {
   say(role: "system" | "user" | "assistant", text: string): JsonObject;
   /** The answer to a call of the tool `name`. */
   result(callId: string, text: string, failed: boolean, name: string): JsonObject;
-  /** A `result` that also shows the images and files of a stored message. Without it, `fold_read` gives only text. */
-  withFilesOf?(result: JsonObject, message: Items): JsonObject;
+  /**
+   * A `result` that also shows the images and files of a stored message. Without it, `fold_read` gives only text.
+   * `label` is given if that message has several results.
+   */
+  withFilesOf?(result: JsonObject, message: Items, label?: FileLabel): JsonObject;
 
   /** The functions that an entry of `tools` declares. Some that the provider runs itself have no name. */
   toolNames(tool: JsonObject): string[];

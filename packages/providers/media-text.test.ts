@@ -88,3 +88,34 @@ it("reads each document under its own title, with every block, and leaves the se
   );
   expect(searchableText("anthropic", { raw: [item] }).said).toBe(`Latex?\nNo\nNuts?\nForm\n${TEXT}\nkb\nClause`);
 });
+
+const plain = (data) => `data:text/plain;base64,${btoa(data)}`;
+const captioned = (type, file) => [{ type, text: "Old:" }, file("10"), { type, text: "New:" }, file("99")];
+const blocks = captioned("text", (data) => ({ ...document, source: { ...document.source, data } }));
+const inputs = captioned("input_text", (data) => ({ type: "input_file", file_data: plain(data) }));
+const files = captioned("text", (data) => ({ type: "file", file: { file_data: plain(data) } }));
+
+it.each([
+  ["anthropic", user(...blocks)],
+  ["anthropic", user({ type: "tool_result", tool_use_id: "a", content: blocks })],
+  ["openai-responses", user(...inputs)],
+  ["openai-responses", { type: "function_call_output", call_id: "a", output: inputs }],
+  ["openai-agents", { type: "function_call_result", callId: "a", output: inputs }],
+  ["openai-chat", user(...files)],
+  ["openai-chat", { role: "tool", tool_call_id: "a", content: files }],
+  ["langchain", user(...blocks)],
+  ["langchain", { role: "tool", tool_call_id: "a", content: blocks }],
+  ["ai-sdk", user(...files)],
+  ["ai-sdk", { role: "tool", content: [{ type: "tool-result", output: { type: "content", value: files } }] }],
+  [
+    "gemini",
+    {
+      role: "user",
+      parts: captioned(undefined, (data) => ({ inlineData: { mimeType: "text/plain", data: btoa(data) } })),
+    },
+  ],
+])("reads each caption beside its document: %s (%#)", (format, item) => {
+  expect(read(format, item)).toBe(
+    ["Old:", "10", "New:", "99"].map((text, at) => `[Part ${at + 1} of 4]\n${text}`).join("\n"),
+  );
+});

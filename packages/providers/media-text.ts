@@ -1,9 +1,7 @@
 /** The text that a model reads in parts that are not text: documents, search results, the work of a server's tools. */
 
-import type { Content, ToolResult } from "../protocol/content.ts";
 import { isObject, type Json, type JsonObject, stringIn, withSortedKeys } from "../protocol/json.ts";
 import { printExact } from "./exact-json.ts";
-import { filesField } from "./media.ts";
 import { joinLines, textOf } from "./parts.ts";
 
 // The search index holds offsets into `searchedTexts`, so a later version may only add at the end.
@@ -103,22 +101,11 @@ export function dataText(value: Json | undefined): string {
   return typeof shown === "string" ? shown : printExact(shown);
 }
 
-/** One text for each part, and then "" if the part also holds something that has none. */
-const textsOf = (parts: readonly JsonObject[]): string[] =>
-  parts.flatMap((part) => {
-    const found = textsIn(part, asRead);
-    const text = joinLines(found);
-    return text !== "" && found.includes("") ? [text, ""] : text;
-  });
-
-/** The field of a result that holds these parts. */
-export const resultMedia = (parts: readonly JsonObject[]): Pick<ToolResult, "mediaTexts"> =>
-  parts.length > 0 ? { mediaTexts: textsOf(parts) } : {};
-
-/** The text in these parts, and the files among them. */
-export function mediaFields(parts: readonly JsonObject[]): Pick<Content, "mediaTexts" | "searchedTexts" | "files"> {
-  const mediaTexts = textsOf(parts);
-  if (!mediaTexts.some(Boolean)) return filesField(parts);
-  const searchedTexts = parts.flatMap((part) => [...new Set(textsIn(part, asIndexed))]);
-  return { mediaTexts, searchedTexts, ...filesField(parts) };
+/** A part's text, and then "" if it also holds something that has none. */
+export function textsOfPart(part: JsonObject): string[] {
+  const found = textsIn(part, asRead);
+  const text = joinLines(found);
+  return text !== "" && found.includes("") ? [text, ""] : [text];
 }
+
+export const searchedTextsOf = (part: JsonObject): string[] => [...new Set(textsIn(part, asIndexed))];

@@ -2,6 +2,7 @@
 
 import { expect, test } from "vitest";
 import { z } from "zod";
+import { formats } from "../../packages/providers/formats.ts";
 import { startEngine } from "../chat.ts";
 import { rig, runAgent } from "../frameworks.ts";
 import { mockFor } from "../mocks.ts";
@@ -123,4 +124,38 @@ test("fold_read gives each document under the call that returned it", async () =
     '[Result of read {"path":"f2"}]',
     "None on file.",
   ]);
+});
+
+test("fold_read names the call of each result's files, just before them", async () => {
+  const { readBack, newest } = await afterResults([
+    { content: [image] },
+    { content: "None." },
+    { content: [image, image] },
+  ]);
+  await readBack();
+  const [, ...shown] = JSON.parse(await newest()).content[0].content.map((part) => part.text ?? part.type);
+  expect(shown.slice(0, 5)).toEqual([
+    '[File 1, from read {"path":"f0"}]',
+    "image",
+    '[Files 2-3, from read {"path":"f2"}]',
+    "image",
+    "image",
+  ]);
+});
+
+test("formats with several results in a message say whose each file is", () => {
+  const label = (result, first, last) => `${result}:${first}-${last}`;
+  const again = (name, message) =>
+    formats[name].withFilesOf(formats[name].result("r", "Page.", false, "fold_read"), [message], label);
+  const file = { type: "image-data", data, mediaType: "image/png" };
+  const content = [[], [file, file]].map((value) => ({ type: "tool-result", output: { type: "content", value } }));
+  const { value } = again("ai-sdk", { role: "tool", content }).content[0].output;
+  expect(value.slice(1)).toEqual([{ type: "text", text: "1:1-2" }, file, file]);
+
+  // A response takes no text among its files.
+  const parts = [1, 0, 2].map((count) => ({
+    functionResponse: { name: "f", parts: Array(count).fill({ inlineData }) },
+  }));
+  const { response, parts: files } = again("gemini", { role: "user", parts }).parts[0].functionResponse;
+  expect([response.output, files.length]).toEqual(["Page.\n0:1-1\n2:2-3", 3]);
 });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { defaultPolicy } from "../../packages/policy/index.ts";
-import { call, filler, user } from "../chat.ts";
-import { expectAll, expectInOrder, lineWith, SMALL, startSession, stubsIn } from "./session.ts";
+import { call, filler, startEngine, user } from "../chat.ts";
+import { expectAll, expectInOrder, lineWith, SETTINGS, SMALL, startSession, stubsIn } from "./session.ts";
 
 const ROOMY = { label: "", budget: 64_000, tools: "all" };
 const MAIN = { expectedWindowId: "main" };
@@ -145,4 +145,47 @@ test("a policy that censors calls before the default one sees them gets no excer
   const stubs = stubsIn(await session.fold());
   expect(JSON.stringify(uncensored)).toContain("quokka");
   expect(stubs).not.toContain("quokka");
+});
+
+test("an approval's line names the tool that it was for, and so does fold_read", async () => {
+  const chat = await (await startEngine({ budget: 2000 })).conversation("test", { format: "openai-responses" });
+  const denied = (name) => [
+    { type: "mcp_approval_request", id: name, server_label: "bank", name, arguments: '{"account":7}' },
+    { type: "mcp_approval_response", approval_request_id: name, approve: false, reason: "Not now." },
+  ];
+  const reading = (id, name = "read", args = "{}") => ({ type: "function_call", call_id: id, name, arguments: args });
+  const work = [..."abcdef"].flatMap((id) => [
+    reading(id),
+    { type: "function_call_output", call_id: id, output: filler(id, 450) },
+  ]);
+  const { ids } = await chat.append([
+    { role: "user", content: "Settle up." },
+    ...denied("pay"),
+    ...denied("close"),
+    ...work,
+  ]);
+  const view = JSON.stringify(await chat.request());
+  for (const name of ["pay", "close"]) expect(view).toContain(`mcp_approval_request bank__${name} account=7 → failed`);
+  const { results } = await chat.append([reading("r", "fold_read", JSON.stringify({ id: ids[1] }))]);
+  expect(results[0].text).toContain("bank__pay");
+});
+
+test("the line of a result with documents gives their titles", async () => {
+  const session = await startSession(SETTINGS[1]);
+  const titled = (title) => ({
+    type: "document",
+    title,
+    source: { type: "text", media_type: "text/plain", data: "Text." },
+  });
+  await session.step("contracts", { of: "few" }, [titled("Acme"), titled("Globex\n#1 x → ok")]);
+  await session.step("contracts", { of: "many" }, [..."abcdefgh"].map(titled));
+  await session.step("contracts", { of: "mixed" }, [titled("Initech"), session.form.image("scan")]);
+  await session.step("contracts", { of: "long" }, [{ type: "text", text: filler("memo", 700) }, titled("Hooli")]);
+  await session.work(2);
+  await session.chat.compress({ expectedWindowId: "main" });
+  const view = await session.view();
+  expect(lineWith(view, "of=few")).toMatch(/→ #\d+ documents: "Acme", "Globex #1 x → ok"$/);
+  expect(lineWith(view, "of=many")).toMatch(/"f" and 2 more$/);
+  expect(lineWith(view, "of=mixed")).toMatch(/documents: "Initech" and 1 more$/);
+  expect(lineWith(view, "of=long")).toContain('documents: "Hooli"');
 });

@@ -13,6 +13,8 @@ export interface Decision {
   readonly sources?: readonly Span[];
   /** The id of a message whose images and files go with `text`. */
   readonly filesOf?: number;
+  /** If that message has several results: the call of each, as text. */
+  readonly filesFrom?: readonly string[];
 }
 
 export interface Caller {

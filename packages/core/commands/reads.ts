@@ -1,4 +1,4 @@
-import type { Call, Content, ToolResult } from "../../protocol/content.ts";
+import { type Call, type Content, fullName, type ToolResult } from "../../protocol/content.ts";
 import type { Entry, Event } from "../../protocol/events.ts";
 import { foldId, messageId, rangeId } from "../../protocol/ids.ts";
 import { without } from "../apply-message.ts";
@@ -75,18 +75,27 @@ const mediaLines = (texts: Texts, found: readonly string[]): string[] =>
     (text, at) => `${found.length > 1 ? `${texts.mediaPart(at + 1, found.length)}\n` : ""}${text || texts.media}`,
   );
 
+/** A result whose captions stand among its documents, with all of those as its text. */
+const withMediaInPlace = (texts: Texts, result: ToolResult): ToolResult =>
+  result.inOrder ? { ...result, text: mediaLines(texts, result.inOrder).join("\n"), mediaTexts: [] } : result;
+
+/** Names the call that a result answers. */
+export const callLabel = ({ callId }: ToolResult, call: Call | undefined): string =>
+  withoutLookAlikes(call ? oneLine(`${fullName(call)} ${call.arguments}`, CALL_LENGTH) : callId);
+
 /** One of a message's several results, with its documents, under the call that it answers. */
 function underItsCall(texts: Texts, result: ToolResult, call: Call | undefined): string {
-  const label = call ? oneLine(`${call.name} ${call.arguments}`, CALL_LENGTH) : result.callId;
   const said = [markedIfFailed(texts, result), ...mediaLines(texts, result.mediaTexts ?? [])];
-  return `${texts.resultOf(withoutLookAlikes(label))}\n${said.filter(Boolean).join("\n")}`;
+  return `${texts.resultOf(callLabel(result, call))}\n${said.filter(Boolean).join("\n")}`;
 }
 
 /** All of a message's text, unchanged. With `answered`, a result says if it failed, and each of several names its call. */
 export function originalText(texts: Texts, content: Content, answered?: Answered): string {
   const { reasoning, text, calls, results, mediaTokens, mediaTexts = [""] } = content;
+  if (content.inOrder) return mediaLines(texts, content.inOrder).join("\n");
   const isLabelled = answered !== undefined && results.length > 1;
-  const unplaced = without(mediaTexts, isLabelled ? results.flatMap((result) => result.mediaTexts ?? []) : []);
+  const placed = results.flatMap((result) => ((isLabelled || result.inOrder) && result.mediaTexts) || []);
+  const unplaced = without(mediaTexts, placed);
   const resultText = (result: ToolResult, at: number): string => {
     if (isLabelled) return underItsCall(texts, result, answered[at]);
     return answered ? markedIfFailed(texts, result) : result.text;
@@ -94,8 +103,8 @@ export function originalText(texts: Texts, content: Content, answered?: Answered
   return [
     reasoning,
     text,
-    ...calls.map((call) => `${call.name} ${call.arguments}`),
-    ...results.map(resultText),
+    ...calls.map((call) => `${fullName(call)} ${call.arguments}`),
+    ...results.map((result) => withMediaInPlace(texts, result)).map(resultText),
     ...(mediaTokens > 0 && calls.length === 0 ? mediaLines(texts, unplaced) : unplaced),
   ]
     .filter((piece) => piece !== "")
@@ -109,14 +118,14 @@ export function transcriptOf(
   quote = (text: string): string => text,
 ): string {
   const answered = answeredAmong(messages);
+  const quotedMedia = ({ mediaTexts, inOrder }: Content | ToolResult) => ({
+    mediaTexts: mediaTexts?.map((text) => quote(text)),
+    inOrder: inOrder?.map((text) => quote(text)),
+  });
   const entries = messages.map(({ id, content }, at) => {
-    const results = content.results.map((result) => ({
-      ...result,
-      text: quote(result.text),
-      mediaTexts: result.mediaTexts?.map((text) => quote(text)),
-    }));
-    const mediaTexts = content.mediaTexts?.map((text) => quote(text));
-    return `[${messageId(id)} ${content.role}]\n${originalText(texts, { ...content, results, mediaTexts }, answered[at])}`;
+    const results = content.results.map((result) => ({ ...result, text: quote(result.text), ...quotedMedia(result) }));
+    const quoted = { ...content, results, ...quotedMedia(content) };
+    return `[${messageId(id)} ${content.role}]\n${originalText(texts, quoted, answered[at])}`;
   });
   return entries.join("\n\n");
 }

@@ -1,4 +1,4 @@
-import type { Call } from "../../protocol/content.ts";
+import { type Call, fullName } from "../../protocol/content.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import type { Item } from "../../protocol/items.ts";
 import type { DecisionContext } from "../decision-context.ts";
@@ -19,9 +19,10 @@ const keys = fieldCache<Call, string>();
 /** What two calls have in common if they are the same call. Undefined for one too long to be a mere look-up. */
 export const callKey = (call: Call): string | undefined => memoised(keys, call, () => keyOf(call)) || undefined;
 
-function keyOf({ name, arguments: json }: Call): string {
+function keyOf(call: Call): string {
+  const { arguments: json } = call;
   if (json.length > LONGEST_KEY * 2) return "";
-  const key = `${name} ${json
+  const key = `${fullName(call)} ${json
     .replace(COMMENTARY, "")
     .replace(/\s*([{},:])\s*/g, "$1")
     .replace("{,", "{")}`;

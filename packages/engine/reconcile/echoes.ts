@@ -49,7 +49,12 @@ export function echoes(written: readonly unknown[], gone: readonly unknown[], { 
 
 /** A message's own words, without the labels that a reader gets around its documents. */
 export const textOf = ({ settings }: DecisionContext, content: Content): string =>
-  originalText(settings.texts, { ...content, mediaTexts: [content.searchedTexts?.join("\n") ?? ""] });
+  originalText(settings.texts, {
+    ...content,
+    inOrder: undefined,
+    results: content.results.map((result) => ({ ...result, inOrder: undefined })),
+    mediaTexts: [content.searchedTexts?.join("\n") ?? ""],
+  });
 
 /** The words that have left those items of a list which have changed, and how many these had. */
 function wordsLost(old: readonly object[], now: readonly object[]): { lost: string[]; of: number } {

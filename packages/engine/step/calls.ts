@@ -10,8 +10,9 @@ import { isRound } from "../../core/items.ts";
 import { answeredIn, pairer, sharesIds } from "../../core/pairing.ts";
 import { type RoundRef, windowOf } from "../../core/state.ts";
 import type { Call } from "../../protocol/content.ts";
-import { mapStrings } from "../../protocol/json.ts";
+import { type JsonObject, mapStrings } from "../../protocol/json.ts";
 import type { CallResult } from "../../protocol/refusals.ts";
+import type { FileLabel } from "../../providers/format.ts";
 import { expectedRevision, type LastRequest, revisionIn } from "../handle.ts";
 import type { Transaction } from "../log/transaction.ts";
 import { execute } from "./execute.ts";
@@ -34,11 +35,17 @@ export function openCalls(tx: Transaction): Call[] {
   return calls.filter((call) => open.has(call));
 }
 
-function answer(tx: Transaction, round: RoundRef, call: Call, { text, code, sources, filesOf }: Decision): CallResult {
+function withFiles(tx: Transaction, result: JsonObject, { filesOf, filesFrom }: Decision): JsonObject {
+  if (!filesOf) return result;
+  const label: FileLabel | undefined =
+    filesFrom && ((at, first, last) => tx.settings.texts.filesFrom(first, last, filesFrom[at] ?? ""));
+  return tx.format.withFilesOf?.(result, mapStrings(eventAt(tx, filesOf, "message").raw, neutralise), label) ?? result;
+}
+
+function answer(tx: Transaction, round: RoundRef, call: Call, decision: Decision): CallResult {
   const { format } = tx;
-  const result = format.result(call.id, text, code !== undefined, call.name);
-  const shown = filesOf && format.withFilesOf?.(result, mapStrings(eventAt(tx, filesOf, "message").raw, neutralise));
-  const raw = [shown || result];
+  const { text, code, sources } = decision;
+  const raw = [withFiles(tx, format.result(call.id, text, code !== undefined, call.name), decision)];
   const event = answerEvent(round.window, { raw, content: format.read(raw) }, { tool: call.name, code });
   tx.emit({ ...event, ...(tx.state.isResent && sources && { sources }) });
   return { callId: call.id, ok: code === undefined, ...(code && { code }), text };

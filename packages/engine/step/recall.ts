@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect";
 import { type Caller, type Decision, refuse } from "../../core/commands/decision.ts";
-import { listHits, originalText, readPage, transcriptOf } from "../../core/commands/reads.ts";
+import { callLabel, listHits, originalText, readPage, transcriptOf } from "../../core/commands/reads.ts";
 import { eventAt, toolsToOffer } from "../../core/decision-context.ts";
 import { isDropped, unsearchable } from "../../core/dropped.ts";
 import { hasRoomForFiles } from "../../core/folds/files.ts";
@@ -8,7 +8,7 @@ import { attachmentsAgain } from "../../core/folds/quotes.ts";
 import { justReadBack } from "../../core/folds/read-back.ts";
 import { requiredFor } from "../../core/folds/situation.ts";
 import { isRound } from "../../core/items.ts";
-import { answeredAmong, type Original } from "../../core/pairing.ts";
+import { type Answered, answeredAmong, type Original } from "../../core/pairing.ts";
 import { findWindow, windowOf } from "../../core/state.ts";
 import { unknownWindow } from "../../core/windows/commands.ts";
 import type { Arguments } from "../../protocol/commands.ts";
@@ -75,7 +75,7 @@ const roundThrough = Effect.fnUntraced(function* (tx: Transaction, last: Origina
 });
 
 /** A page, with the attachments of the message that it opens. */
-function withAttachments(tx: Transaction, page: Decision, { id, content }: Original): Decision {
+function withAttachments(tx: Transaction, page: Decision, { id, content }: Original, answered: Answered): Decision {
   const again = attachmentsAgain(tx, id);
   if (content.role === "user" ? again.length === 0 : !content.files) return page;
   const window = windowOf(tx.state);
@@ -83,7 +83,9 @@ function withAttachments(tx: Transaction, page: Decision, { id, content }: Origi
   const staying = [...window.items.filter((item) => required.has(item.id)), ...justReadBack(window)];
   if (!hasRoomForFiles(tx, staying, id)) return { ...page, text: `${page.text}\n${tx.settings.texts.filesLeftOut}` };
   tx.emit(...again);
-  return content.role === "user" ? page : { ...page, filesOf: id };
+  if (content.role === "user") return page;
+  const filesFrom = content.results.map((result, at) => callLabel(result, answered[at]));
+  return { ...page, filesOf: id, ...(filesFrom.length > 1 && { filesFrom }) };
 }
 
 /**
@@ -110,12 +112,11 @@ export const readBack = Effect.fnUntraced(function* (tx: Transaction, { id, curs
   // Several results are told apart by their calls, which the page then quotes.
   const round = single && single.content.results.length > 1 ? yield* roundThrough(tx, single) : [];
   if (round[0]) sources.push({ first: round[0].id, last: round[0].id });
-  const text = single
-    ? originalText(texts, single.content, answeredAmong(round).at(-1) ?? [])
-    : transcriptOf(texts, messages);
+  const answered = answeredAmong(round).at(-1) ?? [];
+  const text = single ? originalText(texts, single.content, answered) : transcriptOf(texts, messages);
   const page = { ...readPage(tx, id.trim(), text, cursor), sources };
   tx.emit(...page.events);
-  return single && cursor === 0 ? withAttachments(tx, page, single) : page;
+  return single && cursor === 0 ? withAttachments(tx, page, single, answered) : page;
 });
 
 /**

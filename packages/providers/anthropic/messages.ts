@@ -6,8 +6,9 @@ import { defineFormat } from "../define-format.ts";
 import { printExact } from "../exact-json.ts";
 import { type Composed, effectsField, itemsOf, namesOf, oneItemEach, textIn, toolsField } from "../grammar.ts";
 import { filesAmong, mediaTokens, sealedTokens } from "../media.ts";
-import { mediaFields, resultMedia } from "../media-text.ts";
+import { MediaReader } from "../media-reader.ts";
 import { joinLines, nonTextOf, partsOf, placedMedia, suffixed, textOf, withMedia, withText } from "../parts.ts";
+import { asParts, filesByResult } from "../result-files.ts";
 import { withoutHidden } from "../rounds.ts";
 import type { ServerCalls } from "../server-calls.ts";
 import { AnyObject, type Expectation, eachByType, maybe, roleIn, shapes, TextOrParts, TextPart } from "../shape.ts";
@@ -69,8 +70,10 @@ function read([message = {}]: readonly JsonObject[]): Content {
   const thinking = blocks.filter(isThinking);
   const sealed = thinking.map((block) => sealedTokens(block.signature ?? block.data, stringIn(block.thinking)));
   const others = allMedia(message);
+  const role = results.length > 0 ? "tool" : (message.role as Role);
+  const reader = new MediaReader();
   return {
-    role: results.length > 0 ? "tool" : (message.role as Role),
+    role,
     text: textOf(message.content),
     reasoning: joinLines(thinking.map((block) => stringIn(block.thinking))),
     calls: blocks
@@ -80,11 +83,11 @@ function read([message = {}]: readonly JsonObject[]): Content {
       callId: stringIn(block.tool_use_id),
       text: textOf(block.content),
       failed: block.is_error === true || block.status === "failed",
-      ...resultMedia(nonTextOf(block.content)),
+      ...reader.ofResult(block.content),
       ...(block.status === "running" && { running: true }),
     })),
     mediaTokens: mediaTokens(others) + sum(sealed),
-    ...mediaFields(others),
+    ...reader.ofMessage(role, message.content, others),
     ...effectsField(messageEffects(message)),
     ...(message.clear_at === "next_user_message" && { transient: true }),
   };
@@ -155,13 +158,15 @@ export const anthropic = defineFormat({
     role: "user",
     content: [{ type: "tool_result", tool_use_id: callId, content: text, ...(failed ? { is_error: true } : {}) }],
   }),
-  withFilesOf: (result, [message = {}]) => ({
-    ...result,
-    content: blocksOf(result).map((block) => ({
-      ...block,
-      content: withMedia(block.content, filesAmong(allMedia(message)), "text"),
-    })),
-  }),
+  withFilesOf(result, [message = {}], label) {
+    const own = filesAmong(media(message));
+    const ofResults = blocksOf(message)
+      .filter(isResult)
+      .map((block) => nonTextOf(block.content));
+    const files = [...own, ...asParts(filesByResult(ofResults, label, own.length))];
+    const content = blocksOf(result).map((block) => ({ ...block, content: withMedia(block.content, files, TEXT) }));
+    return { ...result, content };
+  },
 
   toolNames: namesOf,
   withParameters: (tool, change) =>

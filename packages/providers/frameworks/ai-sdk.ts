@@ -4,10 +4,11 @@ import { type Call, COMPACTION, type Content, type Role, type ToolResult } from 
 import { type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import { defineFormat } from "../define-format.ts";
 import { effectsField, itemsOf, namesOf, oneItemEach, textIn, toolsField, withFailure } from "../grammar.ts";
-import { filesAmong, fileTokens, IMAGE_TOKENS, mediaTokens, sealedTokens } from "../media.ts";
-import { mediaFields, resultMedia } from "../media-text.ts";
+import { fileTokens, IMAGE_TOKENS, mediaTokens, sealedTokens } from "../media.ts";
+import { MediaReader } from "../media-reader.ts";
 import { shellFailure, statusFailure } from "../openai-responses/failure.ts";
 import { isText, joinLines, nonTextOf, partsOf, suffixed, textOf, withMedia, withText } from "../parts.ts";
+import { asParts, filesByResult } from "../result-files.ts";
 import { joinParts, withoutHidden } from "../rounds.ts";
 import { AnyObject, type Expectation, eachByType, roleIn, shapes, TextOrParts, TextPart } from "../shape.ts";
 import { optionsIn, withBreakpoint, withMovedMarkers, withoutOptions } from "./ai-sdk-options.ts";
@@ -79,7 +80,7 @@ const readCall = (raw: JsonObject): Call => ({
   raw,
 });
 
-function readResult(part: JsonObject): ToolResult {
+function readResult(part: JsonObject, reader: MediaReader): ToolResult {
   const output = objectIn(part.output);
   const failed = /^(error|execution-denied)/.test(stringIn(output.type));
   const running = !failed && optionsIn(part, ["status"]).includes("running");
@@ -93,7 +94,7 @@ function readResult(part: JsonObject): ToolResult {
     text: textOf(contentOf(output)),
     failed,
     ...(running && { running }),
-    ...resultMedia(nonTextOf(contentOf(output))),
+    ...reader.ofResult(contentOf(output)),
   };
   return withFailure(result, failure);
 }
@@ -116,17 +117,19 @@ function effectsOf(node: JsonObject): string[] {
 function read([message = {}]: readonly JsonObject[]): Content {
   const parts = objectsIn(message.content);
   const reasoning = parts.filter(isReasoning);
-  const results = parts.filter((part) => isResult(message, part)).map(readResult);
+  const reader = new MediaReader();
+  const results = parts.filter((part) => isResult(message, part)).map((part) => readResult(part, reader));
   const sealed = reasoning.map((part) => sealedTokens(optionsIn(part, SEALS)[0], stringIn(part.text)));
+  // A tool message without results holds the user's approvals.
+  const role = message.role === "tool" && results.length === 0 ? "user" : (message.role as Role);
   return {
-    // A tool message without results holds the user's approvals.
-    role: message.role === "tool" && results.length === 0 ? "user" : (message.role as Role),
+    role,
     text: textOf(message.content),
     reasoning: joinLines(reasoning.map((part) => stringIn(part.text))),
     calls: parts.filter(isCall).map(readCall),
     results,
     mediaTokens: sum(mediaIn(message).map(partTokens)) + sum(sealed),
-    ...mediaFields(mediaIn(message)),
+    ...reader.ofMessage(role, message.content, mediaIn(message)),
     ...effectsField([message, ...parts].flatMap(effectsOf)),
     ...(optionsIn(message, ["clearAt"]).length > 0 && { transient: true }),
   };
@@ -199,11 +202,17 @@ export const aiSdk = defineFormat({
     role: "tool",
     content: [{ type: "tool-result", toolCallId, output: { type: failed ? "error-text" : TEXT, value } }],
   }),
-  withFilesOf: (result, message) => ({
+  withFilesOf: (result, [message = {}], label) => ({
     ...result,
     content: objectsIn(result.content).map((part) => {
       // A reply's files have forms that a result does not take.
-      const files = filesAmong(message.filter(({ role }) => role === "tool").flatMap(mediaIn));
+      const results = objectsIn(message.content).filter((one) => message.role === "tool" && isResult(message, one));
+      const files = asParts(
+        filesByResult(
+          results.map(({ output }) => nonTextOf(contentOf(objectIn(output)))),
+          label,
+        ),
+      );
       const value = withMedia(objectIn(part.output).value, files, TEXT);
       return { ...part, output: { type: "content", value } };
     }),

@@ -8,7 +8,7 @@ import { breakpointOnPart } from "../breakpoints.ts";
 import { defineFormat } from "../define-format.ts";
 import { effectsField, itemsOf, namesOf, oneItemEach, textIn, toolsField, withFailure } from "../grammar.ts";
 import { filesAmong, mediaTokens, sealedTokens } from "../media.ts";
-import { mediaFields } from "../media-text.ts";
+import { MediaReader } from "../media-reader.ts";
 import { openaiChat } from "../openai-chat/messages.ts";
 import { itemEffects } from "../openai-responses/effects.ts";
 import { shellFailure } from "../openai-responses/failure.ts";
@@ -74,15 +74,21 @@ function read([message = {}]: readonly JsonObject[]): Content {
   const reasoning = joinLines(blocks.map(thoughtOf)) || stringIn(extras.reasoning_content);
   const seals = [...blocks, objectIn(extras.reasoning)].map((block) => stringIn(sealOf(block)));
   const failed = message.status === "error";
+  const [reader, media] = [new MediaReader(), mediaIn(message)];
+  const result = () => ({
+    callId: stringIn(message.tool_call_id),
+    text,
+    failed,
+    ...reader.ofResult(message.content, media),
+  });
   return {
     role,
     text: role === "tool" ? "" : text,
     reasoning,
     calls: readCalls(message),
-    results:
-      role === "tool" ? [withFailure({ callId: stringIn(message.tool_call_id), text, failed }, failureIn(text))] : [],
-    mediaTokens: mediaTokens(mediaIn(message)) + sealedTokens([...new Set(seals)].join(""), reasoning),
-    ...mediaFields(mediaIn(message)),
+    results: role === "tool" ? [withFailure(result(), failureIn(text))] : [],
+    mediaTokens: mediaTokens(media) + sealedTokens([...new Set(seals)].join(""), reasoning),
+    ...reader.ofMessage(role, message.content, media),
     ...effectsField([
       ...messageEffects(message),
       ...objectsIn(objectIn(message.response_metadata).output).flatMap(itemEffects),

@@ -3,11 +3,12 @@ import { sum } from "../../core/tokens.ts";
 import type { Content, Role } from "../../protocol/content.ts";
 import { type JsonObject, objectIn, stringIn } from "../../protocol/json.ts";
 import { defineFormat } from "../define-format.ts";
-import type { Format, Items } from "../format.ts";
+import type { FileLabel, Format, Items } from "../format.ts";
 import { type Composed, itemsOf, type OutgoingTurn, toolsField } from "../grammar.ts";
 import { filesAmong, fileTokens, mediaTokens, sealedTokens } from "../media.ts";
-import { mediaFields } from "../media-text.ts";
+import { MediaReader } from "../media-reader.ts";
 import { BLANK_LINE, joinLines } from "../parts.ts";
+import { filesByResult } from "../result-files.ts";
 import { Prose, withoutHidden } from "../rounds.ts";
 import { AnyObject, type Expectation, maybe, roleIn } from "../shape.ts";
 import { dialects } from "./dialects.ts";
@@ -76,12 +77,18 @@ const mediaIn = (parts: Items): JsonObject[] =>
   });
 
 /** Only some models take files within a response, so each goes where the host put it: there, or beside the response. */
-function withFilesOf(result: JsonObject, message: Items): JsonObject {
+function withFilesOf(result: JsonObject, message: Items, label?: FileLabel): JsonObject {
   const parts = message.flatMap(partsIn);
-  const within = filesAmong(mediaIn(parts.filter(isResult)));
-  const responses = partsIn(result).map((part) =>
-    within.length > 0 ? { functionResponse: { ...resultIn(part), parts: within } } : part,
+  const found = filesByResult(
+    parts.filter(isResult).map((part) => mediaIn([part])),
+    label,
   );
+  const within = found.flatMap(({ files }) => files);
+  const responses = partsIn(result).map((part) => {
+    // No text can stand among a response's files, so their labels end its own.
+    const labelled = withResultText(part, joinLines([readResult(part).text, ...found.map(({ label = "" }) => label)]));
+    return within.length > 0 ? { functionResponse: { ...resultIn(labelled), parts: within } } : part;
+  });
   return { ...result, parts: [...responses, ...filesAmong(mediaIn(parts.filter((part) => !isResult(part))))] };
 }
 
@@ -102,16 +109,20 @@ function read(message: Items): Content {
   const textsOf = (isWanted: typeof isText): string[] => parts.filter(isWanted).map(({ text }) => stringIn(text));
   const reasoning = textsOf(isThought).join("");
   const signatures = parts.map(signatureOf).filter((signature) => signature !== UNSIGNED);
-  const media = mediaIn(parts);
+  const ofEach = parts.map((part) => mediaIn([part]));
+  const media = ofEach.flat();
+  const shown = parts.flatMap((part, at) => (isText(part) ? part : (ofEach[at] ?? [])));
+  const reader = new MediaReader();
+  const withMedia = (part: JsonObject) => ({ ...readResult(part), ...reader.ofResult([], partsIn(resultIn(part))) });
   return {
     role,
     // A stream splits a reply's text anywhere, and clients join the pieces or not.
     text: role === "assistant" ? textsOf(isText).join("") : joinLines(textsOf(isText)),
     reasoning,
     calls: parts.filter(isCall).map(readCall),
-    results: parts.filter(isResult).map(readResult),
+    results: parts.filter(isResult).map(withMedia),
     mediaTokens: sum(media.map(partTokens)) + sealedTokens(signatures.join(""), reasoning),
-    ...mediaFields(media),
+    ...reader.ofMessage(role, shown, media),
   };
 }
 

@@ -3,7 +3,6 @@
 import type { Call, ToolResult } from "../../protocol/content.ts";
 import { isObject, type JsonObject, objectIn, stringIn } from "../../protocol/json.ts";
 import { printExact } from "../exact-json.ts";
-import { resultMedia } from "../media-text.ts";
 import { field, listOf, withField } from "./fields.ts";
 
 export const partsIn = (content: JsonObject | undefined): JsonObject[] => listOf(content?.parts);
@@ -69,7 +68,6 @@ export function readResult(part: JsonObject): ToolResult {
     ...clientIdOf(result),
     text,
     failed: Boolean(response.error),
-    ...resultMedia(partsIn(result)),
   };
 }
 

@@ -8,7 +8,7 @@ import { defineFormat } from "../define-format.ts";
 import type { Items } from "../format.ts";
 import { itemsOf, NO_PARAMETERS, namesOf, oneItemEach, textIn, toolsField } from "../grammar.ts";
 import { AUDIO_TOKENS, filesAmong, mediaTokens, sealedTokens } from "../media.ts";
-import { mediaFields } from "../media-text.ts";
+import { MediaReader } from "../media-reader.ts";
 import { joinLines, nonTextOf, partsOf, placedMedia, suffixed, textOf, withMedia, withText } from "../parts.ts";
 import { ROUND_BREAK } from "../rounds.ts";
 import { type Expectation, eachByType, maybe, RefusalPart, roleIn, shapes, TextOrParts, TextPart } from "../shape.ts";
@@ -59,14 +59,18 @@ function read([message = {}]: readonly JsonObject[]): Content {
   const role = message.role === "developer" ? "system" : (message.role as Role);
   const text = joinLines([textOf(message.content), stringIn(message.refusal)]);
   const sealed = objectsIn(message.reasoning_details).map((detail) => sealedTokens(detail.data));
+  const [reader, media] = [new MediaReader(), nonTextOf(message.content)];
   return {
     role,
     text: role === "tool" ? "" : text,
     reasoning: stringIn(message.reasoning_content) || stringIn(message.reasoning),
     calls: role === "assistant" ? objectsIn(message.tool_calls).map(readCall) : [],
-    results: role === "tool" ? [{ callId: stringIn(message.tool_call_id), text, failed: false }] : [],
-    mediaTokens: mediaTokens(nonTextOf(message.content)) + sum(sealed) + (message.audio ? AUDIO_TOKENS : 0),
-    ...mediaFields(nonTextOf(message.content)),
+    results:
+      role === "tool"
+        ? [{ callId: stringIn(message.tool_call_id), text, failed: false, ...reader.ofResult(message.content) }]
+        : [],
+    mediaTokens: mediaTokens(media) + sum(sealed) + (message.audio ? AUDIO_TOKENS : 0),
+    ...reader.ofMessage(role, message.content, media),
   };
 }
 

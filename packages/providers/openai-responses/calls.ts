@@ -5,6 +5,7 @@ import { type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../..
 import { printExact } from "../exact-json.ts";
 import { withFailure } from "../grammar.ts";
 import { joinLines, nonTextOf, suffixed, textOf, withText } from "../parts.ts";
+import { remoteName } from "../server-work.ts";
 import { shellFailure, statusFailure } from "./failure.ts";
 import { DEFAULT_NAMESPACE } from "./tool-items.ts";
 
@@ -140,6 +141,7 @@ export function readCall(raw: JsonObject): Call {
   return {
     id: callIdOf(raw),
     name: type === "function_call" || type === "custom_tool_call" ? qualifiedName(raw) : type.replace(/_call$/, ""),
+    ...(type === "mcp_approval_request" && { about: remoteName(raw.server_label, stringIn(raw.name)) }),
     arguments: typeof input === "string" ? input : printExact(input),
     raw,
   };

@@ -15,7 +15,7 @@ import {
   toolsField,
 } from "../grammar.ts";
 import { filesAmong, mediaTokens, sealedTokens } from "../media.ts";
-import { mediaFields } from "../media-text.ts";
+import { MediaReader } from "../media-reader.ts";
 import { joinLines, nonTextOf, placedMedia, suffixed, textOf, withMedia } from "../parts.ts";
 import { withoutHidden } from "../rounds.ts";
 import type { ServerCalls } from "../server-calls.ts";
@@ -113,14 +113,19 @@ export function read(items: readonly JsonObject[]): Content {
   const role = roleOf(items[0] ?? {});
   const media = items.flatMap((item) => mediaIn(item, role));
   const sealed = items.filter(isReasoning).map((item) => sealedTokens(item.encrypted_content, reasoningOf(item)));
+  const reader = new MediaReader();
+  const readResult = (item: JsonObject) => ({
+    ...readAnswer(item),
+    ...reader.ofResult(item.output, mediaIn(item, role)),
+  });
   return {
     role,
     text: joinLines(items.filter(hasText).map((message) => textOf(message.content))),
     reasoning: joinLines(items.filter(isReasoning).map(reasoningOf)),
     calls: items.filter(isCall).map(readCall),
-    results: role === "tool" ? items.map(readAnswer) : [],
+    results: role === "tool" ? items.map(readResult) : [],
     mediaTokens: mediaTokens(media) + sum(sealed),
-    ...mediaFields(media),
+    ...reader.ofMessage(role, items[0]?.content, media),
     ...effectsField(items.flatMap(itemEffects)),
   };
 }
