@@ -21,6 +21,8 @@ export interface Splicer {
 export interface Route {
   readonly model?: string | undefined;
   readonly stream?: boolean;
+  /** It asks no model, as in a count of tokens. It is routed only because its body may name a kept response. */
+  readonly isQuery?: boolean;
   /** What keeps a call to this URL from being managed, if anything. */
   obstacle?(body: JsonObject): string | undefined;
 }
@@ -52,6 +54,19 @@ export interface Endpoint {
   splicer(body: JsonObject): Splicer;
 }
 
+/** What the client was given under an id. */
+export interface GivenReply {
+  readonly id: string;
+  readonly reply: Items;
+  readonly previousId?: string | undefined;
+  /** A reply may fail after a round that went well. */
+  readonly failed?: boolean | undefined;
+  /** The system prompt that the client sent apart from its history. */
+  readonly prompt: Items;
+  /** The names of the tools that were added to the client's. */
+  readonly engineTools: readonly string[];
+}
+
 export interface Chaining {
   /** Whether the server keeps the response to this body. */
   isKept(body: JsonObject): boolean;
@@ -61,13 +76,16 @@ export interface Chaining {
   previousId(body: JsonObject): string;
   /** The id of the response that a GET of this URL gives whole, if any. */
   retrievedId(url: URL): string | undefined;
+  /** The id of the response whose stream a GET of this URL replays, if any. */
+  replayedId?(url: URL): string | undefined;
+  /** The id of the response whose input a GET of this URL lists, if any. */
+  listedId?(url: URL): string | undefined;
   /** The id of the response that a DELETE of this URL removes, if any. */
   deletedId?(url: URL): string | undefined;
-  /** A round's response, as that of the whole reply. A reply may have `failed` after a round that went well. */
-  withReply(
-    response: JsonObject,
-    given: { id: string; reply: Items; previousId?: string | undefined; failed?: boolean | undefined },
-  ): JsonObject;
+  /** Whether these are one item of a reply, perhaps in more or less detail. Default: they are equal. */
+  isSameItem?(one: JsonObject, other: JsonObject): boolean;
+  /** A round's response, as that of the whole reply to the client's own request. */
+  withReply(response: JsonObject, given: GivenReply): JsonObject;
   /** The body with that response's history in place of its id, and the number of items that this has added. */
   withHistory(body: JsonObject, history: Items): { body: JsonObject; added: number };
 }

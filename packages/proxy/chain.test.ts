@@ -228,6 +228,7 @@ describe.each([false, true])("previous_response_id, stream: %s", (stream) => {
   it.each([
     ["/v1/responses", { background: true }],
     ["/v1/responses/compact", {}],
+    ["/v1/responses/input_tokens", {}],
   ])("gives the whole history to a request that cannot be managed: %s %o", async (path, fields) => {
     const { ask, db } = await asker(SMALL, "One.");
     const reply = await ask({ input: SAVED });
@@ -238,6 +239,8 @@ describe.each([false, true])("previous_response_id, stream: %s", (stream) => {
     const { post } = await proxied({}, { upstream: `http://127.0.0.1:${mirror.address().port}/v1`, db });
     const answer = await post(path, { ...after(reply, "On."), ...fields }, { authorization: "Bearer sk-test" });
     expect(await answer.json()).toEqual({ input: [...SAVED, ...reply.output, user("On.")], ...fields });
+    // A count is no model call, so nothing has gone unmanaged.
+    expect(answer.headers.has("x-casement-unmanaged")).toBe(!path.endsWith("input_tokens"));
   });
 
   it("retrieves the whole reply that the client was given, and for that client alone", async () => {
@@ -250,7 +253,7 @@ describe.each([false, true])("previous_response_id, stream: %s", (stream) => {
     const { origin } = await proxied({}, { upstream: `http://127.0.0.1:${keeper.address().port}/v1`, db });
     const retrieve = (apiKey) => new OpenAI({ baseURL: `${origin}/v1`, apiKey }).responses.retrieve(id);
     expect((await retrieve("sk-test")).output).toEqual(output);
-    expect((await retrieve("sk-other")).output).toEqual([]);
+    await expect(retrieve("sk-other")).rejects.toMatchObject({ status: 403, code: "other_credentials" });
   });
 
   it("retrieves a link with the id that it went on from, and with how its last round ended", async () => {

@@ -25,8 +25,11 @@ export const resume = Effect.fnUntraced(function* (
   const id = chaining?.previousId(body);
   if (!chaining || !id) return undefined;
   const kept = yield* Effect.mapError(reconciler.findKept(provider.format, namespace, id), rejectionOf);
-  if (kept.kind === "own") return { ...chaining.withHistory(body, kept.history), log: kept.log };
-  if (kept.kind === "unknown") return undefined;
+  if (!kept) return undefined;
+  if (kept.isOwn) {
+    const { history } = yield* Effect.mapError(kept.read, rejectionOf);
+    return { ...chaining.withHistory(body, history), log: kept.log };
+  }
   // Forwarded, it would go on from a view whose hidden parts nothing could open.
   const message = "The previous response was not found under these credentials. Send the whole history";
   return yield* new Rejection({ status: 400, code: "previous_response_not_found", message });

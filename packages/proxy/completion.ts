@@ -34,7 +34,7 @@ import { noteUsage } from "./request-log.ts";
 import { retriedForClient } from "./retries.ts";
 import { type RoundResult, runRound, type UpstreamRequest } from "./round.ts";
 import type { RoutedCall } from "./routes.ts";
-import { endToEnd, type Inbound, passUnmanaged, upstreamFailed } from "./upstream.ts";
+import { endToEnd, type Inbound, passThrough, passUnmanaged, upstreamFailed } from "./upstream.ts";
 import type { UsageRequests } from "./usage-requests.ts";
 
 const USAGE_HEADER = "x-casement-usage";
@@ -229,7 +229,9 @@ export const complete = Effect.fnUntraced(function* (
     model: modelName.slice(0, LONGEST_MODEL_NAME) || undefined,
     client: caller.client,
   });
-  const unmanaged = (reason: string) => passUnmanaged(inbound, resumed ? printExact(body) : received, reason);
+  const whole = () => (resumed ? printExact(body) : received);
+  if (route.isQuery) return yield* passThrough(inbound, whole());
+  const unmanaged = (reason: string) => passUnmanaged(inbound, whole(), reason);
   const obstacle = route.obstacle?.(body) ?? endpoint.obstacle(body);
   const given = endpoint.history(body);
   const hostTools = listIn(body.tools ?? []);

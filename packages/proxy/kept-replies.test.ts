@@ -143,3 +143,11 @@ it("keeps an id whose delete the upstream refused", async () => {
   await made.ask(made.first, "On.");
   expectManaged(made, /One\.\s+On\./);
 });
+
+it("ends a lost id for another key that could delete its other rounds", async () => {
+  const { origin, ask, first, mock } = await chain(false, LOOK, "Two.");
+  const second = await ask(first, "On.");
+  await clientAt(mock.origin).delete(second.id);
+  await expect(clientAt(origin, "sk-other").delete(second.id)).rejects.toMatchObject({ status: 404 });
+  await expect(ask(second, "On.")).rejects.toThrow(`'${second.id}' not found`);
+});

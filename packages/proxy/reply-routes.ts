@@ -1,48 +1,55 @@
-/** Requests about one reply that the upstream keeps, which may stand for several rounds. */
+/** Requests about one reply that the upstream keeps. If no log has noted its id, the upstream has all that there is. */
 import * as Effect from "effect/Effect";
-import { httpRequest } from "../engine/model/http.ts";
+import type { Reconciler } from "../engine/reconcile/reconciler.ts";
 import type { Chaining } from "../providers/endpoint.ts";
-import type { Format } from "../providers/format.ts";
 import type { Provider } from "../providers/provider.ts";
 import { callerOf } from "./caller.ts";
-import type { WholeResponse } from "./delivery.ts";
+import { deleteReply } from "./deletion.ts";
+import type { KeptReply } from "./kept-reply.ts";
 import { type Rejection, rejectionOf } from "./rejection.ts";
-import { endToEnd, headersToSend, type Inbound, upstreamFailed } from "./upstream.ts";
+import { listInput, replay, retrieve } from "./retrieval.ts";
+import { type Inbound, passThrough } from "./upstream.ts";
+
+const ROUTES = [
+  { method: "GET", idIn: "retrievedId", answer: retrieve },
+  { method: "GET", idIn: "replayedId", answer: replay },
+  { method: "GET", idIn: "listedId", answer: listInput },
+  { method: "DELETE", idIn: "deletedId", answer: deleteReply },
+] as const;
 
 export interface ReplyRoute {
-  readonly format: Format;
+  readonly provider: Provider;
   readonly chaining: Chaining;
   readonly id: string;
+  answer(reply: KeptReply, inbound: Inbound): Effect.Effect<void, Rejection>;
 }
 
-/** The kept reply that a GET or a DELETE of this URL names, if any. */
 export function findReplyRoute(
   providers: readonly Provider[],
   method: string | undefined,
   url: URL,
 ): ReplyRoute | undefined {
-  for (const { format, endpoint } of providers) {
-    const chaining = endpoint?.chaining;
-    const id = method === "GET" ? chaining?.retrievedId(url) : method === "DELETE" && chaining?.deletedId?.(url);
-    if (id && chaining) return { format, chaining, id };
+  const routes = ROUTES.filter((route) => route.method === method);
+  for (const provider of providers) {
+    const chaining = provider.endpoint?.chaining;
+    for (const { idIn, answer } of routes) {
+      const id = chaining?.[idIn]?.(url);
+      if (id && chaining) return { provider, chaining, id, answer };
+    }
   }
   return undefined;
 }
 
-export const namespaceOf = ({ request, target, identity }: Inbound): Effect.Effect<string, Rejection> =>
-  Effect.fromResult(callerOf(request.headers, target.searchParams, identity)).pipe(
-    Effect.mapBoth({ onSuccess: ({ namespace }) => namespace, onFailure: rejectionOf }),
+export const answerReplyRoute = Effect.fnUntraced(function* (
+  reconciler: Reconciler,
+  { provider, chaining, id, answer }: ReplyRoute,
+  inbound: Inbound,
+): Effect.fn.Return<void, Rejection> {
+  const kept = yield* Effect.fromResult(
+    callerOf(inbound.request.headers, inbound.target.searchParams, inbound.identity),
+  ).pipe(
+    Effect.flatMap(({ namespace }) => reconciler.findKept(provider.format, namespace, id)),
+    Effect.mapError(rejectionOf),
   );
-
-/** Sends the client's request upstream, for another of the reply's rounds if `roundId` is given. */
-export const askUpstream = ({ request, target }: Inbound, roundId?: string): Effect.Effect<WholeResponse, Rejection> =>
-  Effect.tryPromise({
-    async try(signal) {
-      const url = new URL(target);
-      if (roundId) url.pathname = target.pathname.replace(/[^/]+$/, encodeURIComponent(roundId));
-      const sent = { method: request.method ?? "GET", headers: headersToSend(request.headers, !roundId), signal };
-      const { statusCode: status, headers, body } = await httpRequest(url, sent);
-      return { status, headers: endToEnd(headers, "content-length"), bytes: await body.text() };
-    },
-    catch: (error) => upstreamFailed(target, error),
-  });
+  yield* kept ? answer({ ...kept, provider, chaining, id }, inbound) : passThrough(inbound, "");
+});

@@ -92,20 +92,37 @@ function joinedReply(format: Format, { outline, digest }: HeldMessage, rounds: r
   return joined?.outline === (outline ?? digest) ? items : (replies.at(-1) ?? []);
 }
 
-/** The host's history as it was when the log got this event, and the reply that ends it. */
-const historyAt = Effect.fnUntraced(function* (
+/** A request and its reply, as the host had them. */
+export interface KeptExchange {
+  /** It ends with the reply. */
+  readonly history: Items;
+  readonly reply: Items;
+  /** Whether the reply is known to be all that the model wrote. */
+  readonly isVerbatim: boolean;
+  /** The system prompt that the host sent apart from its history. */
+  readonly prompt: Items;
+  /** The tools that the engine added to the host's. */
+  readonly engineTools: readonly string[];
+}
+
+/** The exchange that had just ended when the log got this event. */
+const exchangeAt = Effect.fnUntraced(function* (
   { store, log, format }: { readonly store: Store; readonly log: Log; readonly format: Format },
   through: number,
   { opening, stripped = [], rest = [], replyItems }: EventOf<"reply_kept">,
-) {
+): Effect.fn.Return<KeptExchange, StoreFailure> {
   const { held } = holdingAtEnd((yield* readTimeline(store, log)).filter(({ seq }) => seq <= through));
   const messages = new Map<number, Message>();
   let system: Items = [];
+  let engineTools: readonly string[] = [];
   const take = ({ seq, event }: Entry): void => {
     if (event.type === "system_set") system = event.raw;
+    if (event.type === "tools_set") engineTools = event.offered;
     if (event.type === "message") messages.set(event.replaces ?? seq, event);
   };
-  yield* eachPage(store, log, { through, types: ["message", "system_set"] }, (entries) => entries.forEach(take));
+  yield* eachPage(store, log, { through, types: ["message", "system_set", "tools_set"] }, (entries) =>
+    entries.forEach(take),
+  );
 
   const ids = new Set(held.map(({ id }) => id));
   function itemsOf(one: HeldMessage): Items {
@@ -121,47 +138,21 @@ const historyAt = Effect.fnUntraced(function* (
     isReply(one) && isWithin(stripped, one.id) ? format.withoutReasoning(itemsOf(one)) : itemsOf(one),
   );
   const history = [...system.slice(system.length - opening), ...sent.flat(), ...rest];
-  if (replyItems !== undefined) return { history, reply: rest.slice(rest.length - replyItems) };
+  const isVerbatim = rest.length === 0 && !held.at(-1)?.rounds;
+  const known = { history, isVerbatim, prompt: system.slice(0, system.length - opening), engineTools };
+  if (replyItems !== undefined) return { ...known, reply: rest.slice(rest.length - replyItems) };
   const last = format.group(rest).at(-1) ?? sent.at(-1) ?? [];
-  return { history, reply: format.read(last).role === "assistant" ? last : [] };
+  return { ...known, reply: format.read(last).role === "assistant" ? last : [] };
 });
 
-/** What a store knows of a reply's id. An id is no credential, so one that another caller was given opens nothing. */
-export type Kept =
-  | ({ readonly kind: "own"; readonly log: Log; readonly history: Items; readonly reply: Items } & Pick<
-      EventOf<"reply_kept">,
-      "lastId" | "previousId" | "failed"
-    >)
-  | { readonly kind: "foreign" | "unknown" };
-
-/** The events that note an id, in the original log first, and the one of them that this caller may use. None once deleted. */
-const notesOf = Effect.fnUntraced(function* (store: Store, namespace: string, id: string) {
-  const marks = yield* store.marks({}, [keyOf(id)], MOST_COPIES);
-  const isDeleted = marks.some(({ entry }) => entry.event.type === "reply_deleted");
-  const all = (isDeleted ? [] : marks)
-    .toSorted((a, b) => a.log.key - b.log.key)
-    .flatMap(({ log, entry: { seq, event } }) => (event.type === "reply_kept" ? [{ log, seq, event }] : []));
-  const own = all.find(
-    ({ log, event }) => log.namespace === namespace || event.caller === callerIn(log.namespace, namespace),
-  );
-  return { all, own };
-});
-
-export const findKept = Effect.fnUntraced(function* (store: Store, format: Format, namespace: string, id: string) {
-  const { all, own } = yield* notesOf(store, namespace, id);
-  if (!own) return { kind: all.length > 0 ? "foreign" : "unknown" } as Kept;
-  const { log, seq, event } = own;
-  const { lastId, previousId, failed } = event;
-  const found = yield* historyAt({ store, log, format }, seq, event);
-  return { kind: "own", log, lastId, previousId, failed, ...found } as Kept;
-});
-
-/** What deleting a kept reply takes. */
-export interface Deletable {
-  /** Whether this caller was given the reply. */
+/** What a store knows of a reply's id. */
+export interface Kept extends Pick<EventOf<"reply_kept">, "previousId" | "failed"> {
+  /** Whether this caller was given the reply. An id is no credential, so no other may be shown what the log holds. */
   readonly isOwn: boolean;
-  /** Its other rounds, which the provider keeps apart. */
-  readonly otherIds: readonly string[];
+  readonly log: Log;
+  /** The ids of all its rounds, in order. The provider keeps each apart. */
+  readonly rounds: readonly string[];
+  readonly read: Effect.Effect<KeptExchange, StoreFailure>;
   /** Makes its ids unknown from now on. Its messages stay, since later replies may go on from them. */
   readonly forget: Effect.Effect<void, StoreFailure>;
 }
@@ -176,16 +167,35 @@ const appendTo = Effect.fnUntraced(function* (store: Store, log: Log, events: re
   }
 });
 
-export const findDeletable = Effect.fnUntraced(function* (
+/** Undefined unless a log has a reply under this id, for any caller, and it has not been deleted. */
+export const findKept = Effect.fnUntraced(function* (
   store: Store,
+  format: Format,
   namespace: string,
   id: string,
-): Effect.fn.Return<Deletable | undefined, StoreFailure> {
-  const { all, own } = yield* notesOf(store, namespace, id);
-  if (!all[0]) return undefined;
-  const { lastId, otherIds = lastId ? [lastId] : [] } = all[0].event;
-  const events = [id, ...otherIds].map((one): Event => ({ type: "reply_deleted", key: keyOf(one) }));
-  // Each copy is told, since it may outlive the original.
-  const forget = Effect.forEach(all, ({ log }) => appendTo(store, log, events), { discard: true });
-  return { isOwn: own !== undefined, otherIds, forget };
+): Effect.fn.Return<Kept | undefined, StoreFailure> {
+  const marks = yield* store.marks({}, [keyOf(id)], MOST_COPIES);
+  if (marks.some(({ entry }) => entry.event.type === "reply_deleted")) return undefined;
+  const copies = marks
+    .toSorted((a, b) => a.log.key - b.log.key)
+    .flatMap(({ log, entry: { seq, event } }) => (event.type === "reply_kept" ? [{ log, seq, event }] : []));
+  const own = copies.find(
+    ({ log, event }) => log.namespace === namespace || event.caller === callerIn(log.namespace, namespace),
+  );
+  const found = own ?? copies[0];
+  if (!found) return undefined;
+  const { log, seq, event } = found;
+  const { lastId, otherIds = lastId ? [lastId] : [], previousId, failed } = event;
+  // The host has the id of the first round or of the last.
+  const rounds = lastId ? [id, ...otherIds] : [...otherIds, id];
+  const deleted = rounds.map((one): Event => ({ type: "reply_deleted", key: keyOf(one) }));
+  return {
+    isOwn: own !== undefined,
+    log,
+    rounds,
+    ...given({ previousId, failed }),
+    read: exchangeAt({ store, log, format }, seq, event),
+    // Each copy is told, since it may outlive the original.
+    forget: Effect.forEach(copies, (copy) => appendTo(store, copy.log, deleted), { discard: true }),
+  };
 });

@@ -27,7 +27,7 @@ import { systemItems } from "../step/setup.ts";
 import { addressOf, type Workspace } from "../workspace.ts";
 import { renumbererFor } from "./citations.ts";
 import { type HostMessage, hostMessages, isReply, itemsIn, splitHistory } from "./host-message.ts";
-import { type Deletable, findDeletable, findKept, type Kept, type KeptIds } from "./kept.ts";
+import { findKept, type Kept, type KeptIds } from "./kept.ts";
 import { type Owner, ownerOf } from "./keys.ts";
 import { locate } from "./locate.ts";
 import { withHostsVersions } from "./overlay.ts";
@@ -114,10 +114,8 @@ export interface Reconciler {
     request: HostRequest,
     send: (request: Outgoing) => Effect.Effect<Reply, E>,
   ): Effect.Effect<HostReply, E | ManagedError>;
-  /** Gives the history through the reply that has this id among its `keptAs`. */
-  findKept(format: Format, namespace: string, id: string): Effect.Effect<Kept, StoreFailure>;
-  /** Undefined unless a log has a reply under this id, for any caller. */
-  findDeletable(namespace: string, id: string): Effect.Effect<Deletable | undefined, StoreFailure>;
+  /** Finds the reply that has this id among its `keptAs`, whoever was given it. */
+  findKept(format: Format, namespace: string, id: string): Effect.Effect<Kept | undefined, StoreFailure>;
 }
 
 const NO_LIMIT = 2 ** 31;
@@ -281,6 +279,5 @@ export const makeReconciler = Effect.fnUntraced(function* (workspace: Workspace)
   return {
     call,
     findKept: (format, namespace, id) => findKept(workspace.store, format, namespace, id),
-    findDeletable: (namespace, id) => findDeletable(workspace.store, namespace, id),
   };
 });

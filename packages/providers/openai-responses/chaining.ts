@@ -2,7 +2,9 @@
 import { type Json, type JsonObject, objectsIn, stringIn } from "../../protocol/json.ts";
 import { type Chaining, listIn } from "../endpoint.ts";
 import type { Items } from "../format.ts";
+import { textOf } from "../parts.ts";
 import { openaiResponses as format, isReasoningItem } from "./messages.ts";
+import { withoutTools } from "./tool-items.ts";
 
 export const asItems = (input: Json | undefined): Json | undefined =>
   typeof input === "string" ? [{ role: "user", content: input }] : input;
@@ -14,6 +16,17 @@ const selfContained = (history: Items): Items =>
   format.group(history).flatMap((items) => (items.some(isOnServer) ? format.withoutReasoning(items) : items));
 
 const idIn = ({ pathname }: URL): string | undefined => /\/responses\/([^/]+)$/.exec(pathname)?.[1];
+
+const asksForStream = ({ searchParams }: URL): boolean => searchParams.get("stream") === "true";
+
+/** Some servers number each response's items from 0, so an id alone may not tell two apart. */
+const IDENTITY = ["id", "type", "call_id", "name"];
+
+/** The client's instructions, which open those that the server was sent. Nothing is added to what the server shows. */
+function ownInstructions({ instructions }: JsonObject, [prompt]: Items): JsonObject {
+  const own = textOf(prompt?.content);
+  return own && stringIn(instructions).startsWith(own) ? { instructions: own } : {};
+}
 
 const FAILED = {
   status: "failed",
@@ -27,10 +40,16 @@ export const chaining: Chaining = {
   // The server refuses an id beside a conversation, and an input that is no list.
   previousId: ({ previous_response_id: id, conversation, input }) =>
     conversation || !listIn(asItems(input ?? [])) ? "" : stringIn(id),
-  retrievedId: (url) => (url.searchParams.get("stream") === "true" ? undefined : idIn(url)),
+  retrievedId: (url) => (asksForStream(url) ? undefined : idIn(url)),
+  replayedId: (url) => (asksForStream(url) ? idIn(url) : undefined),
+  listedId: ({ pathname }) => /\/responses\/([^/]+)\/input_items$/.exec(pathname)?.[1],
   deletedId: idIn,
-  withReply: (response, { id, reply, previousId = null, failed }) => ({
+  isSameItem: (one, other) =>
+    IDENTITY.every((field) => one[field] === other[field]) && textOf(one.content) === textOf(other.content),
+  withReply: (response, { id, reply, previousId = null, failed, prompt, engineTools }) => ({
     ...response,
+    ...(Array.isArray(response.tools) && { tools: withoutTools(objectsIn(response.tools), engineTools) }),
+    ...ownInstructions(response, prompt),
     ...(failed && response.status !== "failed" && response.status !== "cancelled" && FAILED),
     id,
     output: reply,

@@ -17,7 +17,8 @@ const isReference = (item: JsonObject): boolean =>
 export const endpoint: Endpoint = {
   path: "/responses",
   route({ pathname }) {
-    // A compaction is never managed, but it may name a reply whose history only the log has.
+    // These two are never managed, but they may name a reply whose history only the log has.
+    if (pathname.endsWith("/responses/input_tokens")) return { isQuery: true };
     if (pathname.endsWith("/responses/compact")) return { obstacle: () => "route" };
     return pathname.endsWith("/responses") ? {} : undefined;
   },

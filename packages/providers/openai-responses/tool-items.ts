@@ -1,5 +1,5 @@
 /** Tools that come in an `additional_tools` item of the input, and not in `tools`. Codex sends all of its own so. */
-import { type JsonObject, objectsIn } from "../../protocol/json.ts";
+import { type JsonObject, objectsIn, stringIn } from "../../protocol/json.ts";
 import type { Items } from "../format.ts";
 import { namesOf } from "../grammar.ts";
 
@@ -22,6 +22,13 @@ function joined(tools: readonly JsonObject[], more: readonly JsonObject[]): Json
   if (!namespace) return [...tools, ...more];
   return tools.with(at, { ...namespace, tools: [...objectsIn(namespace.tools), ...more] });
 }
+
+/** Undoes `joined`, for the functions that have these names. */
+export const withoutTools = (tools: Items, names: readonly string[]): JsonObject[] =>
+  tools.flatMap((tool): JsonObject[] => {
+    if (isDefaultNamespace(tool)) return [{ ...tool, tools: withoutTools(objectsIn(tool.tools), names) }];
+    return tool.type === "function" && names.includes(stringIn(tool.name)) ? [] : [tool];
+  });
 
 /** Puts the engine's tools where the host's functions are: in an item of the system prompt, or else in `tools`. */
 export function withEngineTools(system: Items, hostTools: Items, more: Items): { system: Items; tools: Items } {
