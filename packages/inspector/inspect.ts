@@ -1,7 +1,9 @@
 import { pairer } from "../core/pairing.ts";
 import { memoryOf, type State } from "../core/state.ts";
+import { defaultTexts } from "../core/texts.ts";
 import { runsIn } from "../engine/ledger/records.ts";
 import { isReply, type Recording } from "../engine/log/recording.ts";
+import { withMediaNotice } from "../protocol/content.ts";
 import type { Entry, Event, EventOf } from "../protocol/events.ts";
 import { formatNamed } from "../providers/formats.ts";
 import type { InspectedMessage, Inspection, KeyHistory, KeyVersion } from "./inspection.ts";
@@ -80,7 +82,7 @@ function messagesOf({ format, entries }: Recording): InspectedMessage[] {
       tokens,
       text,
       reasoning,
-      documents: mediaTexts?.filter(Boolean),
+      documents: mediaTexts?.filter(Boolean).map((one) => withMediaNotice(one, defaultTexts.media)),
       mediaTokens,
       step,
       calls: calls.map((call) => ({ name: call.name, arguments: call.arguments })),

@@ -46,6 +46,13 @@ export interface ServerCall {
   readonly result?: ToolResult;
 }
 
+/** Ends the text of a part that also holds something with none, such as a named PDF. Unicode reserves it for such use. */
+export const AND_MEDIA = "\uffff";
+
+/** A part's text, with `notice` standing for whatever in it has none. */
+export const withMediaNotice = (text: string, notice: string): string =>
+  text.endsWith(AND_MEDIA) ? `${text.slice(0, -1)}\n${notice}` : text || notice;
+
 /** What a message says, in no provider's form. Derived from the stored JSON and never stored. */
 export interface Content {
   readonly role: Role;
@@ -56,7 +63,7 @@ export interface Content {
   readonly results: readonly ToolResult[];
   /** An estimate for what is not text: images, audio, files, opaque items. */
   readonly mediaTokens: number;
-  /** Present if any of that holds text, as a document does. What has none among it gives "". Counted in `mediaTokens`. */
+  /** Present if any of that has text or a name, as a document does: one for each part, to show by `withMediaNotice`. */
   readonly mediaTexts?: readonly string[];
   /** As on a result, for a message that is no reply and has no results. */
   readonly inOrder?: readonly string[];

@@ -1,27 +1,32 @@
 import { memoised } from "../core/memoised.ts";
 import type { Content, Role, ToolResult } from "../protocol/content.ts";
-import { type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../protocol/json.ts";
+import { type Json, type JsonObject, objectsIn, stringIn } from "../protocol/json.ts";
 import { filesField } from "./media.ts";
-import { searchedTextsOf, textsOfPart } from "./media-text.ts";
+import { fileNameOf, searchedTextsOf, textOfPart } from "./media-text.ts";
 import { joinLines, nonTextOf } from "./parts.ts";
 
 /** In UTF-16 units. Anything longer is a file's bytes. */
 const LONGEST_ADDRESS = 300;
 
-function titleOf({ title, filename, file, source, inlineData, fileData }: JsonObject): string {
-  const address = stringIn(source).length <= LONGEST_ADDRESS ? source : "";
-  const names = [title, filename, objectIn(file).filename, objectIn(inlineData ?? fileData).displayName, address];
-  return names.map(stringIn).find(Boolean) ?? "";
+function titleOf(part: JsonObject): string {
+  const address = stringIn(part.source);
+  return stringIn(part.title) || fileNameOf(part) || (address.length <= LONGEST_ADDRESS ? address : "");
+}
+
+/** Stored offsets hold only if new text comes last. A reply has its server's work there, which gives such text whole. */
+function searched(role: Role, media: readonly JsonObject[]): string[] {
+  const { indexed, missed } = searchedTextsOf(media);
+  return role === "assistant" ? indexed : [...indexed, ...missed];
 }
 
 /** Gives the fields for one message's media. Each part is read once, though a result and its message both list it. */
 export class MediaReader {
-  #texts: Map<JsonObject, string[]> | undefined;
+  #texts: Map<JsonObject, string> | undefined;
 
   #textsOf(parts: readonly JsonObject[]): string[] {
-    return parts.flatMap((part) => {
+    return parts.map((part) => {
       this.#texts ??= new Map();
-      return memoised(this.#texts, part, () => textsOfPart(part));
+      return memoised(this.#texts, part, () => textOfPart(part));
     });
   }
 
@@ -64,7 +69,7 @@ export class MediaReader {
   ): Pick<Content, "mediaTexts" | "searchedTexts" | "files" | "inOrder"> {
     if (media.length === 0) return {};
     const mediaTexts = this.#textsOf(media);
-    const texts = mediaTexts.some(Boolean) && { mediaTexts, searchedTexts: media.flatMap(searchedTextsOf) };
+    const texts = mediaTexts.some(Boolean) && { mediaTexts, searchedTexts: searched(role, media) };
     const isSaid = role === "user" || role === "system";
     return { ...texts, ...filesField(media), ...(isSaid && this.#inOrder(content, media)) };
   }

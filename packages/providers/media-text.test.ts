@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { originalText } from "../core/commands/reads.ts";
 import { defaultTexts } from "../core/texts.ts";
+import { countTokens } from "../core/tokens.ts";
 import { searchableText } from "../store/search/text.ts";
 import { formats } from "./formats.ts";
 
@@ -15,7 +16,7 @@ const read = (format, item) => originalText(defaultTexts, formats[format].read([
 it.each([
   ["anthropic", user(document)],
   ["anthropic", user({ type: "tool_result", tool_use_id: "a", content: [found] })],
-  ["openai-chat", user({ type: "file", file: { filename: "a.txt", file_data: `data:text/plain;base64,${base64}` } })],
+  ["openai-chat", user({ type: "file", file: { file_data: `data:text/plain;base64,${base64}` } })],
   ["ai-sdk", user({ type: "file", mediaType: "text/plain", data: { "casement:bytes": base64 } })],
   ["ai-sdk", user({ type: "file", mediaType: "text/plain", data: { type: "text", text: TEXT } })],
   ["langchain", user({ type: "text-plain", mimeType: "text/plain", text: TEXT })],
@@ -118,4 +119,62 @@ it.each([
   expect(read(format, item)).toBe(
     ["Old:", "10", "New:", "99"].map((text, at) => `[Part ${at + 1} of 4]\n${text}`).join("\n"),
   );
+});
+
+const responded = (...parts) => ({ role: "user", parts: [{ functionResponse: { name: "get", response: {}, parts } }] });
+const csv = { filename: "a.csv", file_data: plain("a,20") };
+
+it.each([
+  ["openai-responses", { type: "function_call_output", call_id: "a", output: [{ type: "input_file", ...csv }] }],
+  ["openai-chat", user({ type: "file", file: csv })],
+  ["openai-agents", user({ type: "input_file", filename: "a.csv", file: csv.file_data })],
+  ["ai-sdk", user({ type: "file", filename: "a.csv", mediaType: "text/csv", data: btoa("a,20") })],
+  ["langchain", user({ type: "file", metadata: { filename: "a.csv" }, mimeType: "text/csv", data: btoa("a,20") })],
+  ["gemini", responded({ inlineData: { displayName: "a.csv", mimeType: "text/csv", data: btoa("a,20") } })],
+  ["gemini", responded({ inline_data: { display_name: "a.csv", mime_type: "text/csv", data: btoa("a,20") } })],
+])("reads a text file under its name, and searches what was indexed: %s (%#)", (format, item) => {
+  expect(read(format, item).replace("{}\n", "")).toBe("filename: a.csv\na,20");
+  expect(searchableText(format, { raw: [item] }).said.replace("{}\n", "")).toBe("a,20");
+});
+
+it.each([
+  [
+    "anthropic",
+    { type: "document", title: "U", source: { type: "url", url: "https://example.com/u.pdf" } },
+    "title: U",
+  ],
+  ["openai-responses", { type: "input_file", filename: "u.pdf", file_id: "file_1" }, "filename: u.pdf"],
+  [
+    "openai-chat",
+    { type: "file", file: { filename: "u.pdf", file_data: `data:application/pdf;base64,${base64}` } },
+    "filename: u.pdf",
+  ],
+])("reads a named file that has no text as one part: %s", (format, part, heading) => {
+  const one = `${heading}\n${defaultTexts.media}`;
+  expect(read(format, user(part))).toBe(one);
+  expect(read(format, user(part, part))).toBe(`[Part 1 of 2]\n${one}\n[Part 2 of 2]\n${one}`);
+});
+
+it("says that a named file is not shown beside a reply's calls", () => {
+  const file = { type: "file", filename: "u.pdf", mediaType: "application/pdf", data: base64 };
+  const call = { type: "tool-call", toolCallId: "a", toolName: "go", input: {} };
+  expect(read("ai-sdk", reply(file, call))).toBe(`go {}\nfilename: u.pdf\n${defaultTexts.media}`);
+});
+
+const GENE = `${"ACGT".repeat(5000)}\nnote: mutation at 17`;
+
+it.each(
+  [GENE, btoa(TEXT.slice(0, 15).repeat(1000)), `data:image/png;base64,AAAA ${"is an icon. ".repeat(1000)}`].flatMap(
+    (text) => [
+      ["anthropic", { ...document, source: { ...document.source, data: text } }, text],
+      ["anthropic", { type: "document", source: { type: "content", content: text } }, text],
+      ["anthropic", { ...found, content: [{ type: "text", text }] }, text],
+      ["langchain", { type: "text-plain", mimeType: "text/plain", text }, text],
+    ],
+  ),
+)("reads, counts and searches as text what the format says is text: %s (%#)", (format, part, text) => {
+  expect(read(format, user(part))).toBe(text);
+  expect(formats[format].read([user(part)]).mediaTokens).toBeGreaterThan(0.95 * countTokens(text));
+  // An earlier version indexed the second document alone.
+  expect(searchableText(format, { raw: [user(part, document)] }).said).toBe(`${TEXT}\n${text}`);
 });

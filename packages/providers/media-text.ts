@@ -1,7 +1,9 @@
 /** The text that a model reads in parts that are not text: documents, search results, the work of a server's tools. */
 
-import { isObject, type Json, type JsonObject, stringIn, withSortedKeys } from "../protocol/json.ts";
+import { AND_MEDIA } from "../protocol/content.ts";
+import { isObject, type Json, type JsonObject, objectIn, stringIn, withSortedKeys } from "../protocol/json.ts";
 import { printExact } from "./exact-json.ts";
+import { isTextField } from "./media.ts";
 import { joinLines, textOf } from "./parts.ts";
 
 // The search index holds offsets into `searchedTexts`, so a later version may only add at the end.
@@ -9,6 +11,7 @@ import { joinLines, textOf } from "./parts.ts";
 const LABEL =
   /(^|_)(type|id|status|role|execution)$|(Type|Id)$|^(cache_control|provider(Options|Metadata)|file(name|_url))$/;
 const HEADINGS = ["title", "from", "context"];
+const GEMINI_NAME = /^display(N|_n)ame$/;
 const SEALED = /^encrypted|signature$/i;
 const NEVER_TEXT = /image|audio|video|screenshot|^url$/;
 const DATA_URL = /^data:([\w/.+-]*)[^,]{0,100};base64,/;
@@ -29,8 +32,21 @@ function textIn(value: string, key: string): string {
 const mediaTypeOf = (part: JsonObject): string =>
   stringIn(part.media_type ?? part.mediaType ?? part.mime_type ?? part.mimeType);
 
+/** The name of the file that a part holds, or "". */
+export function fileNameOf(part: JsonObject): string {
+  const { file, metadata, inlineData, inline_data, fileData, file_data } = part;
+  const holders = [part, file, metadata, inlineData, inline_data, fileData, file_data].map(objectIn);
+  return holders.map((one) => stringIn(one.filename ?? one.displayName ?? one.display_name)).find(Boolean) ?? "";
+}
+
 /** Gives the texts of an object, from those of each of its fields. */
 type Arrange = (fields: readonly (readonly [name: string, texts: string[]])[]) => string[];
+
+interface Reading {
+  readonly arrange: Arrange;
+  /** What to give for a field that the format says is text. */
+  ofText(text: string): string;
+}
 
 const asIndexed: Arrange = (fields) => fields.flatMap(([, texts]) => texts);
 
@@ -40,7 +56,7 @@ const asRead: Arrange = (fields) => {
   const seen = new Set<string>();
   const headings = fields.filter(isHeading).flatMap(([name, texts]) => texts.map((text) => `${name}: ${text}`));
   const body = fields
-    .filter((field) => !isHeading(field))
+    .filter((field) => !isHeading(field) && !GEMINI_NAME.test(field[0]))
     .flatMap(([, texts]) => {
       const fresh = texts.filter((text) => !seen.has(text));
       for (const text of fresh) seen.add(text);
@@ -49,10 +65,10 @@ const asRead: Arrange = (fields) => {
   return [...headings, ...body];
 };
 
-function textsIn(value: Json, arrange: Arrange, key = ""): string[] {
+function textsIn(value: Json, reading: Reading, key = "", holder: JsonObject = {}): string[] {
   if (LABEL.test(key) || value === "") return [];
-  if (typeof value === "string") return [textIn(value, key)];
-  if (Array.isArray(value)) return value.flatMap((child) => textsIn(child, arrange));
+  if (typeof value === "string") return [isTextField(key, holder) ? reading.ofText(value) : textIn(value, key)];
+  if (Array.isArray(value)) return value.flatMap((child) => textsIn(child, reading));
   if (!isObject(value)) return [];
   if (NEVER_TEXT.test(stringIn(value.type))) return [""];
   const mediaType = mediaTypeOf(value);
@@ -62,7 +78,7 @@ function textsIn(value: Json, arrange: Arrange, key = ""): string[] {
   const names = Object.keys(value).sort();
   // A search result's `source` is its address, and a document's is its content.
   const nameOf = (name: string): string => (name === "source" && typeof value.source === "string" ? "from" : name);
-  return arrange(names.map((name) => [nameOf(name), textsIn(value[name] ?? null, arrange, name)]));
+  return reading.arrange(names.map((name) => [nameOf(name), textsIn(value[name] ?? null, reading, name, value)]));
 }
 
 /** A copy with its keys in order, and each string as `edit` gives it. */
@@ -101,11 +117,22 @@ export function dataText(value: Json | undefined): string {
   return typeof shown === "string" ? shown : printExact(shown);
 }
 
-/** A part's text, and then "" if it also holds something that has none. */
-export function textsOfPart(part: JsonObject): string[] {
-  const found = textsIn(part, asRead);
-  const text = joinLines(found);
-  return text !== "" && found.includes("") ? [text, ""] : [text];
+/** A part's name and text, as `mediaTexts` gives them. */
+export function textOfPart(part: JsonObject): string {
+  const found = textsIn(part, { arrange: asRead, ofText: (text) => text });
+  const name = fileNameOf(part);
+  const text = joinLines([name && `filename: ${name}`, ...found]);
+  return text !== "" && (found.length === 0 || found.includes("")) ? text + AND_MEDIA : text;
 }
 
-export const searchedTextsOf = (part: JsonObject): string[] => [...new Set(textsIn(part, asIndexed))];
+/** The texts of these parts as they were first indexed, and apart from them those that were then taken for bytes. */
+export function searchedTextsOf(parts: readonly JsonObject[]): { indexed: string[]; missed: string[] } {
+  const missed = new Set<string>();
+  function ofText(text: string): string {
+    const guessed = textIn(text, "");
+    if (guessed !== text) missed.add(text);
+    return guessed;
+  }
+  const indexed = parts.flatMap((part) => [...new Set(textsIn(part, { arrange: asIndexed, ofText }))]);
+  return { indexed, missed: [...missed] };
+}

@@ -33,11 +33,15 @@ export function sealedTokens(sealed: Json | undefined, summary = ""): number {
   return tokens === 0 ? 0 : Math.max(0, tokens - countTokens(summary));
 }
 
+/** Whether the format says that this field is text. If so it is, however much it looks like a file's bytes. */
+export const isTextField = (key: string, { type }: JsonObject): boolean =>
+  key === "text" || (key === "data" && type === "text") || (key === "content" && type === "content");
+
 /** Any other item counts as its JSON, with encrypted and encoded strings priced apart. */
 function opaqueTokens(item: JsonObject): number {
   let apart = 0;
-  const json = JSON.stringify(item, (key, value: Json) => {
-    if (typeof value !== "string") return value;
+  const json = JSON.stringify(item, function (this: JsonObject, key, value: Json) {
+    if (typeof value !== "string" || isTextField(key, this)) return value;
     if (key.startsWith("encrypted_")) apart += sealedTokens(value);
     else if (ENCODED.test(value)) apart += IMAGE_TOKENS;
     else return value;

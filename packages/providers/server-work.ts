@@ -2,7 +2,7 @@
 import type { Call, Content, ServerCall, ToolResult } from "../protocol/content.ts";
 import type { Json, JsonObject } from "../protocol/json.ts";
 import type { Items } from "./format.ts";
-import { dataText, printSorted, textsOfPart } from "./media-text.ts";
+import { dataText, printSorted, textOfPart } from "./media-text.ts";
 
 export interface ServerWork {
   /** The parts of a reply that are not text, reasoning or the host's calls. */
@@ -53,7 +53,7 @@ export function withServerWork(content: Content, reply: Items, work: ServerWork)
   if (!pieces.some(Boolean)) return content;
   const serverCalls = paired(pieces.filter((piece) => piece !== undefined));
   const others = parts.filter((_, at) => !pieces[at]);
-  const rest = others.flatMap(textsOfPart);
+  const rest = others.map(textOfPart);
   const whole = serverCalls.map((one) => textsOf(one).filter(Boolean));
   const bare = new Set(content.searchedTexts);
   const searchedTexts = [...(content.searchedTexts ?? []), ...whole.flat().filter((text) => !bare.has(text))];

@@ -1,4 +1,4 @@
-import { type Call, type Content, fullName, type ToolResult } from "../../protocol/content.ts";
+import { type Call, type Content, fullName, type ToolResult, withMediaNotice } from "../../protocol/content.ts";
 import type { Entry, Event } from "../../protocol/events.ts";
 import { foldId, messageId, rangeId } from "../../protocol/ids.ts";
 import { without } from "../apply-message.ts";
@@ -72,7 +72,8 @@ const markedIfFailed = (texts: Texts, { failed, failure, text }: ToolResult): st
 /** The text in media, or a notice for each that has none. Several are numbered, to show where each begins. */
 const mediaLines = (texts: Texts, found: readonly string[]): string[] =>
   found.map(
-    (text, at) => `${found.length > 1 ? `${texts.mediaPart(at + 1, found.length)}\n` : ""}${text || texts.media}`,
+    (text, at) =>
+      `${found.length > 1 ? `${texts.mediaPart(at + 1, found.length)}\n` : ""}${withMediaNotice(text, texts.media)}`,
   );
 
 /** A result whose captions stand among its documents, with all of those as its text. */
@@ -105,7 +106,9 @@ export function originalText(texts: Texts, content: Content, answered?: Answered
     text,
     ...calls.map((call) => `${fullName(call)} ${call.arguments}`),
     ...results.map((result) => withMediaInPlace(texts, result)).map(resultText),
-    ...(mediaTokens > 0 && calls.length === 0 ? mediaLines(texts, unplaced) : unplaced),
+    ...(mediaTokens > 0 && calls.length === 0
+      ? mediaLines(texts, unplaced)
+      : unplaced.map((one) => one && withMediaNotice(one, texts.media))),
   ]
     .filter((piece) => piece !== "")
     .join("\n");
