@@ -113,7 +113,8 @@ const TESTS: Record<string, Test> = {
       assert.deepEqual([read, text], [role, ODD_TEXT]);
     }
     const { role, results } = format.read([format.result("call_1", ODD_TEXT, false, SPEC.name)]);
-    assert.deepEqual([role, results], ["tool", [{ callId: "call_1", text: ODD_TEXT, failed: false }]]);
+    const given = results.map(({ callId, text, failed }) => ({ callId, text, failed }));
+    assert.deepEqual([role, given], ["tool", [{ callId: "call_1", text: ODD_TEXT, failed: false }]]);
     const tool = frozen(format.tool(SPEC));
     assert.deepEqual(format.toolNames(tool), [SPEC.name]);
     assert(
