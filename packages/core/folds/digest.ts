@@ -14,6 +14,10 @@ import { lastMessageIn } from "./stubs.ts";
 const FRAME_TOKENS = 40;
 const ID_TOKENS = 4;
 const DIGEST_TRIES = 3;
+/** A piece has at least one fact, which is about as large as its frame. */
+const MOST_FOR_FRAMES = 1 / 2;
+/** A digest that is over its room by no more than this is not worth making again. */
+const TOLERANCE = 1.04;
 
 /** The last message whose place a run takes. A narrative may tell of later ones, which have places of their own. */
 export function endOf(ctx: DecisionContext, { items, through = 0 }: Segment & { kind: "hidden" }): number {
@@ -58,7 +62,7 @@ export function digest(job: Job, segments: readonly Segment[], hidden: readonly 
 
 /** A digest that fits `room` with the frame of each further piece. How many it takes is known only once it is made. */
 export function digestInPieces(job: Job, segments: readonly Segment[], hidden: readonly Part[], room: number) {
-  let tokens = room - Math.min(room / 3, (hiddenIn(segments).length - 1) * FRAME_TOKENS);
+  let tokens = room - Math.min(room * MOST_FOR_FRAMES, (hiddenIn(segments).length - 1) * FRAME_TOKENS);
   for (let tries = 1; ; tries++) {
     const facts = digest(job, segments, hidden, tokens);
     const pieces = [...facts.values()].filter(({ length }) => length > 0);
@@ -66,7 +70,7 @@ export function digestInPieces(job: Job, segments: readonly Segment[], hidden: r
     if (pieces.length <= 1 || tokens + frames <= room || tries === DIGEST_TRIES) return facts;
     const text = Math.min(tokens, sum(pieces.flat().map((fact) => countTokens(fact.text) + ID_TOKENS)));
     const size = text + frames;
-    if (size <= room) return facts;
+    if (size <= room * TOLERANCE) return facts;
     tokens = (text * room) / size;
   }
 }
