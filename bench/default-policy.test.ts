@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect";
 import { describe, expect, it } from "vitest";
 import { defaultBudget } from "../packages/core/decision-context.ts";
 import { DEFAULT_PARAMETERS } from "../packages/policy/index.ts";
-import { LONG } from "../test/long.ts";
+import { LONG, picked } from "../test/long.ts";
 import { transcriptOf } from "../test/transcripts.ts";
 import { measureOn } from "./fitting/objective.ts";
 import { recordingOf } from "./recording.ts";
@@ -40,7 +40,9 @@ const RUNS = [
   { name: "a short task", messages: 60, shape: { returns: 0.15 }, bill: 1.05, extraSteps: 0.05 },
 ];
 
-describe.each(RUNS.map((run, at) => ({ ...run, seed: at + 1 })))("the default policy on $name", (run) => {
+const SEEDED = RUNS.map((run, at) => ({ ...run, seed: at + 1 }));
+
+describe.each(picked(SEEDED, { seed: 2 }, { seed: 3 }, { seed: 5 }))("the default policy on $name", (run) => {
   const transcript = transcriptOf(timedTranscript(run.messages, run.seed, run.shape, run.pause ?? 20));
   const measure = measureOn([recordingOf(transcript)], settings);
   const at = (read) => Effect.runPromise(measure(DEFAULT_PARAMETERS, read));

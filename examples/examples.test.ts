@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, it } from "vitest";
 import { BRIEFLY, runnable } from "../test/bundled.ts";
-import { sized } from "../test/long.ts";
+import { picked, sized } from "../test/long.ts";
 import { inOrder } from "../test/mock-provider/index.ts";
 import { clientsOf, mockFor } from "../test/mocks.ts";
 import { fileText, logsIn, read } from "../test/proxy.ts";
@@ -12,7 +12,7 @@ import { scratchDb } from "../test/scratch.ts";
 
 const PATHS = Array.from({ length: sized({ short: 16, long: 24 }) }, (_, n) => `f${n}.ts`);
 
-it.each(["ai-sdk", "langchain", "openai-agents"])(
+it.each(picked(["ai-sdk", "langchain", "openai-agents"], "ai-sdk"))(
   "runs examples/%s.ts to its answer, within the budget",
   async (name) => {
     const cwd = dirname(scratchDb());

@@ -10,12 +10,18 @@ const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), "
 const notPassed = ({ checks }) => checks.filter(({ status }) => status !== "passed");
 const properties = PROPERTY_CHECKS.map(({ id }) => id);
 
+/** These take about a second each. */
+const SLOW = ["activity-resets-silence", "child-ends-before-its-parent", "alike-messages-are-not-spent"];
+
 describe("Casement conforms", () => {
-  test.for(engineChecks().filter(({ id }) => !properties.includes(id)))("$id", async ({ id }) => {
-    const report = await checkEngine(casementDriver, { only: [id] });
-    expect(notPassed(report)).toEqual([]);
-    expect(report).toMatchObject({ checks: [{ id, status: "passed" }] });
-  });
+  test.for(engineChecks().filter(({ id }) => !properties.includes(id) && (LONG || !SLOW.includes(id))))(
+    "$id",
+    async ({ id }) => {
+      const report = await checkEngine(casementDriver, { only: [id] });
+      expect(notPassed(report)).toEqual([]);
+      expect(report).toMatchObject({ checks: [{ id, status: "passed" }] });
+    },
+  );
 
   test("under random interleavings", { timeout: 0 }, async () => {
     const options = { only: properties, seed: Number(CASEMENT_SEED), cases: Number(CASEMENT_CASES) };

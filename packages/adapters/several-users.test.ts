@@ -7,7 +7,7 @@ import * as langchain from "langchain";
 import { expect, it } from "vitest";
 import { z } from "zod";
 import { agentsProvider, aiSdkModel, langchainModel, rig, SYSTEM } from "../../test/frameworks.ts";
-import { sized } from "../../test/long.ts";
+import { picked, sized } from "../../test/long.ts";
 import { fileText, logsIn } from "../../test/proxy.ts";
 import { withCasement as withAiSdk } from "./ai-sdk/index.ts";
 import { casementMiddleware } from "./langchain/index.ts";
@@ -115,7 +115,7 @@ const clearing = () => [
   langchain.contextEditingMiddleware({ edits: [new langchain.ClearToolUsesEdit({ trigger: { tokens: 3000 } })] }),
 ];
 
-it.each([
+const SETUPS = [
   ["AI SDK, stored responses", aiSdk("openai-responses")],
   ["AI SDK, UI messages on Anthropic", aiSdk("anthropic", { viaUi: true })],
   ["AI SDK, UI messages on Responses", aiSdk("openai-responses", { viaUi: true })],
@@ -128,16 +128,21 @@ it.each([
   ["Agents SDK, a session", agentsSdk("openai-responses")],
   ["Agents SDK, a session on chat", agentsSdk("openai-chat")],
   ["Agents SDK, a handoff in each turn", agentsSdk("openai-responses", { handsOff: true })],
-])("%s: each user has one log, and sees nothing of the other's", async (_, start) => {
-  const setting = await rig({ reply: model() }, { budget: BUDGET, maintenance: undefined });
-  const chats = USERS.map(async (user) => {
-    const say = start(setting, user);
-    for (let turn = 0; turn < TURNS; turn++)
-      expect(await say(`Do task-${user}-${turn}.`)).toContain(`Finished task-${user}-${turn}.`);
-  });
-  await Promise.all(chats);
-  const usersIn = (value) => new Set(JSON.stringify(value).match(/(?<=task-)[a-z]+/g)).size;
-  expect(setting.mock.refusals).toEqual([]);
-  expect(setting.mock.requests.filter(({ reading }) => usersIn(reading.text) !== 1)).toEqual([]);
-  expect((await logsIn(setting.db)).map(usersIn)).toEqual([1, 1]);
-});
+];
+
+it.each(picked(SETUPS, SETUPS[1], SETUPS[4], SETUPS[7], SETUPS[11]))(
+  "%s: each user has one log, and sees nothing of the other's",
+  async (_, start) => {
+    const setting = await rig({ reply: model() }, { budget: BUDGET, maintenance: undefined });
+    const chats = USERS.map(async (user) => {
+      const say = start(setting, user);
+      for (let turn = 0; turn < TURNS; turn++)
+        expect(await say(`Do task-${user}-${turn}.`)).toContain(`Finished task-${user}-${turn}.`);
+    });
+    await Promise.all(chats);
+    const usersIn = (value) => new Set(JSON.stringify(value).match(/(?<=task-)[a-z]+/g)).size;
+    expect(setting.mock.refusals).toEqual([]);
+    expect(setting.mock.requests.filter(({ reading }) => usersIn(reading.text) !== 1)).toEqual([]);
+    expect((await logsIn(setting.db)).map(usersIn)).toEqual([1, 1]);
+  },
+);

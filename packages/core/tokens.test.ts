@@ -40,7 +40,7 @@ test("a cut fits its tokens and splits no character", () => {
       const end = text.slice(text.length - lengthWithin(text, tokens, "end"));
       return [start, end].every((part) => part.isWellFormed() && countTokens(part) <= tokens);
     }),
-    { seed: 2, numRuns: 2000 },
+    { seed: 2, numRuns: sized({ short: 500, long: 2000 }) },
   );
 });
 

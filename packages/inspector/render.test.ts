@@ -6,7 +6,7 @@ import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vites
 import { call, calling, filler, reply, result, scripted, startChat, startEngine, user } from "../../test/chat.ts";
 import { chromiumPath, launch } from "../../test/inspector/browser.ts";
 import { FORGOTTEN, writeStory } from "../../test/inspector/story.ts";
-import { picked, sized } from "../../test/long.ts";
+import { LONG, sized } from "../../test/long.ts";
 import { mockFor } from "../../test/mocks.ts";
 import { open } from "../library/index.ts";
 import { inspect } from "./inspect.ts";
@@ -96,7 +96,7 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the page, in Chromium", () =>
     await text("main h2").toBe(`Step ${story[0].steps.length}`);
   });
 
-  it("does the same by keyboard alone, and steps through rewrites", async () => {
+  it.runIf(LONG)("does the same by keyboard alone, and steps through rewrites", async () => {
     const { page, text } = await visit();
     const { hiddenAt } = forgotten();
     const tabTo = async (selector) => {
@@ -120,7 +120,7 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the page, in Chromium", () =>
     await text(".changes").toContain("Left the view");
   });
 
-  it("picks a step from the chart, and draws each window in its colour in light and in dark", async () => {
+  it.runIf(LONG)("picks a step from the chart, and draws each window in its colour in light and in dark", async () => {
     const { page, text } = await visit();
     await page.locator(".u-over").click({ position: { x: 1, y: 40 } });
     await text("main h2").toBe("Step 1");
@@ -140,24 +140,27 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the page, in Chromium", () =>
     await expect.poll(async () => (await windowsDrawn()).filter((rgb) => rgb && !light.includes(rgb))).toHaveLength(3);
   });
 
-  it("shows memory's versions, refused writes and the tree of runs, which leads to a child's steps", async () => {
-    const { page, text, panel } = await visit();
-    await panel("Memory");
-    await page.locator(".key-row > summary").first().click();
-    await text(".key-row").toMatch(
-      /Version 2, by the model in main at step \d+ in force.*2\.4\.0.*Version 1.*2\.4\.0-rc1/s,
-    );
-    await panel("Refused");
-    await text(".side").toMatch(/window_mismatch.*would_overwrite.*already holds/s);
-    await panel("Runs");
-    const child = (id) => `.run .run:has(code:text-is("review/${id}"))`;
-    await text(child("load")).toMatch(/failed.*attempt 1.*Tokens.*Last activity/s);
-    await text(child("sign-off")).toContain("skipped");
-    await page.locator(child("changelog")).getByRole("link").click();
-    await text("main").toContain("The changelog is complete.");
-    await page.getByRole("combobox").selectOption("release-2.4");
-    await text("main h2").toBe(`Step ${story[0].steps.length}`);
-  });
+  it.runIf(LONG)(
+    "shows memory's versions, refused writes and the tree of runs, which leads to a child's steps",
+    async () => {
+      const { page, text, panel } = await visit();
+      await panel("Memory");
+      await page.locator(".key-row > summary").first().click();
+      await text(".key-row").toMatch(
+        /Version 2, by the model in main at step \d+ in force.*2\.4\.0.*Version 1.*2\.4\.0-rc1/s,
+      );
+      await panel("Refused");
+      await text(".side").toMatch(/window_mismatch.*would_overwrite.*already holds/s);
+      await panel("Runs");
+      const child = (id) => `.run .run:has(code:text-is("review/${id}"))`;
+      await text(child("load")).toMatch(/failed.*attempt 1.*Tokens.*Last activity/s);
+      await text(child("sign-off")).toContain("skipped");
+      await page.locator(child("changelog")).getByRole("link").click();
+      await text("main").toContain("The changelog is complete.");
+      await page.getByRole("combobox").selectOption("release-2.4");
+      await text("main h2").toBe(`Step ${story[0].steps.length}`);
+    },
+  );
 
   it("keeps markup and control codes in a transcript as text", async () => {
     const markup = `</script><img src=x onerror="document.title='ran'"><!-- \u001b[2J 你好`;
@@ -188,7 +191,7 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the page, in Chromium", () =>
     faults.length = 0;
   });
 
-  it("works on a long run, drawing only what is open", async () => {
+  it.runIf(LONG)("works on a long run, drawing only what is open", async () => {
     const steps = sized({ short: 250, long: 4210 });
     const number = (value) => value.toLocaleString("en-US");
     const engine = await startEngine({ budget: 4000 });
@@ -220,7 +223,7 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the page, in Chromium", () =>
     await text(".story").toContain("Never in view");
   });
 
-  it("reaches the step with one Tab, or with s", async () => {
+  it.runIf(LONG)("reaches the step with one Tab, or with s", async () => {
     const { page, text } = await visit();
     await page.keyboard.press("Tab");
     await page.keyboard.press("Enter");
@@ -229,7 +232,7 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the page, in Chromium", () =>
     await text("main:focus h2").toContain("Step");
   });
 
-  it("keeps the search, the panel and the step through Back and reloading", async () => {
+  it.runIf(LONG)("keeps the search, the panel and the step through Back and reloading", async () => {
     const { page, text, panel } = await visit();
     const { hiddenAt } = forgotten();
     const last = story[0].steps.length;
@@ -257,7 +260,7 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the page, in Chromium", () =>
     await text(".side .entry").toMatch(new RegExp(`Fold f${id}.*In view at.*${messages.length} messages`, "s"));
   });
 
-  it("sorts rewrites by their saving, and gives their costs and what was fetched again", async () => {
+  it.runIf(LONG)("sorts rewrites by their saving, and gives their costs and what was fetched again", async () => {
     const { page, text, panel } = await visit();
     await page.getByLabel("Sort by").selectOption("saving");
     const savings = story[0].rewrites.map(({ before, after }) => before - after).sort((a, b) => b - a);
@@ -270,25 +273,28 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the page, in Chromium", () =>
     await text(".side").toMatch(/The agent read the same file again: #\d+, hidden at step \d+/);
   });
 
-  it("names the window that wrote shared memory, and leads from a host's write to a step of its window", async () => {
-    const { engine, chat, use, work } = await startChat();
-    await chat.setMemory({ expectedWindowId: "main", key: "deadline", value: "Monday" });
-    await chat.setMemory({ expectedWindowId: "main", key: "deadline", value: "Friday", replace: true });
-    await use("window_enter", { windowId: "beta", goal: "Price beta." });
-    await use("memory_set", { expectedWindowId: "beta", scope: "shared", key: "price", value: 15 });
-    await chat.restoreMemory({ windowId: "main", key: "deadline", version: 1 });
-    await chat.append([user("Keep this.")], { pin: true });
-    await use("window_enter", { windowId: "main" });
-    await work("Back in main.");
-    const { page, text, panel } = await visit(await inspectAll(engine));
-    await panel("Memory");
-    for (const key of await page.locator(".key-row > summary").all()) await key.click();
-    await text(".side").toMatch(/by the model in\s+beta\s+at step 2.*by the host, before step 4/s);
-    await panel("Pins");
-    await text(".side").toMatch(/Pinned before step 3\..*Keep this/s);
-  });
+  it.runIf(LONG)(
+    "names the window that wrote shared memory, and leads from a host's write to a step of its window",
+    async () => {
+      const { engine, chat, use, work } = await startChat();
+      await chat.setMemory({ expectedWindowId: "main", key: "deadline", value: "Monday" });
+      await chat.setMemory({ expectedWindowId: "main", key: "deadline", value: "Friday", replace: true });
+      await use("window_enter", { windowId: "beta", goal: "Price beta." });
+      await use("memory_set", { expectedWindowId: "beta", scope: "shared", key: "price", value: 15 });
+      await chat.restoreMemory({ windowId: "main", key: "deadline", version: 1 });
+      await chat.append([user("Keep this.")], { pin: true });
+      await use("window_enter", { windowId: "main" });
+      await work("Back in main.");
+      const { page, text, panel } = await visit(await inspectAll(engine));
+      await panel("Memory");
+      for (const key of await page.locator(".key-row > summary").all()) await key.click();
+      await text(".side").toMatch(/by the model in\s+beta\s+at step 2.*by the host, before step 4/s);
+      await panel("Pins");
+      await text(".side").toMatch(/Pinned before step 3\..*Keep this/s);
+    },
+  );
 
-  it.each(picked([1280, 700], 700))("opens a long message at its match, %i px wide", async (width) => {
+  it.runIf(LONG).each([1280, 700])("opens a long message at its match, %i px wide", async (width) => {
     const { engine, work } = await startChat({ contextLimit: 200_000, budget: 150_000 });
     await work(`${filler("head", 3000)}\nthe plain needle\n${filler("tail", 3000)}`);
     await work("more");
@@ -308,7 +314,7 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the page, in Chromium", () =>
     await isOnScreen("main .focused pre mark").toBe(true);
   });
 
-  it("shows a step that is picked on a narrow page, and the panel again on Back", async () => {
+  it.runIf(LONG)("shows a step that is picked on a narrow page, and the panel again on Back", async () => {
     const { page, panel } = await visit(story, { viewport: { width: 700, height: 800 } });
     await panel("Rewrites");
     await page.locator(".side .entry a").last().click();
@@ -320,7 +326,7 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the page, in Chromium", () =>
     await expect.poll(() => page.getByLabel("Sort by").isVisible()).toBe(true);
   });
 
-  it.each(picked([390, 700, 1280], 390))("keeps long names within a width of %i px", async (width) => {
+  it.runIf(LONG).each([390, 700, 1280])("keeps long names within a width of %i px", async (width) => {
     const long = "w".repeat(64);
     const engine = await startEngine({ budget: 4000 });
     const chat = await engine.conversation(long.repeat(3));

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect";
 import { describe, expect, test, vi } from "vitest";
 import { filler } from "../../test/chat.ts";
+import { LONG } from "../../test/long.ts";
 import { inOrder } from "../../test/mock-provider/index.ts";
 import { fileText } from "../../test/proxy.ts";
 import { calling, endpoint, HANDOVER, handingOver, openChat, resultsIn, tool } from "../../test/runs.ts";
@@ -157,7 +158,7 @@ test("a child that is started again works again only if a prerequisite's answer 
   expect(await answers("fault_1", 4)).toEqual(["fault_1", "fault_1", 6]);
 });
 
-test("waiting for a prerequisite is neither the child's time nor the parent's silence", async () => {
+test.runIf(LONG)("waiting for a prerequisite is neither the child's time nor the parent's silence", async () => {
   const { chat } = await openChat();
   const child = await endpoint(inOrder({ text: "word ".repeat(100), trickleMs: 40 }, "Done."));
   const children = [
@@ -184,7 +185,7 @@ test.each([
   expect(await chat.runs()).toHaveLength(1);
 });
 
-test("a child's deadline leaves its parent time to use the partial result", async () => {
+test.runIf(LONG)("a child's deadline leaves its parent time to use the partial result", async () => {
   const { chat } = await openChat();
   const child = await endpoint(handingOver(inOrder(calling("look"), { fault: "stall" })));
   const children = [{ task: "Dig.", model: child.model, tools: [look], timeoutMs: 60_000 }];

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
+import { LONG } from "../../test/long.ts";
 import { inOrder } from "../../test/mock-provider/index.ts";
 import { calling, endpoint, HANDOVER, handingOver, never, openChat, resultsIn, tool } from "../../test/runs.ts";
 
@@ -133,7 +134,7 @@ describe("limits", () => {
 });
 
 describe("time", () => {
-  test("a stream and a tool that outlast the idle limit survive while they show life", async () => {
+  test.runIf(LONG)("a stream and a tool that outlast the idle limit survive while they show life", async () => {
     const { chat } = await openChat();
     const agent = await endpoint(inOrder(calling("slow"), { text: "word ".repeat(80), trickleMs: 40 }));
     const slow = tool("slow", async (_, { activity }) => {
@@ -162,14 +163,14 @@ describe("time", () => {
     expect(run.handover.by).toBe("model");
   });
 
-  test("work ends early enough to hand over before the deadline", async () => {
+  test.runIf(LONG)("work ends early enough to hand over before the deadline", async () => {
     const { chat } = await openChat();
     const agent = await endpoint(handingOver(({ index }) => (index === 0 ? calling("look") : { fault: "stall" })));
     const run = await chat.run({ model: agent.model, task, tools: [look], timeoutMs: 2000 });
     expect(run).toMatchObject({ status: "stopped", reason: "deadline", handover: { by: "model" } });
   });
 
-  test("nothing is sent after the deadline, however many retries are left", async () => {
+  test.runIf(LONG)("nothing is sent after the deadline, however many retries are left", async () => {
     const { chat } = await openChat();
     const agent = await endpoint(() => ({ text: "word ".repeat(40), fault: "cut" }));
     const run = await chat.run({ model: agent.model, task, timeoutMs: 900, retries: 100 });

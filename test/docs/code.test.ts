@@ -55,7 +55,7 @@ function reply({ tools: [name], turns }) {
   return isDue ? { calls: [{ name }] } : "Done.";
 }
 
-it("type-checks every block under strict", async () => {
+it.runIf(LONG)("type-checks every block under strict", async () => {
   const cwd = folderWith("types", Object.fromEntries(BLOCKS.map((block) => [`${nameOf(block)}.ts`, block.text])));
   const { stdout, code } = await promisify(execFile)(join(ROOT, "node_modules/.bin/tsc"), ["--singleThreaded"], {
     cwd,

@@ -10,7 +10,7 @@ import { viewAt } from "../../packages/inspector/page/step-view.ts";
 import { shownText } from "../../packages/inspector/page/text.ts";
 import { open } from "../../packages/library/index.ts";
 import { onPage } from "../inspector/inspected.ts";
-import { sized } from "../long.ts";
+import { picked, sized } from "../long.ts";
 import { mockFor } from "../mocks.ts";
 import { fileText, logsIn, proxied } from "../proxy.ts";
 
@@ -95,27 +95,30 @@ const CLIENTS = {
   "tells the time": { shape: (history, step) => [{ role: "system", content: `It is 10:${step + 10}.` }, ...history] },
 };
 
-describe.each(Object.keys(CLIENTS))("a client that %s", (name) => {
-  it("has one log of at most 4 times its conversation, and is sent nothing that it removed", async () => {
-    const steps = sized({ short: 28, long: 48 });
-    const { db, history, mock, close } = await work(steps, CLIENTS[name]);
-    await close();
-    const logs = await logsIn(db);
-    expect(logs).toHaveLength(1);
-    expect(statSync(db).size).toBeLessThan(4 * JSON.stringify(history).length);
-    expect(mock.refusals).toEqual([]);
-    const sent = mock.requests.map(({ body }) => JSON.stringify(body));
-    expect(sent.filter((body, step) => body.includes(note(step - 1)))).toEqual([]);
-    const folds = rewritesIn(logs).filter(({ reason }) => reason !== "setup");
-    expect(folds.length).toBeGreaterThan(2);
-    expect(folds.length).toBeLessThan(steps / 2);
-    // The newest reply keeps its reasoning.
-    expect(sent.filter((body, step) => step > 0 && !body.includes(`Thought ${step - 1}.`))).toEqual([]);
-    expect((await validateStore(db)).findings).toEqual([]);
-  });
-});
+describe.each(picked(Object.keys(CLIENTS), "ends on a note", "slides a window", "clears its old results"))(
+  "a client that %s",
+  (name) => {
+    it("has one log of at most 4 times its conversation, and is sent nothing that it removed", async () => {
+      const steps = sized({ short: 28, long: 48 });
+      const { db, history, mock, close } = await work(steps, CLIENTS[name]);
+      await close();
+      const logs = await logsIn(db);
+      expect(logs).toHaveLength(1);
+      expect(statSync(db).size).toBeLessThan(4 * JSON.stringify(history).length);
+      expect(mock.refusals).toEqual([]);
+      const sent = mock.requests.map(({ body }) => JSON.stringify(body));
+      expect(sent.filter((body, step) => body.includes(note(step - 1)))).toEqual([]);
+      const folds = rewritesIn(logs).filter(({ reason }) => reason !== "setup");
+      expect(folds.length).toBeGreaterThan(2);
+      expect(folds.length).toBeLessThan(steps / 2);
+      // The newest reply keeps its reasoning.
+      expect(sent.filter((body, step) => step > 0 && !body.includes(`Thought ${step - 1}.`))).toEqual([]);
+      expect((await validateStore(db)).findings).toEqual([]);
+    });
+  },
+);
 
-it.each(["slides a window", "clears its old results", "prunes its old calls"])(
+it.each(picked(["slides a window", "clears its old results", "prunes its old calls"], "prunes its old calls"))(
   "rebuilds, shows and validates the steps of a client that %s as they were sent",
   async (name) => {
     // A result with one of the engine's tags is rendered, where any other is passed on.

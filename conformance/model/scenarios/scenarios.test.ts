@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { open } from "../../../packages/library/index.ts";
 import { checksThat, conform, serveScripted } from "../../../test/conform/harness.ts";
-import { combinations, LONG, picked } from "../../../test/long.ts";
+import { combinations, picked } from "../../../test/long.ts";
 import { scratchFolder } from "../../../test/scratch.ts";
 import { SCENARIOS } from "./index.ts";
 
@@ -73,10 +73,10 @@ describe("the correct scripted model", () => {
   });
 });
 
-// A model that only chats fails as one that says nothing does.
-test.for(Object.entries(FLAWS).filter(([flaw]) => LONG || flaw !== "only-chats"))(
+test.for(picked(Object.keys(FLAWS), "never-reads-back", "replies-empty", "writes-from-outside"))(
   "the scripted model %s fails just its own checks",
-  async ([flaw, expected]) => {
+  async (flaw) => {
+    const expected = FLAWS[flaw];
     const report = await conform(await serveScripted(), flaw);
     expect(checksThat("failed", report)).toEqual(expected.failed);
     expect(checksThat("unexercised", report)).toEqual(expected.unexercised ?? []);

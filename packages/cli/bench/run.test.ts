@@ -5,7 +5,7 @@ import { afterAll, expect, it } from "vitest";
 import { priceOf } from "../../../bench/meter.ts";
 import { syntheticTranscript } from "../../../bench/synthetic.ts";
 import { printed } from "../../../test/cli.ts";
-import { sized } from "../../../test/long.ts";
+import { LONG, sized } from "../../../test/long.ts";
 import { mockFor } from "../../../test/mocks.ts";
 import { sum } from "../../core/tokens.ts";
 import { DEFAULT_PRICES } from "../../protocol/prices.ts";
@@ -79,7 +79,7 @@ it("accounts for each fold and checkpoint", async () => {
   expect(rewrites[0].digests[0].outputTokens).toBeLessThan(rewrites[0].digests[0].sourceTokens);
 });
 
-it("charges windows for their switches, and judges every arm on the same steps", async () => {
+it.runIf(LONG)("charges windows for their switches, and judges every arm on the same steps", async () => {
   const [one, windows, scoped] = (await json(runBench, files, { windows: true })).totals;
   expect([one.switches, windows.switches, scoped.switches]).toEqual([0, switches, switches]);
   expect([windows.steps, scoped.steps]).toEqual([one.steps, one.steps]);

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFil
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { casement } from "../../../test/cli.ts";
+import { LONG } from "../../../test/long.ts";
 import { mockFor } from "../../../test/mocks.ts";
 import { scratchFile, scratchFolder } from "../../../test/scratch.ts";
 
@@ -66,7 +67,7 @@ it("works in a copy with its four tools, and keeps the keys from the model's com
   expect(mock.refusals).toEqual([]);
 });
 
-it("bills each arm for all its calls, and holds the two that hide to the budget", async () => {
+it.runIf(LONG)("bills each arm for all its calls, and holds the two that hide to the budget", async () => {
   const printing = Array.from({ length: 12 }, (_, at) => call("bash", { command: `seq ${at}000 ${at}400` }));
   const { mock, out } = await run([...printing, "Done."], ["Go.", "Again."], ["--budget", "9000", "--json"]);
   const [full, summary, ours] = JSON.parse(out).arms;

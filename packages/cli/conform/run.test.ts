@@ -7,6 +7,7 @@ import { VARIANTS } from "../../../conformance/model/switches.ts";
 import { casement } from "../../../test/cli.ts";
 import { conform, serveScripted } from "../../../test/conform/harness.ts";
 import { scriptedModels } from "../../../test/conform/scripted-models.ts";
+import { LONG } from "../../../test/long.ts";
 import { scratchFolder } from "../../../test/scratch.ts";
 import { SCENARIO_NAMES, VARIANT_NAMES } from "./command.ts";
 import { readResults, saveReport } from "./files.ts";
@@ -23,7 +24,7 @@ test("the flags offer the suite's scenarios and variants", () => {
   expect([SCENARIO_NAMES, VARIANT_NAMES]).toEqual([Object.keys(SCENARIOS), Object.keys(VARIANTS)]);
 });
 
-test("a killed suite resumes, and its key goes to the endpoint and into no report", async () => {
+test.runIf(LONG)("a killed suite resumes, and its key goes to the endpoint and into no report", async () => {
   const out = scratchFolder();
   let child = { kill: (_signal) => false };
   const mock = await serveScripted({

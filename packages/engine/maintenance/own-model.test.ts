@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { LONG } from "../../../test/long.ts";
 import { NARRATIVE, scriptedAgent, TOOLS } from "../../../test/scripted-agent.ts";
 import { API_NAMES } from "../../providers/formats.ts";
 import { NARRATIVE_TOKENS } from "./options.ts";
@@ -53,7 +54,7 @@ test.each([
   expect((await agent.chat.rewrites()).map(({ reason }) => reason)).toContain("compress");
 });
 
-test("a silent model leaves the agent time to meet its deadline", async () => {
+test.runIf(LONG)("a silent model leaves the agent time to meet its deadline", async () => {
   const agent = await agentOf({ narrate: () => ({ fault: "stall" }) });
   await agent.work(5);
   await agent.work(1, { deadline: Date.now() + 3000 });

@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect";
 import * as Fiber from "effect/Fiber";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { sized } from "../../../test/long.ts";
+import { LONG, sized } from "../../../test/long.ts";
 import { scratchDb } from "../../../test/scratch.ts";
 import { at, entries, holding, opened, run, said } from "../../../test/stores.ts";
 
@@ -82,7 +82,7 @@ test("the space of deleted conversations is used again, and freeing it moves non
   expect(sizes.at(-1) / sizes[0]).toBeLessThan(2);
 });
 
-test("deleting a tiny conversation writes no more in a large store than in a small one", async () => {
+test.runIf(LONG)("deleting a tiny conversation writes no more in a large store than in a small one", async () => {
   const written = [];
   for (const others of [200, 8000]) {
     const db = scratchDb();
