@@ -26,6 +26,13 @@ describe("keep rules", () => {
     await session.always((view) => expectAll(view, [report("good"), "Timed out"]));
   });
 
+  test("a failure is let go once a later call has succeeded", async () => {
+    const session = await startSession({ ...SETTINGS[1], keep: { gauge: "latest" } });
+    await session.step("gauge", {}, report("bad"), { failed: true });
+    await session.step("gauge", {}, report("good"));
+    expect(await session.age()).not.toContain(report("bad"));
+  });
+
   test("nor does one that was interrupted, in a format with no flag for failure", async () => {
     const session = await startSession({ ...SMALL, keep: { gauge: "latest" } });
     await session.step("gauge", {}, report("good"));

@@ -43,8 +43,10 @@ export function requiredIn(ctx: DecisionContext, { items }: Window): Set<number>
     for (const call of ctx.content(id).calls) {
       const rule = keepRuleOf(ctx, call.name);
       if (rule === "all") required.add(id);
+      if (rule !== "latest") continue;
       // A call that failed replaces nothing, so the one before it stays too.
-      if (rule === "latest") latest.set(failed.includes(call) ? `${call.name} failed` : call.name, id);
+      latest.set(`${call.name} newest`, id);
+      if (!failed.includes(call)) latest.set(call.name, id);
     }
   }
   return new Set([...required, ...latest.values()]);
