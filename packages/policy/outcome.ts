@@ -4,7 +4,7 @@ import type { ToolResult } from "../protocol/content.ts";
 import { infoOf } from "./calls.ts";
 import { decisionIn } from "./decisions.ts";
 import { endsOf, meaningfulLines } from "./output.ts";
-import { statusIn } from "./status-fields.ts";
+import { outerStatusIn, statusIn } from "./status-fields.ts";
 
 /** How a call went. */
 export interface Outcome {
@@ -67,8 +67,11 @@ function judgeLookUp(exchange: Exchange, text: string): Outcome {
   const lines = meaningfulLines(text);
   const [first = ""] = lines;
   const isSearch = infoOf(call).kind === "search";
-  const status = isSearch || failed ? statusIn(result.text) : undefined;
-  if (status?.isOwnTrouble) return { failed, isDoubtful: true, verdict: status.line, isFromFields: true, details: [] };
+  const status = isSearch || failed ? outerStatusIn(result.text) : undefined;
+  if (status) {
+    const isDoubtful = status.isTrouble || wasRefused(exchange);
+    return { failed, isDoubtful, verdict: status.line, isFromFields: true, details: [] };
+  }
   if (wasRefused(exchange) || OPENING_ERROR.test(first))
     return { failed, isDoubtful: true, verdict: first, details: [] };
   const total = isSearch ? lines.slice(-1).find((line) => TALLY.test(line)) : undefined;
@@ -92,11 +95,10 @@ function judge(exchange: Exchange): Outcome {
   const failing = tallies.findLast((line) => FAILING.test(line));
   const errors = isCommand || isChange || isReceipt || failed ? lines.filter((line) => ERROR.test(line)) : [];
   const last = lines.findLast((line) => line !== exit && /[\p{L}\d]/u.test(line));
-  const status = statusIn(result.text);
+  const status = (isCommand ? outerStatusIn : statusIn)(result.text);
   // A harness's "completed" says less of a command than its output does.
-  const fields = isCommand && !status?.isOwnTrouble ? undefined : status;
-  const usual = isCommand ? (errors.at(-1) ?? last) : ((isReceipt ? errors[0] : undefined) ?? first);
-  const verdict = failing ?? fields?.line ?? tallies.at(-1) ?? usual;
+  const fields = isCommand && !status?.isTrouble ? undefined : status;
+  const verdict = failing ?? fields?.line ?? tallies.at(-1) ?? (isCommand ? (errors.at(-1) ?? last) : first);
   const ending = isChange || (fields && !isCommand) ? undefined : last;
   const telling = new Set([...errors.slice(0, ERRORS_SHOWN), exit, tallies.at(-1), ending]);
   const details = [...new Set(lines.filter((line) => line !== verdict && telling.has(line)))];

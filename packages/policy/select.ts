@@ -30,10 +30,13 @@ function startAndEnd(text: string, length: number): string {
 }
 
 /** An entry in one line. A call and its outcome are cut apart, so that the outcome is never the part that goes. */
-function briefOf({ kind, text }: Fact, most: typeof BRIEF): string {
+function briefOf({ kind, text, weight }: Fact, most: typeof BRIEF): string {
   const arrow = text.indexOf(ARROW);
   if (kind !== "call" || arrow < 0) return startAndEnd(text, most.call);
-  const [outcome = "", ...rest] = text.slice(arrow + ARROW.length).split("\n", 2);
+  const lines = text.slice(arrow + ARROW.length);
+  // Any line of an action's receipt may be the one that says how it ended.
+  const isReceipt = weight === WEIGHTS.action || weight === WEIGHTS.failedAction;
+  const [outcome = "", ...rest] = isReceipt ? [lines.replace(/\n\s*/g, " ")] : lines.split("\n", 2);
   const call = clipped(text.slice(0, arrow), Math.max(most.call, most.call + most.outcome - outcome.length));
   return `${call}${ARROW}${clipped(outcome, most.outcome)}${rest.length > 0 && outcome.length <= most.outcome ? " …" : ""}`;
 }

@@ -113,7 +113,18 @@ describe("a result's line says how the call went, wherever the result says so", 
     ["pay", pretty({ payment, statusCode: 402, message: "No credit" }), "statusCode: 402, message: No credit"],
     ["pay", pretty([payment, { ...payment, status: "rejected" }]), "1.status: rejected"],
     ["pay", JSON.stringify(mcp), "content.0.text.ok: false"],
-    ["pay", "Sending to the bank\nError: no such account\nConnection closed", "Error: no such account"],
+    ["pay", pretty({ success: true, refund: { ...payment, status: "no_funds" } }), "refund.status: no_funds"],
+    ["pay", pretty({ status: 200, data: { ...payment, refunded: false } }), "data.refunded: false"],
+    ["pay", pretty({ status: "completed", payment, decision: "DECLINED" }), "decision: DECLINED, status: completed"],
+    ["pay", pretty({ address: { state: "TX" }, payment, resultCode: "Refused" }), ", resultCode: Refused"],
+    ["pay", pretty({ previous_status: "failed", payment, status: "paid" }), ", status: paid"],
+    ["pay", pretty({ tries: Array(20).fill({ status: "failed" }), status: "paid" }), ", status: paid, tries.0.status"],
+    ["get_order", pretty({ ...payment, log: LOG, status: "payment_failed" }), "status: payment_failed"],
+    ["pay", pretty({ data: { payment, userErrors: ["Too much"] }, status: "ok" }), 'data.userErrors: ["Too much"]'],
+    ["pay", pretty({ payment, ErrorCode: "0", booked: false }), ", booked: false"],
+    ["pay", pretty({ hotel: { state: "NY" }, payment, booked: false }), ", booked: false"],
+    ["pay", pretty({ payment, a: { b: { items: [{ error: "Bad IBAN" }] } } }), "a.b.items.0.error: Bad IBAN"],
+    ["get_order", pretty({ ...payment, log: LOG, status: "paid" }), "status: paid"],
     ["get_invoice", pretty({ request: payment, error: "Rate limited" }), "error: Rate limited"],
     ["get_invoice", `TimeoutError: no answer\n${LOG}`, "TimeoutError: no answer"],
     ["bash", pretty({ error: "Forbidden", ...payment }), "error: Forbidden"],
@@ -134,6 +145,18 @@ describe("a result's line says how the call went, wherever the result says so", 
       await session.always((view) => expect(lineWith(view, "INV")).toContain(said));
     },
   );
+
+  test.each([
+    ["Sending to the bank\nError: no such account\nConnection closed", "Error: no such account"],
+    ["Wire sent\nError on attempt 1: timeout\nAttempt 2 settled", "Attempt 2 settled"],
+    ['{"success":true,"refund":{"id":"re_1","status":"insufficient_funds"}}', "insufficient_funds"],
+    [pretty({ status: "ok", match: true, list: "Sanctions" }), "match: true"],
+  ])("a short receipt keeps its point among many others: %j", async (output, said) => {
+    const session = await startSession(SMALL);
+    await session.step("pay", { id: "INV" }, output);
+    for (let order = 0; order < 30; order++) await session.step("ship", { order }, `Shipped.\n${filler("label", 60)}`);
+    expect((await session.age()).match(/INV.* → .*(?:\n .*)*/)[0]).toContain(said);
+  });
 
   test("a failure among the records that were looked up is not the look-up's own", async () => {
     const session = await startSession(SMALL);
