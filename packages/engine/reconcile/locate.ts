@@ -117,8 +117,16 @@ const candidatesAmong = Effect.fnUntraced(function* (store: Store, lookup: Looku
   return served > 0 ? [] : undefined;
 });
 
+/**
+ * Whether a history shares at most one reply with a log, and then has replies from elsewhere. It is then another user's
+ * that opens alike, and whose own log is lost, as after a new prompt or a prune. `alike` is what they share.
+ */
+const sharesOnlyGreeting = (alike: readonly HeldMessage[], history: readonly HostMessage[]): boolean =>
+  alike.filter(({ served }) => served).length < 2 && history.slice(alike.length, -1).some(isReply);
+
 /** Whether a served reply has a message after it. Two users may open alike, but hardly go on alike as well. */
-const isPastOpening = (held: readonly HeldMessage[]): boolean => held.slice(0, -1).some(({ served }) => served);
+const isPastOpening = (alike: readonly HeldMessage[], history: readonly HostMessage[]): boolean =>
+  alike.slice(0, -1).some(({ served }) => served) && !sharesOnlyGreeting(alike, history);
 
 const openSession = Effect.fnUntraced(function* (
   { workspace, owner, options }: Lookup,
@@ -159,8 +167,9 @@ const goOn = Effect.fnUntraced(function* (lookup: Lookup, { log, evidence, timel
   for (const removal of removalsFor(held, history)) {
     const isUnchanged = removal.removed.length + removal.changed.length === 0;
     const alike = removal.kept.slice(0, removal.changed[0]);
-    const mayRemove = evidence === "sure" || (evidence === "alone" && isPastOpening(alike));
-    if (!mayRemove && !isUnchanged && !joinsPrefill(removal, history)) continue;
+    const mayRemove = evidence === "sure" || (evidence === "alone" && isPastOpening(alike, history));
+    const mayExtend = isUnchanged && !sharesOnlyGreeting(alike, history);
+    if (!mayRemove && !mayExtend && !joinsPrefill(removal, history)) continue;
     session ??= yield* openAt(lookup, log, holding);
     session.held = held;
     const check = (tx: Transaction) => (isUnchanged ? Effect.succeed(true) : canForget(tx, lookup, held, removal));
@@ -184,7 +193,8 @@ const branchOff = Effect.fnUntraced(function* (lookup: Lookup, { log, evidence, 
     "messages" in event ? { ...event, messages: event.messages.map(restated) } : event,
   );
   const point = branchPoint(timeline, history);
-  const isOwn = evidence === "sure" || (evidence === "alone" && point !== undefined && isPastOpening(point.held));
+  const isOwn =
+    evidence === "sure" || (evidence === "alone" && point !== undefined && isPastOpening(point.held, history));
   const session = isOwn && point ? yield* openAt(lookup, log, point) : undefined;
   // What the host kept after a summary is a copy, so the model may have remembered it before the branch starts.
   const repeatsNoneOfTail = Effect.fnUntraced(function* (tx: Transaction) {
