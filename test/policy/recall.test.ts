@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { filler } from "../chat.ts";
+import { call, filler } from "../chat.ts";
 import { expectAll, expectInOrder, SETTINGS, SMALL, spread, startSession } from "./session.ts";
 
 const ALL = SETTINGS.filter(({ tools }) => tools === "all");
@@ -170,4 +170,13 @@ describe.each(ALL)("folds and windows say what they hold ($label)", (settings) =
     expectAll(await session.view(), result.split("\n"));
     await session.always((view) => expectAll(view, result.split("\n")));
   });
+});
+
+test("search finds what the model said beside a search, and not a search that it only made", async () => {
+  const { chat, form, use, fold } = await startSession(SETTINGS[1]);
+  await use("history_search", { query: "Axolotl" });
+  await chat.append([form.calling(call("history_search", { query: "names" }), "I would call it Quetzalcoatl.")]);
+  await fold();
+  expect(await use("history_search", { query: "Quetzalcoatl" })).toContain("I would call it");
+  expect(await use("history_search", { query: "Axolotl" })).toContain("Nothing matches");
 });

@@ -121,7 +121,7 @@ export const readBack = Effect.fnUntraced(function* (tx: Transaction, { id, curs
 
 /**
  * `history_search`. Messages in view are listed only if nothing hidden matches. The model's own searches and reads
- * never are.
+ * never are, unless it said something beside them.
  */
 export const searchHistory = Effect.fnUntraced(function* (
   tx: Transaction,
@@ -138,8 +138,8 @@ export const searchHistory = Effect.fnUntraced(function* (
   const hits = all.filter(({ seq }) => tx.find(seq)?.type === "message");
 
   const isLookUp = (seq: number): boolean => {
-    const { calls } = tx.content(seq);
-    return calls.length > 0 && calls.every(({ name }) => READ_TOOLS.includes(name));
+    const { text, calls } = tx.content(seq);
+    return text.trim() === "" && calls.length > 0 && calls.every(({ name }) => READ_TOOLS.includes(name));
   };
   const inView = new Set(
     windowOf(tx.state)
