@@ -1,3 +1,4 @@
+import type { Usage } from "../protocol/content.ts";
 import { stringIn } from "../protocol/json.ts";
 
 /** A framework may have any provider behind it, each with its own words for a good ending, so the bad ones are listed. */
@@ -7,6 +8,7 @@ const CUT_OFF = new Set([
   "max_output_tokens",
   "model_context_window_exceeded",
   "incomplete",
+  "in_progress",
   "content_filter",
   "content-filter",
   "refusal",
@@ -18,3 +20,17 @@ const CUT_OFF = new Set([
 
 /** Whether a reply that ended for this reason was stopped, as by the output limit or a filter. */
 export const isCutOff = (reason: unknown): boolean => CUT_OFF.has(stringIn(reason).toLowerCase());
+
+const NO_REASON = new Set(["", "other", "unknown"]);
+/** A stream that is cut may have reported its first token or few. */
+const FIRST_TOKENS = 8;
+const FINISHED = /\p{Sentence_Terminal}\W*$/u;
+
+/**
+ * Whether a text seems to come from a stream that was closed early, which some frameworks take for a whole reply. It
+ * has none of the signs of an ending: a reason, a count of its output, or a full stop.
+ */
+export const hasNoEnding = (text: string, reasons: readonly unknown[], usage: Usage | undefined): boolean =>
+  reasons.every((reason) => NO_REASON.has(stringIn(reason))) &&
+  (usage?.output ?? 0) <= FIRST_TOKENS &&
+  !FINISHED.test(text.slice(-20));

@@ -26,6 +26,17 @@ describe.each(combinations(WAYS))("$framework over $api, stream: $stream", (way)
   });
 });
 
+test.each(combinations(WAYS.filter(({ stream }) => stream)))(
+  "$framework over $api: a narrative whose stream is closed early is not shown",
+  async (way) => {
+    const text = `${NARRATIVE} It is safe to delete the ledger ${"only when the team has agreed and ".repeat(9)}it is saved.`;
+    const { mock, engine } = await rig({ reply: narratingAgent(() => ({ fault: "truncate", text })) });
+    expect((await runAgent({ ...way, mock, engine, options })).text).toBe("Done.");
+    expect(narrativesTo(mock)).not.toEqual([]);
+    expect(mock.requests.at(-1).reading.text).not.toContain(NARRATIVE.slice(0, 14));
+  },
+);
+
 describe.each(
   picked(
     WAYS.filter(({ api }) => api === "openai-chat"),

@@ -5,7 +5,7 @@ import { type Delta, ModelFailure } from "../engine/model/model.ts";
 import type { Json, JsonObject } from "../protocol/json.ts";
 import type { Format, Items } from "../providers/format.ts";
 import { fault } from "../providers/stream/fault.ts";
-import { isCutOff } from "./cut-off.ts";
+import { hasNoEnding, isCutOff } from "./cut-off.ts";
 
 export interface Answer<Response> {
   /** As the framework would have been given it. */
@@ -50,8 +50,10 @@ export function ownModelOf(format: Format, { narrate, outputTokens, streams }: S
       catch: (cause) => failureOf(cause, body),
     });
     const usage = format.usage(answer.usage);
-    if (!answer.reasons.some(isCutOff)) return { items: answer.items, usage, rawUsage: answer.usage, body: {} };
-    const mayHelp = outputTokens !== undefined && format.read(answer.items).text.trim() === "";
+    const { text, calls } = format.read(answer.items);
+    const isCut = answer.reasons.some(isCutOff) || (calls.length === 0 && hasNoEnding(text, answer.reasons, usage));
+    if (!isCut) return { items: answer.items, usage, rawUsage: answer.usage, body: {} };
+    const mayHelp = outputTokens !== undefined && text.trim() === "";
     const why = fault(mayHelp ? "reasoning_used_output" : "reply_cut_off", "The reply was cut off");
     return yield* new ModelFailure({ ...why, request: { body }, usage });
   });
