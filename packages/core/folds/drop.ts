@@ -1,6 +1,6 @@
 import { dequal } from "dequal/lite";
 import type { EventOf } from "../../protocol/events.ts";
-import type { Amendment, Fact, RoundItem } from "../../protocol/items.ts";
+import type { Amendment, Fact, Item, RoundItem } from "../../protocol/items.ts";
 import { advance, type DecisionContext, eventAt } from "../decision-context.ts";
 import { amendedBy, isDropped } from "../dropped.ts";
 import { isNarrative } from "../items.ts";
@@ -35,6 +35,13 @@ function amendmentTo(ctx: DecisionContext, facts: readonly Fact[], replaced: rea
   return amendment;
 }
 
+/** The last piece of a checkpoint stands for all that it covers, even when it has nothing left to say of that. */
+function standsForRounds(ctx: DecisionContext, item: Item): boolean {
+  if (item.kind !== "checkpoint" || isNarrative(item)) return false;
+  const { coveredThrough } = eventAt(ctx, item.id, "checkpointed");
+  return (item.span?.last ?? coveredThrough) === coveredThrough && !isDropped(ctx.state, coveredThrough);
+}
+
 /** The event, with what becomes of its window's stubs: they lose their lines about what is gone, and go if that is all. */
 export function withStubs(ctx: DecisionContext, event: Dropped, replaced: readonly Replaced[]): Dropped {
   const after = advance(ctx, [event]);
@@ -48,7 +55,7 @@ export function withStubs(ctx: DecisionContext, event: Dropped, replaced: readon
     const isEmptied =
       item.kind === "fold" && !isNarrative(item)
         ? eventAt(ctx, item.id, "folded").messages.every((id) => isDropped(after.state, id))
-        : !isSame && is.facts.length === 0 && !is.narrative;
+        : !isSame && is.facts.length === 0 && !is.narrative && !standsForRounds(after, item);
     if (isEmptied) return [{ at, tokens: 0 }];
     return isSame ? [] : [{ at, tokens: sized(after, changed).tokens, ...(amended && { amended }) }];
   });
