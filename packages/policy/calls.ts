@@ -40,9 +40,9 @@ export function leavesOf(value: Json): string[] {
   return typeof value === "object" ? Object.values(value).flatMap(leavesOf) : [String(value)];
 }
 
-/** The JSON object or list that a text holds, unless it is too deep to walk. */
+/** The JSON object, or list of more than numbers, that a text holds, unless it is too deep to walk. */
 export function parsedJson(text: string): Json | undefined {
-  if (!/^\s*[{[]/.test(text)) return undefined;
+  if (!/^\s*(?:\{\s*["}]|\[\s*["{[])/.test(text)) return undefined;
   const parsed = Result.getOrUndefined(Result.try((): Json => JSON.parse(text)));
   return nestsPast(parsed) ? undefined : parsed;
 }

@@ -130,11 +130,10 @@ describe("a result's line says how the call went, wherever the result says so", 
     ["bash", pretty({ error: "Forbidden", ...payment }), "error: Forbidden"],
   ];
 
-  test.each(SOME_SETTINGS)("$label", async (settings) => {
+  test.each(spread(CASES, SETTINGS.slice(0, 2)))("%s (%#)", async (tool, _, settings, output, said) => {
     const session = await startSession(settings);
-    for (const [at, [tool, output]] of CASES.entries()) await session.step(tool, { id: `INV-${at}.` }, output);
-    const view = await session.fold();
-    for (const [at, [, , said]] of CASES.entries()) expect(lineWith(view, `INV-${at}.`)).toContain(said);
+    await session.step(tool, { id: "INV" }, output);
+    expect(lineWith(await session.fold(), "INV")).toContain(said);
   });
 
   test.each(spread(CASES.slice(0, 3), [SMALL]))(
