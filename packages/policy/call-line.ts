@@ -104,7 +104,7 @@ function titlesText({ titles = [] }: ToolResult, texts: Texts): string {
 /** What follows the arrow when a result is shown whole. The first line says how it went, since it may be all that is kept. */
 export function wholeResult(exchange: Exchange, texts: Texts): string[] {
   const { result, resultId, hasMedia } = exchange;
-  const { failed, isDoubtful, verdict, isFromFields } = outcomeOf(exchange);
+  const { failed, isDoubtful, verdict, cause, isFromFields } = outcomeOf(exchange);
   const id = messageId(resultId);
   const isDecision = decisionIn(exchange) !== undefined;
   const lines = [
@@ -114,7 +114,8 @@ export function wholeResult(exchange: Exchange, texts: Texts): string[] {
   const [first = texts.noOutput, ...rest] = lines;
   const mark = failed && (!isDecision || result.failure) ? `${failedText(exchange, texts)}: ` : "";
   if (rest.length === 0 && (!isFromFields || first.length <= TERSE_OUTCOME)) return [`${mark}${first}`];
-  if ((isDecision && !isFromFields) || verdict === first) return [`${id}, ${mark}${first}`, ...indented(rest)];
+  if ((isDecision && !isFromFields) || (verdict === first && !cause))
+    return [`${id}, ${mark}${first}`, ...indented(rest)];
 
   const isTelling = verdict && (isDoubtful || isFromFields);
   const heading = isTelling ? verdictText(outcomeOf(exchange)) : texts.lineCount(lineCount(result.text));

@@ -3,6 +3,7 @@ import { fieldCache } from "../core/memoised.ts";
 import type { Exchange, MessagePart, RoundPart } from "../core/policy.ts";
 import { oneLine, sliceText } from "../core/slice.ts";
 import type { Texts } from "../core/texts.ts";
+import type { Call } from "../protocol/content.ts";
 import type { Fact } from "../protocol/items.ts";
 import { ARROW, briefResult, callText, clipped, indented, type Settings, wholeResult } from "./call-line.ts";
 import { infoOf } from "./calls.ts";
@@ -44,6 +45,7 @@ const REMARK_LENGTH = 1200;
 const ANSWER_LENGTH = 8000;
 const MESSAGE_LENGTH = 120;
 const RECEIPT_LENGTH = 360;
+const SETTER = /(?:^|_)(?:set|update|configure)(?:$|[_A-Z])/;
 const TROUBLE = /\b(?:failed|rejected|denied|bounced|error)\b(?!\\?"?: ?(?:null|false|0|\[\]))/i;
 
 function lengthsFor(exchange: Exchange, isSuperseded: boolean): Lengths {
@@ -82,12 +84,19 @@ function weightOf(exchange: Exchange, isSuperseded: boolean): number {
   return changesFiles ? WEIGHTS.change : WEIGHTS.command;
 }
 
-/** What a later entry may bring up to date: a plan, a file, or the result of this same call. */
+/** An action's first argument usually names what it acts on. A tool that only takes a new value has none for that. */
+function targetOf(call: Call): string {
+  const values = Object.values(infoOf(call).args);
+  const isValue = SETTER.test(call.name) && (values.length === 1 || typeof values[0] !== "string");
+  return isValue ? call.name : `${call.name} ${clipped(JSON.stringify(values[0] ?? null), MESSAGE_LENGTH)}`;
+}
+
+/** What a later entry may bring up to date: a plan, a file, an action's target, or the result of this same call. */
 function subjectOf({ call }: Exchange): string | undefined {
   const { kind, files, changesFiles, path } = infoOf(call);
   if (kind === "plan") return call.name;
   const isOnFile = kind === "read" || changesFiles || (kind === "action" && path !== undefined);
-  return (isOnFile ? files[0] : undefined) ?? callKey(call);
+  return (isOnFile ? files[0] : undefined) ?? (kind === "action" ? targetOf(call) : callKey(call));
 }
 
 /** The first lines that an edit added, unless its `entry` shows them. Without them it says only that something changed. */

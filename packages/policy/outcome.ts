@@ -4,7 +4,7 @@ import type { ToolResult } from "../protocol/content.ts";
 import { infoOf } from "./calls.ts";
 import { decisionIn } from "./decisions.ts";
 import { endsOf, meaningfulLines } from "./output.ts";
-import { outerStatusIn, statusIn } from "./status-fields.ts";
+import { lookUpStatusIn, statusIn } from "./status-fields.ts";
 
 /** How a call went. */
 export interface Outcome {
@@ -67,7 +67,7 @@ function judgeLookUp(exchange: Exchange, text: string): Outcome {
   const lines = meaningfulLines(text);
   const [first = ""] = lines;
   const isSearch = infoOf(call).kind === "search";
-  const status = isSearch || failed ? outerStatusIn(result.text) : undefined;
+  const status = isSearch || failed ? lookUpStatusIn(result.text) : undefined;
   if (status) {
     const isDoubtful = status.isTrouble || wasRefused(exchange);
     return { failed, isDoubtful, verdict: status.line, isFromFields: true, details: [] };
@@ -95,7 +95,7 @@ function judge(exchange: Exchange): Outcome {
   const failing = tallies.findLast((line) => FAILING.test(line));
   const errors = isCommand || isChange || isReceipt || failed ? lines.filter((line) => ERROR.test(line)) : [];
   const last = lines.findLast((line) => line !== exit && /[\p{L}\d]/u.test(line));
-  const status = (isCommand ? outerStatusIn : statusIn)(result.text);
+  const status = (isCommand ? lookUpStatusIn : statusIn)(result.text);
   // A harness's "completed" says less of a command than its output does.
   const fields = isCommand && !status?.isTrouble ? undefined : status;
   const verdict = failing ?? fields?.line ?? tallies.at(-1) ?? (isCommand ? (errors.at(-1) ?? last) : first);
@@ -104,7 +104,11 @@ function judge(exchange: Exchange): Outcome {
   const details = [...new Set(lines.filter((line) => line !== verdict && telling.has(line)))];
   const saysNotDone = (isChange || kind === "plan") && NOT_DONE.test(withoutPaths(first));
   const wentWrong = failed || failing !== undefined;
-  const cause = wentWrong && !CAUSE.test(verdict ?? "") ? lines.find((line) => CAUSE.test(line)) : undefined;
+  // What follows an error in a receipt may say that a second try worked.
+  const lateError = isReceipt && !fields ? errors.findLast((line) => line !== verdict) : undefined;
+  const sequel = lateError && [...new Set([lateError, last])].join(" | ");
+  const cause =
+    sequel ?? (wentWrong && !CAUSE.test(verdict ?? "") ? lines.find((line) => CAUSE.test(line)) : undefined);
   const tellsOfTrouble = fields ? fields.isTrouble : isReceipt && errors.length > 0;
   const isDoubtful = wentWrong || wasRefused(exchange) || saysNotDone || tellsOfTrouble;
   const isFromFields = fields !== undefined && failing === undefined;

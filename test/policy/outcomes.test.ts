@@ -122,8 +122,12 @@ describe("a result's line says how the call went, wherever the result says so", 
     ["get_order", pretty({ ...payment, log: LOG, status: "payment_failed" }), "status: payment_failed"],
     ["pay", pretty({ data: { payment, userErrors: ["Too much"] }, status: "ok" }), 'data.userErrors: ["Too much"]'],
     ["pay", pretty({ payment, ErrorCode: "0", booked: false }), ", booked: false"],
-    ["pay", pretty({ hotel: { state: "NY" }, payment, booked: false }), ", booked: false"],
+    ["pay", pretty({ state: "UP", payment, tries: [{ state: "FAILED" }, {}] }), ", state: UP"],
     ["pay", pretty({ payment, a: { b: { items: [{ error: "Bad IBAN" }] } } }), "a.b.items.0.error: Bad IBAN"],
+    ["pay", pretty({ status: "created", payment, initialization_error: "No disk" }), ", initialization_error: No disk"],
+    ["pay", pretty({ max_failures: 3, stop_on_failure: true, payment, status: "sent" }), ", status: sent"],
+    ["get_order", pretty({ status: "success", data: { ...payment, status: "failed" } }), ": data.status: failed"],
+    ["run_query", pretty({ statusCode: 200, payment, body: '{"error":"Denied"}' }), ": body.error: Denied"],
     ["get_order", pretty({ ...payment, log: LOG, status: "paid" }), "status: paid"],
     ["get_invoice", pretty({ request: payment, error: "Rate limited" }), "error: Rate limited"],
     ["get_invoice", `TimeoutError: no answer\n${LOG}`, "TimeoutError: no answer"],
@@ -149,6 +153,11 @@ describe("a result's line says how the call went, wherever the result says so", 
     ["Sending to the bank\nError: no such account\nConnection closed", "Error: no such account"],
     ["Wire sent\nError on attempt 1: timeout\nAttempt 2 settled", "Attempt 2 settled"],
     ['{"success":true,"refund":{"id":"re_1","status":"insufficient_funds"}}', "insufficient_funds"],
+    [
+      `Wire sent\n${filler("terms", 90).replaceAll("\n", " ")}\nError: account closed\nGoodbye`,
+      "Error: account closed",
+    ],
+    ['{"success":true,"status":"completed","refund":{"issued":false}}', "refund.issued: false"],
     [pretty({ status: "ok", match: true, list: "Sanctions" }), "match: true"],
   ])("a short receipt keeps its point among many others: %j", async (output, said) => {
     const session = await startSession(SMALL);
@@ -157,12 +166,23 @@ describe("a result's line says how the call went, wherever the result says so", 
     expect((await session.age()).match(/INV.* → .*(?:\n .*)*/)[0]).toContain(said);
   });
 
+  test.each([
+    ["charge", { invoice: "INV", card: "visa" }, "Error: declined", { invoice: "INV", card: "amex" }, "amex"],
+    ["set_rate_limit", { rps: 100 }, "Error: too high", { rps: 20 }, "rps=20"],
+  ])("an old %s is not listed without the newer one on its target", async (tool, first, said, second, shown) => {
+    const session = await startSession(SMALL);
+    await session.step(tool, first, said);
+    await session.step(tool, second, `Done. ${"It is noted. ".repeat(20)}`);
+    for (let order = 0; order < 130; order++) await session.step("ship", { order }, "Shipped.");
+    expectInOrder(await session.age(), [said, shown, "Some calls are not listed"]);
+  });
+
   test("a failure among the records that were looked up is not the look-up's own", async () => {
     const session = await startSession(SMALL);
     await session.step(
       "list_payments",
       { day: "subject" },
-      pretty({ data: [{ ...payment, log: LOG, status: "failed" }] }),
+      pretty({ data: [payment, { ...payment, log: LOG, status: "failed" }] }),
     );
     expect(lineWith(await session.fold(), "subject")).toMatch(/→ #\d+, \d+ lines$/);
   });
