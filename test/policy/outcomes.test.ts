@@ -173,7 +173,8 @@ describe("a result's line says how the call went, wherever the result says so", 
     const session = await startSession(SMALL);
     await session.step(tool, first, said);
     await session.step(tool, second, `Done. ${"It is noted. ".repeat(20)}`);
-    for (let order = 0; order < 130; order++) await session.step("ship", { order }, "Shipped.");
+    for (let order = 0; order < 130; order++)
+      await session.step("ship", { order }, `Shipped as parcel ${order} of the day, by van.`);
     expectInOrder(await session.age(), [said, shown, "Some calls are not listed"]);
   });
 
