@@ -11,7 +11,7 @@ const remember = (value) => use("memory_set", { expectedWindowId: "main", key: "
 const SECRET = "quokka";
 
 /** `ask` sends `messages`, has the model give `replies`, and adds the answer to `history`. `sent` is the last request. */
-async function chat(options = {}, headers = { "x-casement-conversation": "chat" }) {
+async function chat(options = {}, headers = { "x-casement-conversation": "chat" }, fields = {}) {
   const script = [];
   function reply({ body, turns }) {
     if (!turns.at(-1).text.includes("about to be hidden")) return script.shift();
@@ -22,7 +22,7 @@ async function chat(options = {}, headers = { "x-casement-conversation": "chat" 
   const history = [];
   async function ask(replies, messages = history) {
     script.push(...[replies].flat());
-    const response = await post("/v1/chat/completions", { model: "mock", messages, tools }, headers);
+    const response = await post("/v1/chat/completions", { model: "mock", messages, tools, ...fields }, headers);
     const { message } = (await response.json()).choices[0];
     expect([script, mock.refusals]).toEqual([[], []]);
     history.push(message);
@@ -122,6 +122,21 @@ describe.each(["recall", "all"])("a look-up, with the tools %s,", (mode) => {
     await ask("Done.", mode === "recall" ? history.toSpliced(1, 4) : history.toSpliced(3, 2));
     expect(sent()).not.toMatch(/wattle/i);
   });
+});
+
+it("words beside a look-up that the client never got go with the result that they repeat", async () => {
+  const { say, step, ask, history, sent } = await chat({ budget: 8000 }, undefined, {
+    response_format: { type: "json_object" },
+  });
+  history.push(user("Answer in JSON."));
+  await step(read("f0"), `The animal: ${SECRET}`);
+  for (let n = 1; !sent().includes("are hidden"); n++) await step(read(`f${n}`), fileText(`f${n}`, 60));
+  await ask([use("history_search", { query: "policy" }, { text: `It is a ${SECRET}.` }), "{}"]);
+  await say("Go on.", '{"next":1}');
+  history[2].content = "Cleared.";
+  expect(JSON.stringify(history)).not.toContain(SECRET);
+  await say("Which animal?", '{"next":2}');
+  expect(sent()).not.toContain(SECRET);
 });
 
 describe("memory", () => {

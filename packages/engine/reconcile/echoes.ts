@@ -89,14 +89,14 @@ function ownWords(call: Call, seq: number): unknown {
   return textIn(written).replaceAll(/(?:#|\bf)(\d+)\b-?/g, (id, digits) => (Number(digits) < seq ? " " : id));
 }
 
-/** What the model has written in the engine's own rounds since an event, and the host never got. */
+/** What the model has written in the engine's own rounds since an event, and the host may never have got. */
 export const writtenSince = Effect.fnUntraced(function* (tx: Transaction, held: readonly HeldMessage[], since: number) {
   const delivered = new Set(held.map(({ id }) => id));
   return (yield* ownRounds(tx, held, since)).flatMap(({ id, event }): unknown[] => {
     if (event.role !== "assistant") return [];
-    const { calls, reasoning } = tx.format.read(event.raw);
+    const { text, calls, reasoning } = tx.format.read(event.raw);
     const written = calls.filter(({ name }) => serves(tx, name)).map((call) => ownWords(call, id));
-    return delivered.has(id) ? written : [...written, reasoning];
+    return delivered.has(id) ? written : [...written, reasoning, text];
   });
 });
 
