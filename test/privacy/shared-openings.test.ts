@@ -46,3 +46,14 @@ it("a second reply that is asked for again stays in its family", async () => {
   expect(first).toBeDefined();
   expect(second).toBe(first);
 });
+
+it("a second reply that is stopped stays in its family, after an opening that is the user's own", async () => {
+  const { ask, familiesOf } = await start();
+  const history = [user(`ANA-5500 was charged twice. ${"Here is what happened then. ".repeat(12)}`)];
+  history.push(await ask(history), user("Why?"));
+  await ask(history);
+  await ask([...history, { role: "assistant", content: "Rep" }, user("Never mind.")]);
+  const [[first], [second]] = await familiesOf("ANA-5500", "Never mind.");
+  expect(first).toBeDefined();
+  expect(second).toBe(first);
+});

@@ -14,7 +14,15 @@ import { forget } from "./forget.ts";
 import { areEchoed, canForget, isEchoed, isSetupEchoed } from "./forgettable.ts";
 import { findInFormat1 } from "./format-1.ts";
 import { type HostMessage, isReply } from "./host-message.ts";
-import { findKeys, type HostSetup, hasDistinctiveReplies, keysOf, type Owner, RUN_REPLIES } from "./keys.ts";
+import {
+  findKeys,
+  type HostSetup,
+  hasDistinctiveReplies,
+  keysOf,
+  type Owner,
+  RUN_REPLIES,
+  sharesOnlyGreeting,
+} from "./keys.ts";
 import { newestExchange } from "./passing.ts";
 import { joinsPrefill, type Removal, removalsFor } from "./removals.ts";
 import { findRestated } from "./restated.ts";
@@ -116,13 +124,6 @@ const candidatesAmong = Effect.fnUntraced(function* (store: Store, lookup: Looku
   }
   return served > 0 ? [] : undefined;
 });
-
-/**
- * Whether a history shares at most one reply with a log, and then has replies from elsewhere. It is then another user's
- * that opens alike, and whose own log is lost, as after a new prompt or a prune. `alike` is what they share.
- */
-const sharesOnlyGreeting = (alike: readonly HeldMessage[], history: readonly HostMessage[]): boolean =>
-  alike.filter(({ served }) => served).length < 2 && history.slice(alike.length, -1).some(isReply);
 
 /** Whether a served reply has a message after it. Two users may open alike, but hardly go on alike as well. */
 const isPastOpening = (alike: readonly HeldMessage[], history: readonly HostMessage[]): boolean =>
