@@ -24,13 +24,10 @@ export const isCutOff = (reason: unknown): boolean => CUT_OFF.has(stringIn(reaso
 const NO_REASON = new Set(["", "other", "unknown"]);
 /** A stream that is cut may have reported its first token or few. */
 const FIRST_TOKENS = 8;
-const FINISHED = /\p{Sentence_Terminal}\W*$/u;
 
 /**
- * Whether a text seems to come from a stream that was closed early, which some frameworks take for a whole reply. It
- * has none of the signs of an ending: a reason, a count of its output, or a full stop.
+ * Whether a reply seems to come from a stream that was closed early, which some frameworks take for a whole one. It has
+ * neither a reason for ending nor a count of its output.
  */
-export const hasNoEnding = (text: string, reasons: readonly unknown[], usage: Usage | undefined): boolean =>
-  reasons.every((reason) => NO_REASON.has(stringIn(reason))) &&
-  (usage?.output ?? 0) <= FIRST_TOKENS &&
-  !FINISHED.test(text.slice(-20));
+export const hasNoEnding = (reasons: readonly unknown[], usage: Usage | undefined): boolean =>
+  reasons.every((reason) => NO_REASON.has(stringIn(reason))) && (usage?.output ?? 0) <= FIRST_TOKENS;

@@ -51,7 +51,7 @@ export function ownModelOf(format: Format, { narrate, outputTokens, streams }: S
     });
     const usage = format.usage(answer.usage);
     const { text, calls } = format.read(answer.items);
-    const isCut = answer.reasons.some(isCutOff) || (calls.length === 0 && hasNoEnding(text, answer.reasons, usage));
+    const isCut = answer.reasons.some(isCutOff) || (calls.length === 0 && hasNoEnding(answer.reasons, usage));
     if (!isCut) return { items: answer.items, usage, rawUsage: answer.usage, body: {} };
     const mayHelp = outputTokens !== undefined && text.trim() === "";
     const why = fault(mayHelp ? "reasoning_used_output" : "reply_cut_off", "The reply was cut off");
