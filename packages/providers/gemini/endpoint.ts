@@ -34,6 +34,7 @@ export const endpoint: Endpoint = {
     return body.contents ? { history: withIdsPaired(listOf(body.contents)), system } : undefined;
   },
   withView: (body, view) => ({ ...withoutFields(body, "systemInstruction", "tools"), ...view }),
+  withoutContinuation: (body) => withoutFields(body, "continuationToken"),
   withReply: (response, [content = {}]) => ({ ...response, candidates: [{ ...candidateIn(response), content }] }),
   usageFields: {
     cached: ["usageMetadata.cachedContentTokenCount"],
@@ -49,8 +50,8 @@ function obstacle(body: JsonObject): string | undefined {
     return "streamFunctionCallArguments";
   // Older models refuse functions beside Google's own tools.
   if (tools.length > 0 && tools.flatMap(declarationsIn).length === 0) return "tools";
-  // With either of these, part of the conversation lives on the server.
-  return ["cachedContent", "continuationToken"].find((name) => field(body, name));
+  // With this, part of the conversation lives on the server.
+  return field(body, "cachedContent") ? "cachedContent" : undefined;
 }
 
 /** Gemini takes a response that lacks its call's id, or has one where the call has none. It gets the call's here. */
