@@ -1,9 +1,7 @@
-import { callKey } from "../core/folds/repeats.ts";
 import { fieldCache } from "../core/memoised.ts";
 import type { Exchange, MessagePart, RoundPart } from "../core/policy.ts";
 import { oneLine, sliceText } from "../core/slice.ts";
 import type { Texts } from "../core/texts.ts";
-import type { Call } from "../protocol/content.ts";
 import type { Fact } from "../protocol/items.ts";
 import { ARROW, briefResult, callText, clipped, indented, type Settings, wholeResult } from "./call-line.ts";
 import { infoOf } from "./calls.ts";
@@ -14,6 +12,7 @@ import { isProse, meaningfulLines } from "./output.ts";
 import { isDiff } from "./patches.ts";
 import { written } from "./sources.ts";
 import { givesRules, replacesPlan } from "./standing.ts";
+import { subjectOf } from "./subjects.ts";
 import { WEIGHTS } from "./weights.ts";
 
 /** In UTF-16 units: the longest argument and the longest result that are shown whole. */
@@ -45,7 +44,6 @@ const REMARK_LENGTH = 1200;
 const ANSWER_LENGTH = 8000;
 const MESSAGE_LENGTH = 120;
 const RECEIPT_LENGTH = 360;
-const SETTER = /(?:^|_)(?:set|update|configure)(?:$|[_A-Z])/;
 const TROUBLE = /\b(?:failed|rejected|denied|bounced|error)\b(?!\\?"?: ?(?:null|false|0|\[\]))/i;
 
 function lengthsFor(exchange: Exchange, isSuperseded: boolean): Lengths {
@@ -77,26 +75,11 @@ function weightOf(exchange: Exchange, isSuperseded: boolean): number {
   if (kind === "plan") return isSuperseded ? WEIGHTS.spent : WEIGHTS.decision;
   if (givesRules(exchange) || kind === "agent") return WEIGHTS.report;
   if (kind === "action") return actionWeight(exchange);
-  if (actsOutside) return WEIGHTS.action;
   const { isDoubtful, verdict } = outcomeOf(exchange);
+  if (actsOutside) return isDoubtful ? WEIGHTS.failedAction : WEIGHTS.action;
   if (kind === "read" || kind === "search") return verdict ? WEIGHTS.command : WEIGHTS.lookUp;
   if (isDoubtful) return WEIGHTS.failure;
   return changesFiles ? WEIGHTS.change : WEIGHTS.command;
-}
-
-/** An action's first argument usually names what it acts on. A tool that only takes a new value has none for that. */
-function targetOf(call: Call): string {
-  const values = Object.values(infoOf(call).args);
-  const isValue = SETTER.test(call.name) && (values.length === 1 || typeof values[0] !== "string");
-  return isValue ? call.name : `${call.name} ${clipped(JSON.stringify(values[0] ?? null), MESSAGE_LENGTH)}`;
-}
-
-/** What a later entry may bring up to date: a plan, a file, an action's target, or the result of this same call. */
-function subjectOf({ call }: Exchange): string | undefined {
-  const { kind, files, changesFiles, path } = infoOf(call);
-  if (kind === "plan") return call.name;
-  const isOnFile = kind === "read" || changesFiles || (kind === "action" && path !== undefined);
-  return (isOnFile ? files[0] : undefined) ?? (kind === "action" ? targetOf(call) : callKey(call));
 }
 
 /** The first lines that an edit added, unless its `entry` shows them. Without them it says only that something changed. */
@@ -136,7 +119,7 @@ export function callEntry(
 
   const line = start + outcomeText(exchange, lengths, texts);
   const text = [line, ...indented(addedLines(exchange, line))].join("\n");
-  const subject = subjectOf(exchange);
+  const subject = subjectOf(exchange.call);
   const weight = weightOf(exchange, isSuperseded);
   const fact: Fact = { id, call, kind: "call", text, weight, ...(subject && { subject }) };
   entries.set(exchange, { isSuperseded, lengths, start, fact });

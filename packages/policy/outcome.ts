@@ -4,7 +4,7 @@ import type { ToolResult } from "../protocol/content.ts";
 import { infoOf } from "./calls.ts";
 import { decisionIn } from "./decisions.ts";
 import { endsOf, meaningfulLines } from "./output.ts";
-import { lookUpStatusIn, statusIn } from "./status-fields.ts";
+import { isBadStatusLine, lookUpStatusIn, statusIn } from "./status-fields.ts";
 
 /** How a call went. */
 export interface Outcome {
@@ -80,7 +80,7 @@ function judgeLookUp(exchange: Exchange, text: string): Outcome {
 
 function judge(exchange: Exchange): Outcome {
   const { call, result } = exchange;
-  const { kind } = infoOf(call);
+  const { kind, actsOutside } = infoOf(call);
   const text = endsOf(result.text);
   if (kind === "read" || kind === "search" || kind === "skill") return judgeLookUp(exchange, text);
 
@@ -93,7 +93,8 @@ function judge(exchange: Exchange): Outcome {
   const failed = result.failed || exit !== undefined;
   const tallies = isCommand || kind === "action" ? lines.filter((line) => TALLY.test(line)) : [];
   const failing = tallies.findLast((line) => FAILING.test(line));
-  const errors = isCommand || isChange || isReceipt || failed ? lines.filter((line) => ERROR.test(line)) : [];
+  const isError = (line: string): boolean => ERROR.test(line) || (isReceipt && isBadStatusLine(line));
+  const errors = isCommand || isChange || isReceipt || failed ? lines.filter(isError) : [];
   const last = lines.findLast((line) => line !== exit && /[\p{L}\d]/u.test(line));
   const status = (isCommand ? lookUpStatusIn : statusIn)(result.text);
   // A harness's "completed" says less of a command than its output does.
@@ -109,7 +110,7 @@ function judge(exchange: Exchange): Outcome {
   const sequel = lateError && [...new Set([lateError, last])].join(" | ");
   const cause =
     sequel ?? (wentWrong && !CAUSE.test(verdict ?? "") ? lines.find((line) => CAUSE.test(line)) : undefined);
-  const tellsOfTrouble = fields ? fields.isTrouble : isReceipt && errors.length > 0;
+  const tellsOfTrouble = fields ? fields.isTrouble : (isReceipt || actsOutside === true) && errors.length > 0;
   const isDoubtful = wentWrong || wasRefused(exchange) || saysNotDone || tellsOfTrouble;
   const isFromFields = fields !== undefined && failing === undefined;
   return { failed, isDoubtful, verdict, isFromFields, cause, details: details.filter((line) => line !== cause) };

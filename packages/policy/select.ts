@@ -3,6 +3,7 @@ import { oneLine, sliceText } from "../core/slice.ts";
 import { countTokens, sum } from "../core/tokens.ts";
 import type { Fact } from "../protocol/items.ts";
 import { ARROW, clipped, TERSE_OUTCOME } from "./call-line.ts";
+import { topicsOf } from "./subjects.ts";
 import { WEIGHTS } from "./weights.ts";
 
 const ID_TOKENS = 4;
@@ -34,8 +35,8 @@ function briefOf({ kind, text, weight }: Fact, most: typeof BRIEF): string {
   const arrow = text.indexOf(ARROW);
   if (kind !== "call" || arrow < 0) return startAndEnd(text, most.call);
   const lines = text.slice(arrow + ARROW.length);
-  // Any line of an action's receipt may be the one that says how it ended.
-  const isReceipt = weight === WEIGHTS.action || weight === WEIGHTS.failedAction;
+  // Any line of a receipt may say how it ended. The first few words of its text would say less than its size does.
+  const isReceipt = most === BRIEF && (weight === WEIGHTS.action || weight === WEIGHTS.failedAction);
   const [outcome = "", ...rest] = isReceipt ? [lines.replace(/\n\s*/g, " ")] : lines.split("\n", 2);
   const call = clipped(text.slice(0, arrow), Math.max(most.call, most.call + most.outcome - outcome.length));
   return `${call}${ARROW}${clipped(outcome, most.outcome)}${rest.length > 0 && outcome.length <= most.outcome ? " …" : ""}`;
@@ -73,13 +74,16 @@ function formsOf(whole: Fact, at: number): Form[] {
 
 /**
  * The entries that fit in `tokens`, in order, whole or in brief. Weight counts most, then newness and shortness. No
- * entry is kept without the newest on its subject, which may have changed what it says.
+ * entry is kept without the newest on each of its topics, which may have changed what it says.
  */
 export function select(facts: readonly Fact[], tokens: number, leastMerit: number): Fact[] {
   if (leastMerit === 0 && sum(facts.map(costOfFact)) <= tokens) return [...facts];
 
   const forms = facts.map(formsOf);
-  const newestOn = new Map(facts.map(({ subject }, at) => [subject, forms[at] ?? []]));
+  const newestOn = new Map(facts.flatMap((fact, at) => topicsOf(fact).map((topic) => [topic, at])));
+  const newerThan = facts.map((fact, at) =>
+    [...new Set(topicsOf(fact).map((topic) => newestOn.get(topic) ?? at))].filter((newest) => newest !== at),
+  );
   const meritOf = ({ at, cost, worth }: Form): number =>
     worth / Math.sqrt(cost * (1 + (facts.length - at) / HALF_LIFE));
   const offers = forms
@@ -91,9 +95,8 @@ export function select(facts: readonly Fact[], tokens: number, leastMerit: numbe
   const extraFor = ({ at, cost }: Form): number => cost - (chosen.get(at)?.cost ?? 0);
   let room = tokens;
   for (const { form, isWhole } of offers) {
-    const subject = facts[form.at]?.subject;
-    const newest = subject === undefined ? undefined : newestOn.get(subject)?.at(isWhole ? -1 : 0);
-    const wanted = (newest && newest.at !== form.at ? [form, newest] : [form]).filter((one) => extraFor(one) > 0);
+    const newer = (newerThan[form.at] ?? []).flatMap((at) => forms[at]?.at(isWhole ? -1 : 0) ?? []);
+    const wanted = [form, ...newer].filter((one) => extraFor(one) > 0);
     const extra = sum(wanted.map(extraFor));
     if (extra > room) continue;
     room -= extra;

@@ -22,11 +22,12 @@ interface Field {
 }
 
 const DEEPEST = 8;
+const RECORD_DEPTH = 3;
 const MOST_FIELDS = 12;
 /** In UTF-16 units. */
 const LONGEST_VALUE = 120;
 
-const ERROR = /(?:errors?|exception|fail(?:ed|ures?)|^rejected|^declined)(?:_?(?:code|count|message|reason))?$/i;
+const ERROR = /(?:errors?|exception|fail(?:ed|ures?)|^rejected|^declined)(?:_?(?:code|count|message|reason)s?)?$/i;
 const STATUS =
   /(?:status|result|outcome|decision|verdict|conclusion)(?:_?code)?$|^(?:state|ok|success(?:ful)?|succeeded|passed)$/i;
 const REASON = /reason$|^(?:message|detail)$/i;
@@ -73,7 +74,9 @@ const fieldText = ({ path, value }: Field): string =>
   `${path.join(".")}: ${oneLine(typeof value === "string" ? value : JSON.stringify(value), LONGEST_VALUE)}`;
 
 function statusOf(fields: readonly Field[]): Status | undefined {
-  if (fields.length === 0) return undefined;
+  // A line of formalities alone would vouch for a result whose point is in a field that we do not know.
+  if (fields.every(({ kind, value }) => kind === "formality" || (kind === "remark" && value !== false)))
+    return undefined;
   const isTrouble = fields.some(({ kind }) => kind === "trouble");
   const shown = fields.toSorted((a, b) => rankOf(a, isTrouble) - rankOf(b, isTrouble)).slice(0, MOST_FIELDS);
   return { line: [...shown.map(fieldText), ...(fields.length > MOST_FIELDS ? ["…"] : [])].join(", "), isTrouble };
@@ -82,8 +85,19 @@ function statusOf(fields: readonly Field[]): Status | undefined {
 /** Undefined if the result is not JSON, or has no such field. */
 export const statusIn = (result: string): Status | undefined => statusOf([...fieldsIn(opened(result))]);
 
-/** The same for a look-up, whose lists are what was looked up. Flags and formalities alone say nothing of that. */
-export function lookUpStatusIn(result: string): Status | undefined {
-  const fields = [...fieldsIn(opened(result))].filter(({ isInList }) => !isInList);
-  return fields.some(({ kind }) => kind === "trouble" || kind === "status") ? statusOf(fields) : undefined;
+/**
+ * The same for a look-up, from the status of its envelope and of the record in that. Lists, flags and deeper fields are
+ * too many to show the same ones each time, so an old value would be left standing.
+ */
+export const lookUpStatusIn = (result: string): Status | undefined =>
+  statusOf(
+    [...fieldsIn(opened(result))].filter(
+      ({ kind, path, isInList }) => kind !== "remark" && !isInList && path.length <= RECORD_DEPTH,
+    ),
+  );
+
+/** Whether a line of text gives a bad status, as `Status: DECLINED` does. */
+export function isBadStatusLine(line: string): boolean {
+  const [, name = "", value = ""] = /^\W{0,8}([\w ]{1,30}):\s+(.+)/.exec(line) ?? [];
+  return STATUS.test(name) && BAD_STATUS.test(value);
 }

@@ -107,7 +107,6 @@ describe("a result's line says how the call went, wherever the result says so", 
   const mcp = { content: [{ type: "text", text: JSON.stringify({ payment, ok: false }) }] };
   const CASES = [
     ["pay", JSON.stringify({ payment, success: false, error: "No credit" }), "success: false, error: No credit"],
-    ["pay", JSON.stringify({ payment, success: true, error: null }), "success: true"],
     ["pay", pretty({ ...payment, status: "pending" }), "status: pending"],
     ["pay", pretty({ ...payment, log: LOG, error: declined }), 'error: {"code":"card_declined"}'],
     ["pay", pretty({ payment, statusCode: 402, message: "No credit" }), "statusCode: 402, message: No credit"],
@@ -158,7 +157,9 @@ describe("a result's line says how the call went, wherever the result says so", 
       "Error: account closed",
     ],
     ['{"success":true,"status":"completed","refund":{"issued":false}}', "refund.issued: false"],
-    [pretty({ status: "ok", match: true, list: "Sanctions" }), "match: true"],
+    ['{"matchedCount":0,"acknowledged":true,"upsertedId":null}', '"matchedCount":0'],
+    ['{"success":true,"data":{"errorMessages":["No such issue"]}}', "errorMessages"],
+    ["Payment created\nID: pay_8812\nAmount: 120.00 EUR\nStatus: DECLINED", "Status: DECLINED"],
   ])("a short receipt keeps its point among many others: %j", async (output, said) => {
     const session = await startSession(SMALL);
     await session.step("pay", { id: "INV" }, output);
@@ -168,14 +169,29 @@ describe("a result's line says how the call went, wherever the result says so", 
 
   test.each([
     ["charge", { invoice: "INV", card: "visa" }, "Error: declined", { invoice: "INV", card: "amex" }, "amex"],
+    ["merge", { owner: "acme", pull: 7 }, "Error: conflict", { owner: "acme", pull: 7 }, "pull=7 → Done"],
     ["set_rate_limit", { rps: 100 }, "Error: too high", { rps: 20 }, "rps=20"],
   ])("an old %s is not listed without the newer one on its target", async (tool, first, said, second, shown) => {
     const session = await startSession(SMALL);
     await session.step(tool, first, said);
     await session.step(tool, second, `Done. ${"It is noted. ".repeat(20)}`);
+    await session.step(tool, { ...first, pull: 8, invoice: "Other" }, "Done.");
     for (let order = 0; order < 130; order++)
       await session.step("ship", { order }, `Shipped as parcel ${order} of the day, by van.`);
     expectInOrder(await session.age(), [said, shown, "Some calls are not listed"]);
+  });
+
+  test("a command that acts outside and reports an error is not cut to its good start", async () => {
+    const session = await startSession(SMALL);
+    await session.step("bash", { command: "git push origin INV" }, "Build succeeded\nUploading\nerror: failed to push");
+    for (let order = 0; order < 60; order++) await session.step("ship", { order }, `Shipped.\n${filler("label", 60)}`);
+    expect(lineWith(await session.age(), "INV")).toContain("error: failed to push");
+  });
+
+  test("a look-up shows no flags, since it could not show them all", async () => {
+    const session = await startSession(SMALL);
+    await session.step("get_pull", { id: "INV" }, pretty({ state: "open", merged: false, log: LOG }));
+    expect(lineWith(await session.fold(), "INV")).toMatch(/: state: open$/);
   });
 
   test("a failure among the records that were looked up is not the look-up's own", async () => {

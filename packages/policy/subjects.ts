@@ -1,0 +1,38 @@
+/** What an entry is about, so that it is not shown without a later one that may have changed what it says. */
+import { callKey } from "../core/folds/repeats.ts";
+import { fieldCache, memoised } from "../core/memoised.ts";
+import type { Call } from "../protocol/content.ts";
+import type { Fact } from "../protocol/items.ts";
+import { infoOf } from "./calls.ts";
+import { fingerprint } from "./fingerprints.ts";
+
+const MOST_ARGUMENTS = 8;
+/** Parts an action's subject: its tool, and then a fingerprint of each argument. */
+const SEPARATOR = "\t";
+
+function actionSubject(call: Call): string {
+  const given = Object.entries(infoOf(call).args).slice(0, MOST_ARGUMENTS);
+  return [call.name, ...given.map((argument) => fingerprint(JSON.stringify(argument)).toString(36))].join(SEPARATOR);
+}
+
+/** A plan, a file, an action with its arguments, or the result of this same call. */
+export function subjectOf(call: Call): string | undefined {
+  const { kind, files, changesFiles, path } = infoOf(call);
+  if (kind === "plan") return call.name;
+  const isOnFile = kind === "read" || changesFiles || (kind === "action" && path !== undefined);
+  return (isOnFile ? files[0] : undefined) ?? (kind === "action" ? actionSubject(call) : callKey(call));
+}
+
+const topics = fieldCache<Fact, string[]>();
+
+/**
+ * Entries that share any of these may be about one thing. Which arguments name an action's target is not known. So two
+ * actions count if they differ in at most one argument, as a retry or a new setting does, or have the same first one.
+ */
+export const topicsOf = (fact: Fact): string[] =>
+  memoised(topics, fact, () => {
+    if (fact.subject === undefined) return [];
+    const [tool, ...given] = fact.subject.split(SEPARATOR);
+    const others = given.length === 0 ? [] : [given.slice(0, 1), ...given.map((_, at) => given.with(at, ""))];
+    return [fact.subject, ...others.map((some) => [tool, ...some].join(SEPARATOR))];
+  });
