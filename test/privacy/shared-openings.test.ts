@@ -3,7 +3,7 @@ import { expect, it } from "vitest";
 import { user } from "../chat.ts";
 import { logsIn, proxied } from "../proxy.ts";
 
-const GREETING = "Hello! How can I help you today?";
+const GREETING = `Hello! ${"I can help with bills, orders and returns. ".repeat(8)}What do you need?`;
 const OPENING = [user("Hi"), { role: "assistant", content: GREETING }, user("I have a question about my bill")];
 /** The proxy knows none of these replies, as after a new prompt or a prune. */
 const BOBS = [...OPENING, { role: "assistant", content: "Which card was it?" }, user("BOB-4111")];
