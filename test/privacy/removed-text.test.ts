@@ -117,6 +117,15 @@ describe.each(["recall", "all"])("a look-up, with the tools %s,", (mode) => {
     expect(sent()).not.toContain(SECRET);
   });
 
+  it("needs no branch if its words leave together with what they repeat", async () => {
+    const { ask, history, sent, logs } = await lookedUp({ ...search("policy"), text: `It is a ${SECRET}.` });
+    await ask(read("next"));
+    history.push({ role: "tool", tool_call_id: history.at(-1).tool_calls[0].id, content: "Short." });
+    await ask("Done.", [history[0], ...history.slice(-2)]);
+    expect(sent()).not.toContain(SECRET);
+    expect(await logs()).toHaveLength(1);
+  });
+
   it("goes if its query repeats a removed message", async () => {
     const { ask, history, sent } = await lookedUp(search("WATTLE"));
     await ask("Done.", mode === "recall" ? history.toSpliced(1, 4) : history.toSpliced(3, 2));

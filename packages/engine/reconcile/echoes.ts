@@ -3,6 +3,7 @@ import { dequal } from "dequal/lite";
 import * as Effect from "effect/Effect";
 import { originalText } from "../../core/commands/reads.ts";
 import { currentSystem, currentTools, type DecisionContext, serves } from "../../core/decision-context.ts";
+import { isWithin } from "../../core/dropped.ts";
 import { liveSlots, type State } from "../../core/state.ts";
 import type { Call, Content } from "../../protocol/content.ts";
 import type { HeldMessage } from "../../protocol/events.ts";
@@ -89,14 +90,23 @@ function ownWords(call: Call, seq: number): unknown {
   return textIn(written).replaceAll(/(?:#|\bf)(\d+)\b-?/g, (id, digits) => (Number(digits) < seq ? " " : id));
 }
 
-/** What the model has written in the engine's own rounds since an event, and the host may never have got. */
-export const writtenSince = Effect.fnUntraced(function* (tx: Transaction, held: readonly HeldMessage[], since: number) {
+/**
+ * What the model has written in the engine's own rounds since an event, and the host may never have got. Of the
+ * rounds that are `leaving` only the calls count, since what they did outlasts them.
+ */
+export const writtenSince = Effect.fnUntraced(function* (
+  tx: Transaction,
+  held: readonly HeldMessage[],
+  since: number,
+  leaving: readonly HeldMessage[] = [],
+) {
   const delivered = new Set(held.map(({ id }) => id));
+  const gone = leaving.flatMap(({ rounds }) => rounds ?? []);
   return (yield* ownRounds(tx, held, since)).flatMap(({ id, event }): unknown[] => {
     if (event.role !== "assistant") return [];
     const { text, calls, reasoning } = tx.format.read(event.raw);
     const written = calls.filter(({ name }) => serves(tx, name)).map((call) => ownWords(call, id));
-    return delivered.has(id) ? written : [...written, reasoning, text];
+    return delivered.has(id) || isWithin(gone, id) ? written : [...written, reasoning, text];
   });
 });
 

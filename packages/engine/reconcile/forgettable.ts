@@ -74,21 +74,34 @@ export const isEchoed = Effect.fnUntraced(function* (
   request: Resent,
   held: readonly HeldMessage[],
   { since, gone }: { readonly since: number; readonly gone: () => Effect.Effect<readonly unknown[], StoreFailure> },
+  leaving?: readonly HeldMessage[],
 ) {
   // Behind a summary there may be an earlier copy of the message.
   const lasting = since === 0 || tx.state.summary ? remembered(tx.state) : [];
-  const written = [...lasting, ...(yield* writtenSince(tx, held, since))];
+  const written = [...lasting, ...(yield* writtenSince(tx, held, since, leaving))];
   return written.length > 0 && echoes(written, yield* gone(), request);
 });
 
 /** Whether the model has repeated something of these messages in its own words. */
-export const areEchoed = (tx: Transaction, request: Resent, held: readonly HeldMessage[], ids: readonly number[]) =>
+export const areEchoed = (
+  tx: Transaction,
+  request: Resent,
+  held: readonly HeldMessage[],
+  ids: readonly number[],
+  leaving?: readonly HeldMessage[],
+) =>
   ids.length === 0
     ? Effect.succeed(false)
-    : isEchoed(tx, request, held, {
-        since: ids.reduce((a, b) => Math.min(a, b)),
-        gone: () => Effect.map(tx.load(ids), () => ids.map((id) => textOf(tx, tx.content(id)))),
-      });
+    : isEchoed(
+        tx,
+        request,
+        held,
+        {
+          since: ids.reduce((a, b) => Math.min(a, b)),
+          gone: () => Effect.map(tx.load(ids), () => ids.map((id) => textOf(tx, tx.content(id)))),
+        },
+        leaving,
+      );
 
 /** A word that takes one token is everyday language, where a name or a number takes more. */
 const isRare = (word: string): boolean => countTokens(` ${word}`) > 1;
@@ -148,5 +161,5 @@ export const canForget = Effect.fnUntraced(function* (
     ),
   ];
   const ids = singledOut.map(({ id }) => id);
-  return !(yield* areEchoed(tx, request, held, ids));
+  return !(yield* areEchoed(tx, request, held, ids, removed));
 });
