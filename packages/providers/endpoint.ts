@@ -43,8 +43,6 @@ export interface Endpoint {
   history(body: JsonObject): { history: readonly object[]; system?: string | readonly object[] } | undefined;
   /** The body with the view in place of its own history and tools. */
   withView(body: JsonObject, view: JsonObject, dialect: string | undefined): JsonObject;
-  /** The request without what makes it go on with an unfinished reply. Only a step's first call may have that. */
-  withoutContinuation?(body: JsonObject): JsonObject;
   /** The last round's response, with `items` as its reply. */
   withReply(response: JsonObject, items: Items): JsonObject;
   /** For an API whose response repeats the request: the response with the client's fields in place of the view's. */

@@ -252,10 +252,9 @@ export const complete = Effect.fnUntraced(function* (
       : "none";
   const prices = yield* pricesFor(modelName, [...given.history, body], limits.prices);
   const completion = new Completion(inbound, call, asked, resumed !== undefined);
-  const fresh = endpoint.withoutContinuation?.(body) ?? body;
   const model: HostModel = {
     ...backend,
-    own: clientModel(inbound, call, fresh, sentIn),
+    own: clientModel(inbound, call, body, sentIn),
     onUsage: (usage) => completion.narrated(usage),
   };
   const terms = {
@@ -274,13 +273,13 @@ export const complete = Effect.fnUntraced(function* (
   };
   const backendKey = JSON.stringify([realm, target.origin, target.pathname, notes.model]);
   const result = yield* Effect.result(
-    services.reconciler.call({ ...caller, ...given, ...limits, ...terms }, (outgoing) => {
-      if (outgoing.untouched) return completion.send(outgoing, resumed ? printExact(body) : bytes);
-      const withView = endpoint.withView(completion.last ? fresh : body, outgoing.body, sentIn);
-      return services.usageRequests.send(backendKey, body, withView, (managed) =>
-        completion.send(outgoing, printExact(managed)),
-      );
-    }),
+    services.reconciler.call({ ...caller, ...given, ...limits, ...terms }, (outgoing) =>
+      outgoing.untouched
+        ? completion.send(outgoing, resumed ? printExact(body) : bytes)
+        : services.usageRequests.send(backendKey, body, endpoint.withView(body, outgoing.body, sentIn), (managed) =>
+            completion.send(outgoing, printExact(managed)),
+          ),
+    ),
   );
   if (Result.isSuccess(result)) {
     completion.name(result.success.conversation);

@@ -34,7 +34,6 @@ export const endpoint: Endpoint = {
     return body.contents ? { history: withIdsPaired(listOf(body.contents)), system } : undefined;
   },
   withView: (body, view) => ({ ...withoutFields(body, "systemInstruction", "tools"), ...view }),
-  withoutContinuation: (body) => withoutFields(body, "continuationToken"),
   withReply: (response, [content = {}]) => ({ ...response, candidates: [{ ...candidateIn(response), content }] }),
   usageFields: {
     cached: ["usageMetadata.cachedContentTokenCount"],
@@ -50,8 +49,9 @@ function obstacle(body: JsonObject): string | undefined {
     return "streamFunctionCallArguments";
   // Older models refuse functions beside Google's own tools.
   if (tools.length > 0 && tools.flatMap(declarationsIn).length === 0) return "tools";
-  // With this, part of the conversation lives on the server.
-  return field(body, "cachedContent") ? "cachedContent" : undefined;
+  // With either of these, part of the conversation lives on the server. A view would also lack the look-ups that the
+  // start of a continued reply was written from.
+  return ["cachedContent", "continuationToken"].find((name) => field(body, name));
 }
 
 /** Gemini takes a response that lacks its call's id, or has one where the call has none. It gets the call's here. */

@@ -189,16 +189,3 @@ test.each([
 ])("the strict mock's verdict is %s", (rule, body) => {
   expect(validate("gemini", body)?.rule).toBe(rule);
 });
-
-test("a reply is continued from the view, and only the first call has the token", async () => {
-  const search = { calls: [{ name: "history_search", arguments: { query: "f1" } }] };
-  const { post, mock } = await proxied({ reply: inOrder(search, "the second half.") }, { budget: 4000 });
-  const rounds = Array.from({ length: 8 }, (_, at) => ({ name: "read", args: { path: `f${at}` } })).flatMap((call) => [
-    calling(call),
-    { role: "user", parts: [answer(call)] },
-  ]);
-  const contents = [user("Read the files."), ...rounds, { role: "model", parts: [{ text: "Read." }] }, user("Report.")];
-  expect((await post(PATH, { contents, tools, continuationToken: "dG9r" })).status).toBe(200);
-  expect(mock.requests.map(({ body }) => body.continuationToken)).toEqual(["dG9r", undefined]);
-  expect(JSON.stringify(mock.requests[0].body)).toContain("<casement-");
-});

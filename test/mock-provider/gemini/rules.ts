@@ -4,7 +4,7 @@ import type { Rules } from "../types.ts";
 import { type Content, callsOf, declarationsOf, type GeminiBody, responsesOf, turnsOf } from "./body.ts";
 
 const BODY_FIELDS =
-  /^(model|stream|contents|systemInstruction|tools|toolConfig|generationConfig|safetySettings|cachedContent|continuationToken|labels)$/;
+  /^(model|stream|contents|systemInstruction|tools|toolConfig|generationConfig|safetySettings|cachedContent|labels)$/;
 const PART_DATA = [
   "text",
   "functionCall",
