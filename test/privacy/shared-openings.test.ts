@@ -39,6 +39,17 @@ it.each(["after her second message", "before it"])(
   },
 );
 
+it("so does a history that shares two set replies", async () => {
+  const { ask, familiesOf } = await start();
+  await ask(OPENING.slice(0, 1));
+  const menu = [...OPENING, await ask(OPENING)];
+  await ask([...menu, user("ANA-5500")]);
+  await ask([...menu, user("BOB-4111"), { role: "assistant", content: "It was paid." }, user("Thanks.")]);
+  const [[ana], [bob]] = await familiesOf("ANA-5500", "BOB-4111");
+  expect([ana, bob]).toEqual([expect.anything(), expect.anything()]);
+  expect(ana).not.toBe(bob);
+});
+
 it("a second reply that is asked for again stays in its family", async () => {
   const { ask, familiesOf } = await start();
   for (const messages of [OPENING.slice(0, 1), OPENING, OPENING]) await ask(messages);
@@ -47,13 +58,27 @@ it("a second reply that is asked for again stays in its family", async () => {
   expect(second).toBe(first);
 });
 
-it("a second reply that is stopped stays in its family, after an opening that is the user's own", async () => {
+it.each([
+  ["stops", (text) => text.slice(0, 4)],
+  ["adds its sources to", (text) => `${text}\nSources: [1]`],
+])("a client that %s each reply after the first has one family", async (_, change) => {
   const { ask, familiesOf } = await start();
-  const history = [user(`ANA-5500 was charged twice. ${"Here is what happened then. ".repeat(12)}`)];
-  history.push(await ask(history), user("Why?"));
-  await ask(history);
-  await ask([...history, { role: "assistant", content: "Rep" }, user("Never mind.")]);
-  const [[first], [second]] = await familiesOf("ANA-5500", "Never mind.");
-  expect(first).toBeDefined();
-  expect(second).toBe(first);
+  await ask(OPENING.slice(0, 1));
+  const history = [...OPENING];
+  for (let turn = 0; turn < 4; turn++) {
+    history.push({ role: "assistant", content: change((await ask(history)).content) }, user(`Question ${turn}`));
+  }
+  const [families] = await familiesOf("Reply");
+  expect(families.length).toBeGreaterThan(1);
+  expect(new Set(families).size).toBe(1);
+});
+
+it("a client that redacts a message of a short chat has one family", async () => {
+  const { ask, familiesOf } = await start();
+  const history = [];
+  for (const text of ["Hi", "My bill", "ANA-5500"]) history.push(user(text), await ask([...history, user(text)]));
+  await ask([...history.with(4, user("[card]")), user("Thanks.")]);
+  const [[before], [after]] = await familiesOf("ANA-5500", "Thanks.");
+  expect(before).toBeDefined();
+  expect(after).toBe(before);
 });

@@ -4,7 +4,6 @@
  */
 import * as Effect from "effect/Effect";
 import { sum } from "../../core/tokens.ts";
-import type { HeldMessage } from "../../protocol/events.ts";
 import type { Address, Mark, Store } from "../../store/store.ts";
 import { shortHashOf } from "../hash.ts";
 import { canonicalJson, type HostMessage, isReply } from "./host-message.ts";
@@ -120,18 +119,6 @@ export function hasDistinctiveReplies(history: readonly HostMessage[], isServed:
   const later = replies.slice(1).filter(isServed);
   const lengths = new Map(later.map(({ outline, textLength }) => [outline, textLength]));
   return replies.some((reply) => reply.callIds && isServed(reply)) || sum([...lengths.values()]) >= RUN_CHARACTERS;
-}
-
-/**
- * Whether a history shares one served reply with a log, and then has replies from elsewhere. It is then another user's
- * that opens alike, and whose own log is lost, as after a new prompt or a prune. After long words of the user's own,
- * one such reply is only a reply that was stopped or edited. `alike` is what they share.
- */
-export function sharesOnlyGreeting(alike: readonly HeldMessage[], history: readonly HostMessage[]): boolean {
-  if (alike.filter(({ served }) => served).length !== 1) return false;
-  const opening = history.slice(Math.max(0, alike.findIndex(({ served }) => served) - 1), alike.length);
-  const isLong = sum(opening.map((message) => (isReply(message) ? 0 : message.textLength))) >= RUN_CHARACTERS;
-  return history.slice(alike.length, -1).filter(isReply).length > (isLong ? 1 : 0);
 }
 
 /**

@@ -14,18 +14,11 @@ import { forget } from "./forget.ts";
 import { areEchoed, canForget, isEchoed, isSetupEchoed } from "./forgettable.ts";
 import { findInFormat1 } from "./format-1.ts";
 import { type HostMessage, isReply } from "./host-message.ts";
-import {
-  findKeys,
-  type HostSetup,
-  hasDistinctiveReplies,
-  keysOf,
-  type Owner,
-  RUN_REPLIES,
-  sharesOnlyGreeting,
-} from "./keys.ts";
+import { findKeys, type HostSetup, hasDistinctiveReplies, keysOf, type Owner, RUN_REPLIES } from "./keys.ts";
 import { newestExchange } from "./passing.ts";
 import { joinsPrefill, type Removal, removalsFor } from "./removals.ts";
 import { findRestated } from "./restated.ts";
+import { isStranger, servedAmong } from "./strangers.ts";
 import { findSummary, notSummarised } from "./summary.ts";
 import { branchPoint, type Holding, holdingAtEnd, readTimeline, type Timeline } from "./timeline.ts";
 import type { Session, WarmSessions } from "./warm.ts";
@@ -80,8 +73,7 @@ interface Candidate {
 /** Whether the log has served replies of this history that no other caller would have been given too. */
 const isProven = Effect.fnUntraced(function* ({ warm, history }: Lookup, { log, timeline }: Candidate) {
   const held = warm.heldBy(log) ?? holdingAtEnd(yield* timeline).held;
-  const served = new Set(held.flatMap((one) => (one.served ? (one.outline ?? one.digest) : [])));
-  return hasDistinctiveReplies(history, ({ outline }) => served.has(outline));
+  return hasDistinctiveReplies(history, servedAmong(held));
 });
 
 const candidateOf = (store: Store, log: Log, evidence: Evidence): Effect.Effect<Candidate> =>
@@ -126,8 +118,7 @@ const candidatesAmong = Effect.fnUntraced(function* (store: Store, lookup: Looku
 });
 
 /** Whether a served reply has a message after it. Two users may open alike, but hardly go on alike as well. */
-const isPastOpening = (alike: readonly HeldMessage[], history: readonly HostMessage[]): boolean =>
-  alike.slice(0, -1).some(({ served }) => served) && !sharesOnlyGreeting(alike, history);
+const isPastOpening = (held: readonly HeldMessage[]): boolean => held.slice(0, -1).some(({ served }) => served);
 
 const openSession = Effect.fnUntraced(function* (
   { workspace, owner, options }: Lookup,
@@ -168,9 +159,9 @@ const goOn = Effect.fnUntraced(function* (lookup: Lookup, { log, evidence, timel
   for (const removal of removalsFor(held, history)) {
     const isUnchanged = removal.removed.length + removal.changed.length === 0;
     const alike = removal.kept.slice(0, removal.changed[0]);
-    const mayRemove = evidence === "sure" || (evidence === "alone" && isPastOpening(alike, history));
-    const mayExtend = isUnchanged && !sharesOnlyGreeting(alike, history);
-    if (!mayRemove && !mayExtend && !joinsPrefill(removal, history)) continue;
+    const mayRemove = evidence === "sure" || (evidence === "alone" && isPastOpening(alike));
+    if (!mayRemove && !isUnchanged && !joinsPrefill(removal, history)) continue;
+    if (evidence !== "sure" && (yield* isStranger({ store, log, format }, held, alike, history))) continue;
     session ??= yield* openAt(lookup, log, holding);
     session.held = held;
     const check = (tx: Transaction) => (isUnchanged ? Effect.succeed(true) : canForget(tx, lookup, held, removal));
@@ -194,8 +185,9 @@ const branchOff = Effect.fnUntraced(function* (lookup: Lookup, { log, evidence, 
     "messages" in event ? { ...event, messages: event.messages.map(restated) } : event,
   );
   const point = branchPoint(timeline, history);
+  const goesOnAlike = evidence === "alone" && point !== undefined && isPastOpening(point.held);
   const isOwn =
-    evidence === "sure" || (evidence === "alone" && point !== undefined && isPastOpening(point.held, history));
+    evidence === "sure" || (goesOnAlike && !(yield* isStranger({ store, log, format }, everHeld, point.held, history)));
   const session = isOwn && point ? yield* openAt(lookup, log, point) : undefined;
   // What the host kept after a summary is a copy, so the model may have remembered it before the branch starts.
   const repeatsNoneOfTail = Effect.fnUntraced(function* (tx: Transaction) {
