@@ -3,7 +3,7 @@ import { oneLine, sliceText } from "../core/slice.ts";
 import { countTokens, sum } from "../core/tokens.ts";
 import type { Fact } from "../protocol/items.ts";
 import { ARROW, clipped, TERSE_OUTCOME } from "./call-line.ts";
-import { topicsOf } from "./subjects.ts";
+import { successorsIn } from "./subjects.ts";
 import { WEIGHTS } from "./weights.ts";
 
 const ID_TOKENS = 4;
@@ -74,16 +74,13 @@ function formsOf(whole: Fact, at: number): Form[] {
 
 /**
  * The entries that fit in `tokens`, in order, whole or in brief. Weight counts most, then newness and shortness. No
- * entry is kept without the newest on each of its topics, which may have changed what it says.
+ * entry is kept without its successors, which may have changed what it says.
  */
 export function select(facts: readonly Fact[], tokens: number, leastMerit: number): Fact[] {
   if (leastMerit === 0 && sum(facts.map(costOfFact)) <= tokens) return [...facts];
 
   const forms = facts.map(formsOf);
-  const newestOn = new Map(facts.flatMap((fact, at) => topicsOf(fact).map((topic) => [topic, at])));
-  const newerThan = facts.map((fact, at) =>
-    [...new Set(topicsOf(fact).map((topic) => newestOn.get(topic) ?? at))].filter((newest) => newest !== at),
-  );
+  const successors = successorsIn(facts);
   const meritOf = ({ at, cost, worth }: Form): number =>
     worth / Math.sqrt(cost * (1 + (facts.length - at) / HALF_LIFE));
   const offers = forms
@@ -95,7 +92,7 @@ export function select(facts: readonly Fact[], tokens: number, leastMerit: numbe
   const extraFor = ({ at, cost }: Form): number => cost - (chosen.get(at)?.cost ?? 0);
   let room = tokens;
   for (const { form, isWhole } of offers) {
-    const newer = (newerThan[form.at] ?? []).flatMap((at) => forms[at]?.at(isWhole ? -1 : 0) ?? []);
+    const newer = (successors[form.at] ?? []).flatMap((at) => forms[at]?.at(isWhole ? -1 : 0) ?? []);
     const wanted = [form, ...newer].filter((one) => extraFor(one) > 0);
     const extra = sum(wanted.map(extraFor));
     if (extra > room) continue;

@@ -73,12 +73,16 @@ function rankOf({ kind, value, isInList }: Field, hasTrouble: boolean): number {
 const fieldText = ({ path, value }: Field): string =>
   `${path.join(".")}: ${oneLine(typeof value === "string" ? value : JSON.stringify(value), LONGEST_VALUE)}`;
 
+/** Alone, `200` or `true` would vouch for a result whose point is in a field that we do not know. A word is a new value. */
+const isTelling = ({ kind, value }: Field): boolean =>
+  kind === "remark" ? value === false : kind !== "formality" || !/^(?:true|\d+)$/.test(String(value));
+
 function statusOf(fields: readonly Field[]): Status | undefined {
-  // A line of formalities alone would vouch for a result whose point is in a field that we do not know.
-  if (fields.every(({ kind, value }) => kind === "formality" || (kind === "remark" && value !== false)))
-    return undefined;
+  if (!fields.some(isTelling)) return undefined;
   const isTrouble = fields.some(({ kind }) => kind === "trouble");
-  const shown = fields.toSorted((a, b) => rankOf(a, isTrouble) - rankOf(b, isTrouble)).slice(0, MOST_FIELDS);
+  const shown = fields
+    .toSorted((a, b) => rankOf(a, isTrouble) - rankOf(b, isTrouble) || a.path.length - b.path.length)
+    .slice(0, MOST_FIELDS);
   return { line: [...shown.map(fieldText), ...(fields.length > MOST_FIELDS ? ["…"] : [])].join(", "), isTrouble };
 }
 

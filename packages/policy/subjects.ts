@@ -27,12 +27,24 @@ const topics = fieldCache<Fact, string[]>();
 
 /**
  * Entries that share any of these may be about one thing. Which arguments name an action's target is not known. So two
- * actions count if they differ in at most one argument, as a retry or a new setting does, or have the same first one.
+ * actions count if one argument is changed or added, as a retry or a new setting does, or have the same first one.
  */
-export const topicsOf = (fact: Fact): string[] =>
+const topicsOf = (fact: Fact): string[] =>
   memoised(topics, fact, () => {
     if (fact.subject === undefined) return [];
     const [tool, ...given] = fact.subject.split(SEPARATOR);
-    const others = given.length === 0 ? [] : [given.slice(0, 1), ...given.map((_, at) => given.with(at, ""))];
-    return [fact.subject, ...others.map((some) => [tool, ...some].join(SEPARATOR))];
+    const subsets = [given, given.slice(0, 1), ...given.map((_, at) => given.toSpliced(at, 1))];
+    return subsets.map((some) => [tool, ...some.toSorted()].join(SEPARATOR));
   });
+
+/** For each entry, the places of those that must be shown with it: the newest on each of its topics, and theirs in turn. */
+export function successorsIn(facts: readonly Fact[]): number[][] {
+  const newestOn = new Map<string, number>();
+  const successors: number[][] = facts.map(() => []);
+  for (const [at, fact] of [...facts.entries()].reverse()) {
+    const newest = topicsOf(fact).map((topic) => memoised(newestOn, topic, () => at));
+    const later = new Set(newest.filter((other) => other !== at));
+    successors[at] = [...new Set([...later].flatMap((other) => [other, ...(successors[other] ?? [])]))];
+  }
+  return successors;
+}

@@ -127,6 +127,8 @@ describe("a result's line says how the call went, wherever the result says so", 
     ["pay", pretty({ max_failures: 3, stop_on_failure: true, payment, status: "sent" }), ", status: sent"],
     ["get_order", pretty({ status: "success", data: { ...payment, status: "failed" } }), ": data.status: failed"],
     ["run_query", pretty({ statusCode: 200, payment, body: '{"error":"Denied"}' }), ": body.error: Denied"],
+    ["get_run", pretty({ log: LOG, status: "completed", conclusion: "success" }), "conclusion: success"],
+    ["pay", pretty({ risk: { status: "approved" }, payment, status: "pending" }), ", status: pending, risk"],
     ["get_order", pretty({ ...payment, log: LOG, status: "paid" }), "status: paid"],
     ["get_invoice", pretty({ request: payment, error: "Rate limited" }), "error: Rate limited"],
     ["get_invoice", `TimeoutError: no answer\n${LOG}`, "TimeoutError: no answer"],
@@ -170,6 +172,7 @@ describe("a result's line says how the call went, wherever the result says so", 
   test.each([
     ["charge", { invoice: "INV", card: "visa" }, "Error: declined", { invoice: "INV", card: "amex" }, "amex"],
     ["merge", { owner: "acme", pull: 7 }, "Error: conflict", { owner: "acme", pull: 7 }, "pull=7 → Done"],
+    ["merge", { owner: "acme", pull: 7 }, "Error: conflict", { pull: 7, owner: "acme", force: true }, "force=true"],
     ["set_rate_limit", { rps: 100 }, "Error: too high", { rps: 20 }, "rps=20"],
   ])("an old %s is not listed without the newer one on its target", async (tool, first, said, second, shown) => {
     const session = await startSession(SMALL);
