@@ -96,8 +96,8 @@ function judge(exchange: Exchange): Outcome {
   const isError = (line: string): boolean => ERROR.test(line) || (isReceipt && isBadStatusLine(line));
   const errors = isCommand || isChange || isReceipt || failed ? lines.filter(isError) : [];
   const last = lines.findLast((line) => line !== exit && /[\p{L}\d]/u.test(line));
-  const status = (isCommand ? lookUpStatusIn : statusIn)(result.text);
-  // A harness's "completed" says less of a command than its output does.
+  // Any other command's JSON is what it looked up, or a harness's "completed", which says less than the output does.
+  const status = !isCommand || actsOutside ? statusIn(result.text) : undefined;
   const fields = isCommand && !status?.isTrouble ? undefined : status;
   const verdict = failing ?? fields?.line ?? tallies.at(-1) ?? (isCommand ? (errors.at(-1) ?? last) : first);
   const ending = isChange || (fields && !isCommand) ? undefined : last;

@@ -4,7 +4,7 @@ import { countTokens, sum } from "../core/tokens.ts";
 import type { Fact } from "../protocol/items.ts";
 import { ARROW, clipped, TERSE_OUTCOME } from "./call-line.ts";
 import { successorsIn } from "./subjects.ts";
-import { WEIGHTS } from "./weights.ts";
+import { isAction, WEIGHTS } from "./weights.ts";
 
 const ID_TOKENS = 4;
 /** In UTF-16 units: how much of a call, and of its outcome or any other text, stands for the whole. */
@@ -31,12 +31,13 @@ function startAndEnd(text: string, length: number): string {
 }
 
 /** An entry in one line. A call and its outcome are cut apart, so that the outcome is never the part that goes. */
-function briefOf({ kind, text, weight }: Fact, most: typeof BRIEF): string {
+function briefOf(fact: Fact, most: typeof BRIEF): string {
+  const { kind, text } = fact;
   const arrow = text.indexOf(ARROW);
   if (kind !== "call" || arrow < 0) return startAndEnd(text, most.call);
   const lines = text.slice(arrow + ARROW.length);
   // Any line of a receipt may say how it ended. The first few words of its text would say less than its size does.
-  const isReceipt = most === BRIEF && (weight === WEIGHTS.action || weight === WEIGHTS.failedAction);
+  const isReceipt = most === BRIEF && isAction(fact);
   const [outcome = "", ...rest] = isReceipt ? [lines.replace(/\n\s*/g, " ")] : lines.split("\n", 2);
   const call = clipped(text.slice(0, arrow), Math.max(most.call, most.call + most.outcome - outcome.length));
   return `${call}${ARROW}${clipped(outcome, most.outcome)}${rest.length > 0 && outcome.length <= most.outcome ? " …" : ""}`;
@@ -84,15 +85,16 @@ export function select(facts: readonly Fact[], tokens: number, leastMerit: numbe
   const meritOf = ({ at, cost, worth }: Form): number =>
     worth / Math.sqrt(cost * (1 + (facts.length - at) / HALF_LIFE));
   const offers = forms
-    .flatMap((all) => all.map((form, level) => ({ form, isWhole: level === all.length - 1, merit: meritOf(form) })))
+    .flatMap((all) => all.map((form, level) => ({ form, fromEnd: level - all.length, merit: meritOf(form) })))
     .filter(({ merit }) => merit >= leastMerit)
     .sort((a, b) => b.merit - a.merit);
 
   const chosen = new Map<number, Form>();
   const extraFor = ({ at, cost }: Form): number => cost - (chosen.get(at)?.cost ?? 0);
   let room = tokens;
-  for (const { form, isWhole } of offers) {
-    const newer = (successors[form.at] ?? []).flatMap((at) => forms[at]?.at(isWhole ? -1 : 0) ?? []);
+  for (const { form, fromEnd } of offers) {
+    // A successor is shown as fully, or the cut could take just what has changed.
+    const newer = (successors[form.at] ?? []).flatMap((at) => forms[at]?.at(fromEnd) ?? forms[at]?.[0] ?? []);
     const wanted = [form, ...newer].filter((one) => extraFor(one) > 0);
     const extra = sum(wanted.map(extraFor));
     if (extra > room) continue;

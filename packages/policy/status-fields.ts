@@ -78,7 +78,7 @@ const isTelling = ({ kind, value }: Field): boolean =>
   kind === "remark" ? value === false : kind !== "formality" || !/^(?:true|\d+)$/.test(String(value));
 
 function statusOf(fields: readonly Field[]): Status | undefined {
-  if (!fields.some(isTelling)) return undefined;
+  if (fields.length === 0) return undefined;
   const isTrouble = fields.some(({ kind }) => kind === "trouble");
   const shown = fields
     .toSorted((a, b) => rankOf(a, isTrouble) - rankOf(b, isTrouble) || a.path.length - b.path.length)
@@ -87,10 +87,13 @@ function statusOf(fields: readonly Field[]): Status | undefined {
 }
 
 /** Undefined if the result is not JSON, or has no such field. */
-export const statusIn = (result: string): Status | undefined => statusOf([...fieldsIn(opened(result))]);
+export function statusIn(result: string): Status | undefined {
+  const fields = [...fieldsIn(opened(result))];
+  return fields.some(isTelling) ? statusOf(fields) : undefined;
+}
 
 /**
- * The same for a look-up, from the status of its envelope and of the record in that. Lists, flags and deeper fields are
+ * The same for a look-up, from any status of its envelope and of the record in that. Lists, flags and deeper fields are
  * too many to show the same ones each time, so an old value would be left standing.
  */
 export const lookUpStatusIn = (result: string): Status | undefined =>

@@ -5,6 +5,7 @@ import type { Call } from "../protocol/content.ts";
 import type { Fact } from "../protocol/items.ts";
 import { infoOf } from "./calls.ts";
 import { fingerprint } from "./fingerprints.ts";
+import { isAction, WEIGHTS } from "./weights.ts";
 
 const MOST_ARGUMENTS = 8;
 /** Parts an action's subject: its tool, and then a fingerprint of each argument. */
@@ -37,13 +38,20 @@ const topicsOf = (fact: Fact): string[] =>
     return subsets.map((some) => [tool, ...some.toSorted()].join(SEPARATOR));
   });
 
-/** For each entry, the places of those that must be shown with it: the newest on each of its topics, and theirs in turn. */
+/**
+ * For each entry, the places of those that must be shown with it: the newest on each of its topics, and theirs in turn.
+ * A failed action also has that tool's next action, which may be a retry however much it has changed.
+ */
 export function successorsIn(facts: readonly Fact[]): number[][] {
   const newestOn = new Map<string, number>();
+  const nextAction = new Map<string, number>();
   const successors: number[][] = facts.map(() => []);
   for (const [at, fact] of [...facts.entries()].reverse()) {
-    const newest = topicsOf(fact).map((topic) => memoised(newestOn, topic, () => at));
-    const later = new Set(newest.filter((other) => other !== at));
+    const later = new Set(topicsOf(fact).map((topic) => memoised(newestOn, topic, () => at)));
+    const [tool = ""] = fact.text.split(" ", 1);
+    if (fact.weight === WEIGHTS.failedAction) later.add(nextAction.get(tool) ?? at);
+    if (isAction(fact)) nextAction.set(tool, at);
+    later.delete(at);
     successors[at] = [...new Set([...later].flatMap((other) => [other, ...(successors[other] ?? [])]))];
   }
   return successors;

@@ -1,3 +1,5 @@
+import type { Fact } from "../protocol/items.ts";
+
 /** How much each kind of entry matters when not all fit. What cannot be read again from the world comes first. */
 export const WEIGHTS = {
   decision: 200,
@@ -13,3 +15,6 @@ export const WEIGHTS = {
   lookUp: 1.5,
   spent: 0.5,
 };
+
+/** Whether an entry is of a call that acted on the world, or failed to. */
+export const isAction = ({ weight }: Fact): boolean => weight === WEIGHTS.action || weight === WEIGHTS.failedAction;

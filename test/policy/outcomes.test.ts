@@ -132,7 +132,7 @@ describe("a result's line says how the call went, wherever the result says so", 
     ["get_order", pretty({ ...payment, log: LOG, status: "paid" }), "status: paid"],
     ["get_invoice", pretty({ request: payment, error: "Rate limited" }), "error: Rate limited"],
     ["get_invoice", `TimeoutError: no answer\n${LOG}`, "TimeoutError: no answer"],
-    ["bash", pretty({ error: "Forbidden", ...payment }), "error: Forbidden"],
+    ["http_get", pretty({ log: LOG, status: 200 }), ": status: 200"],
   ];
 
   test.each(spread(CASES, SETTINGS.slice(0, 2)))("%s (%#)", async (tool, _, settings, output, said) => {
@@ -189,6 +189,16 @@ describe("a result's line says how the call went, wherever the result says so", 
     await session.step("bash", { command: "git push origin INV" }, "Build succeeded\nUploading\nerror: failed to push");
     for (let order = 0; order < 60; order++) await session.step("ship", { order }, `Shipped.\n${filler("label", 60)}`);
     expect(lineWith(await session.age(), "INV")).toContain("error: failed to push");
+  });
+
+  test("a command's JSON gives the outcome only if the command acts", async () => {
+    const session = await startSession(SMALL);
+    const output = pretty({ status: "failed", ...payment });
+    await session.step("bash", { command: "curl -X POST https://example.test/pay" }, output);
+    await session.step("bash", { command: "curl https://example.test/runs" }, output);
+    const view = await session.fold();
+    expect(lineWith(view, "/pay")).toContain("status: failed");
+    expect(lineWith(view, "/runs")).toMatch(/→ #\d+, \d+ lines(?!.*status: failed)/);
   });
 
   test("a look-up shows no flags, since it could not show them all", async () => {
