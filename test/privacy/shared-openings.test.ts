@@ -1,12 +1,18 @@
 // Two users under one key whose chats open alike are never one family. The model is scripted.
 import { expect, it } from "vitest";
-import { user } from "../chat.ts";
+import { call, calling, result, user } from "../chat.ts";
 import { logsIn, proxied } from "../proxy.ts";
 
 const GREETING = `Hello! ${"I can help with bills, orders and returns. ".repeat(8)}What do you need?`;
 const OPENING = [user("Hi"), { role: "assistant", content: GREETING }, user("I have a question about my bill")];
 /** The proxy knows none of these replies, as after a new prompt or a prune. */
-const BOBS = [...OPENING, { role: "assistant", content: "Which card was it?" }, user("BOB-4111")];
+const BOBS = [
+  ...OPENING,
+  { role: "assistant", content: "Which card was it?" },
+  user("BOB-4111"),
+  { role: "assistant", content: "It was paid." },
+  user("Thanks."),
+];
 
 async function start() {
   const reply = ({ turns, index }) => (turns.length === 1 ? GREETING : `Reply ${index}.`);
@@ -59,7 +65,8 @@ it("a second reply that is asked for again stays in its family", async () => {
 });
 
 it.each([
-  ["stops", (text) => text.slice(0, 4)],
+  ["rewrites", (text) => text.replace("Reply", "Reply [1]")],
+  ["clips", (text) => text.slice(0, 4)],
   ["adds its sources to", (text) => `${text}\nSources: [1]`],
 ])("a client that %s each reply after the first has one family", async (_, change) => {
   const { ask, familiesOf } = await start();
@@ -81,4 +88,22 @@ it("a client that redacts a message of a short chat has one family", async () =>
   const [[before], [after]] = await familiesOf("ANA-5500", "Thanks.");
   expect(before).toBeDefined();
   expect(after).toBe(before);
+});
+
+it("a second reply that was stopped, and so never stored, stays in its family", async () => {
+  const { ask, familiesOf } = await start();
+  await ask(OPENING.slice(0, 1));
+  await ask([...OPENING, { role: "assistant", content: "Let me" }, user("Never mind.")]);
+  const [families] = await familiesOf("Hi");
+  expect(families).toHaveLength(1);
+});
+
+it("a client that keeps only a turn's final answer, with its sources, has one family", async () => {
+  const { ask, familiesOf } = await start();
+  await ask(OPENING.slice(0, 1));
+  const made = call("search", {});
+  const answer = await ask([...OPENING, calling(made), result(made, "Found.")]);
+  await ask([...OPENING, { ...answer, content: `${answer.content} Sources: [1]` }, user("Thanks.")]);
+  const [families] = await familiesOf("Reply");
+  expect(families).toEqual([families[0], families[0]]);
 });

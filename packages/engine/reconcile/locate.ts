@@ -18,7 +18,7 @@ import { findKeys, type HostSetup, hasDistinctiveReplies, keysOf, type Owner, RU
 import { newestExchange } from "./passing.ts";
 import { joinsPrefill, type Removal, removalsFor } from "./removals.ts";
 import { findRestated } from "./restated.ts";
-import { isStranger, servedAmong } from "./strangers.ts";
+import { isStranger } from "./strangers.ts";
 import { findSummary, notSummarised } from "./summary.ts";
 import { branchPoint, type Holding, holdingAtEnd, readTimeline, type Timeline } from "./timeline.ts";
 import type { Session, WarmSessions } from "./warm.ts";
@@ -73,7 +73,8 @@ interface Candidate {
 /** Whether the log has served replies of this history that no other caller would have been given too. */
 const isProven = Effect.fnUntraced(function* ({ warm, history }: Lookup, { log, timeline }: Candidate) {
   const held = warm.heldBy(log) ?? holdingAtEnd(yield* timeline).held;
-  return hasDistinctiveReplies(history, servedAmong(held));
+  const served = new Set(held.flatMap((one) => (one.served ? (one.outline ?? one.digest) : [])));
+  return hasDistinctiveReplies(history, ({ outline }) => served.has(outline));
 });
 
 const candidateOf = (store: Store, log: Log, evidence: Evidence): Effect.Effect<Candidate> =>
@@ -161,7 +162,7 @@ const goOn = Effect.fnUntraced(function* (lookup: Lookup, { log, evidence, timel
     const alike = removal.kept.slice(0, removal.changed[0]);
     const mayRemove = evidence === "sure" || (evidence === "alone" && isPastOpening(alike));
     if (!mayRemove && !isUnchanged && !joinsPrefill(removal, history)) continue;
-    if (evidence !== "sure" && (yield* isStranger({ store, log, format }, held, alike, history))) continue;
+    if (evidence !== "sure" && isStranger(held, alike, history)) continue;
     session ??= yield* openAt(lookup, log, holding);
     session.held = held;
     const check = (tx: Transaction) => (isUnchanged ? Effect.succeed(true) : canForget(tx, lookup, held, removal));
@@ -185,9 +186,9 @@ const branchOff = Effect.fnUntraced(function* (lookup: Lookup, { log, evidence, 
     "messages" in event ? { ...event, messages: event.messages.map(restated) } : event,
   );
   const point = branchPoint(timeline, history);
-  const goesOnAlike = evidence === "alone" && point !== undefined && isPastOpening(point.held);
-  const isOwn =
-    evidence === "sure" || (goesOnAlike && !(yield* isStranger({ store, log, format }, everHeld, point.held, history)));
+  const goesOnAlike =
+    point && isPastOpening(point.held) && !isStranger(holdingAtEnd(timeline).held, point.held, history);
+  const isOwn = evidence === "sure" || (evidence === "alone" && goesOnAlike);
   const session = isOwn && point ? yield* openAt(lookup, log, point) : undefined;
   // What the host kept after a summary is a copy, so the model may have remembered it before the branch starts.
   const repeatsNoneOfTail = Effect.fnUntraced(function* (tx: Transaction) {
