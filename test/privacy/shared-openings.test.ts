@@ -15,7 +15,10 @@ const BOBS = [
 ];
 
 async function start() {
-  const reply = ({ turns, index }) => (turns.length === 1 ? GREETING : `Reply ${index}.`);
+  const reply = ({ turns, index }) => {
+    const { text } = turns.at(-1);
+    return text === "Hi" ? GREETING : `Reply ${index}.`.repeat(text === "At length" ? 40 : 1);
+  };
   const { post, db, close } = await proxied({ reply });
   const ask = async (messages) =>
     (await (await post("/v1/chat/completions", { model: "mock", messages })).json()).choices[0].message;
@@ -30,14 +33,14 @@ async function start() {
   return { ask, familiesOf };
 }
 
-it.each(["after her second message", "before it"])(
-  "a history from elsewhere that comes %s stays apart",
-  async (when) => {
+it.each([[[]], [[{ role: "assistant", content: "Welcome." }]]])(
+  "a history from elsewhere stays apart, after %j",
+  async (welcome) => {
     const { ask, familiesOf } = await start();
-    await ask(OPENING.slice(0, 1));
-    if (when === "before it") await ask(BOBS);
-    await ask([...OPENING, await ask(OPENING), user("ANA-5500")]);
-    if (when !== "before it") await ask(BOBS);
+    const opening = [...welcome, ...OPENING];
+    await ask(opening.slice(0, -2));
+    await ask([...opening, await ask(opening), user("ANA-5500")]);
+    await ask([...welcome, ...BOBS]);
 
     const [[ana], [bob]] = await familiesOf("ANA-5500", "BOB-4111");
     expect([ana, bob]).toEqual([expect.anything(), expect.anything()]);
@@ -106,4 +109,15 @@ it("a client that keeps only a turn's final answer, with its sources, has one fa
   await ask([...OPENING, { ...answer, content: `${answer.content} Sources: [1]` }, user("Thanks.")]);
   const [families] = await familiesOf("Reply");
   expect(families).toEqual([families[0], families[0]]);
+});
+
+it("a chat with replies of its own stays one family when a message is edited and its reply stopped", async () => {
+  const { ask, familiesOf } = await start();
+  const history = [];
+  for (const text of ["Hi", "My bill", "At length", "ANA-5500"])
+    history.push(user(text), await ask([...history, user(text)]));
+  await ask([...history.slice(0, -2), user("Edited"), { role: "assistant", content: "Let me" }, user("Never mind.")]);
+  const [[before], [after]] = await familiesOf("ANA-5500", "Never mind.");
+  expect(before).toBeDefined();
+  expect(after).toBe(before);
 });

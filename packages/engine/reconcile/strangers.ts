@@ -4,10 +4,11 @@
  */
 import type { HeldMessage } from "../../protocol/events.ts";
 import { type HostMessage, isReply } from "./host-message.ts";
+import { hasDistinctiveReplies } from "./keys.ts";
 
 /**
- * Whether a history has replies from elsewhere, which its client cannot have made out of this log's. A client may rewrite
- * any reply, stop one, or edit its own messages, so none of those alone makes a stranger. `held` are the log's messages,
+ * Whether a history shares only set replies with a log, and then differs from it in both replies and messages. A client
+ * may rewrite or stop a reply, or edit a message, so one of those alone makes no stranger. `held` are the log's messages,
  * and `alike` those that the history starts with.
  */
 export function isStranger(
@@ -15,11 +16,18 @@ export function isStranger(
   alike: readonly HeldMessage[],
   history: readonly HostMessage[],
 ): boolean {
+  const shared = history.slice(
+    Math.max(
+      0,
+      alike.findIndex(({ served }) => served),
+    ),
+    alike.length,
+  );
+  if (hasDistinctiveReplies(shared, () => true)) return false;
   const rest = history.slice(alike.length);
   const later = held.filter(({ id }) => id > (alike.at(-1)?.id ?? 0));
   const [inLog, inHistory] = [digestsOf(later), digestsOf(rest)];
   const unknown = rest.slice(0, -1).filter((message) => isReply(message) && !inLog.has(message.digest));
-  if (later.length === 0) return unknown.length > 1;
   // A client that keeps no results at all has only left the log's out.
   const roles = rest.some(({ role }) => role === "tool") ? ["user", "tool"] : ["user"];
   return unknown.length > 0 && later.some(({ role, digest }) => roles.includes(role) && !inHistory.has(digest));
