@@ -4,7 +4,7 @@ import type { ToolResult } from "../protocol/content.ts";
 import { infoOf } from "./calls.ts";
 import { decisionIn } from "./decisions.ts";
 import { endsOf, meaningfulLines } from "./output.ts";
-import { isBadStatusLine, lookUpStatusIn, statusIn } from "./status-fields.ts";
+import { isBadStatusLine, lookUpErrorIn, statusIn } from "./status-fields.ts";
 
 /** How a call went. */
 export interface Outcome {
@@ -67,11 +67,8 @@ function judgeLookUp(exchange: Exchange, text: string): Outcome {
   const lines = meaningfulLines(text);
   const [first = ""] = lines;
   const isSearch = infoOf(call).kind === "search";
-  const status = isSearch || failed ? lookUpStatusIn(result.text) : undefined;
-  if (status) {
-    const isDoubtful = status.isTrouble || wasRefused(exchange);
-    return { failed, isDoubtful, verdict: status.line, isFromFields: true, details: [] };
-  }
+  const status = isSearch || failed ? lookUpErrorIn(result.text) : undefined;
+  if (status) return { failed, isDoubtful: true, verdict: status.line, isFromFields: true, details: [] };
   if (wasRefused(exchange) || OPENING_ERROR.test(first))
     return { failed, isDoubtful: true, verdict: first, details: [] };
   const total = isSearch ? lines.slice(-1).find((line) => TALLY.test(line)) : undefined;

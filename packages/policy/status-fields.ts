@@ -4,7 +4,7 @@
  * may be cut, and must not then be left with a success that a later field takes back.
  */
 import { oneLine } from "../core/slice.ts";
-import type { Json } from "../protocol/json.ts";
+import { isObject, type Json } from "../protocol/json.ts";
 import { parsedJson } from "./calls.ts";
 
 export interface Status {
@@ -22,7 +22,6 @@ interface Field {
 }
 
 const DEEPEST = 8;
-const RECORD_DEPTH = 3;
 const MOST_FIELDS = 12;
 /** In UTF-16 units. */
 const LONGEST_VALUE = 120;
@@ -93,15 +92,15 @@ export function statusIn(result: string): Status | undefined {
 }
 
 /**
- * The same for a look-up, from any status of its envelope and of the record in that. Lists, flags and deeper fields are
- * too many to show the same ones each time, so an old value would be left standing.
+ * The same for a look-up that failed itself. A record's status is not given, nor the error of a record, which has an id:
+ * a later look-up may put the new value where we do not find it, and the old one would be left standing.
  */
-export const lookUpStatusIn = (result: string): Status | undefined =>
-  statusOf(
-    [...fieldsIn(opened(result))].filter(
-      ({ kind, path, isInList }) => kind !== "remark" && !isInList && path.length <= RECORD_DEPTH,
-    ),
-  );
+export function lookUpErrorIn(result: string): Status | undefined {
+  const value = opened(result);
+  const outer = isObject(value) && !("id" in value) ? [...fieldsIn(value)].filter(({ path }) => path.length === 1) : [];
+  const hasFailed = outer.some(({ kind, path, value }) => kind === "trouble" && (!value || ERROR.test(path.join())));
+  return hasFailed ? statusOf(outer) : undefined;
+}
 
 /** Whether a line of text gives a bad status, as `Status: DECLINED` does. */
 export function isBadStatusLine(line: string): boolean {

@@ -20,7 +20,11 @@ test("an entry that is brought in for another brings its own successor", () => {
 });
 
 test("a failed action brings its tool's next one, whatever has changed", () => {
-  const facts = [deploy({ a: 1, b: 1 }, WEIGHTS.failedAction), deploy({ a: 2, b: 2 }), deploy({ a: 3, b: 3 })];
+  const facts = [
+    deploy({ a: 1, b: 1 }, WEIGHTS.failedAction),
+    deploy({ a: 2, b: 2 }, WEIGHTS.command),
+    deploy({ a: 3, b: 3 }),
+  ];
   expect(successorsIn(facts)).toEqual([[1], [], []]);
 });
 
@@ -34,4 +38,10 @@ test("a retry is shown as fully as its failure, or neither is", () => {
   const shown = Array.from({ length: 100 }, (_, tokens) => JSON.stringify(select(facts, tokens, 0)));
   expect(shown.at(-1)).toContain("quantity=5");
   expect(shown.filter((text) => text.includes("quantity=5") && !text.includes("quantity=12"))).toEqual([]);
+});
+
+test("a failed command brings that program's next action too", () => {
+  const run = (command, weight = WEIGHTS.action) => ({ text: `bash command="${command}"`, subject: command, weight });
+  const facts = [run("npm publish", WEIGHTS.failedAction), run("git push"), run("npm publish --otp 1")];
+  expect(successorsIn(facts)).toEqual([[1, 2], [], []]);
 });

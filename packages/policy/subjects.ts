@@ -48,9 +48,11 @@ export function successorsIn(facts: readonly Fact[]): number[][] {
   const successors: number[][] = facts.map(() => []);
   for (const [at, fact] of [...facts.entries()].reverse()) {
     const later = new Set(topicsOf(fact).map((topic) => memoised(newestOn, topic, () => at)));
-    const [tool = ""] = fact.text.split(" ", 1);
-    if (fact.weight === WEIGHTS.failedAction) later.add(nextAction.get(tool) ?? at);
-    if (isAction(fact)) nextAction.set(tool, at);
+    // The tool, and the tool with a command's first word.
+    for (const start of [1, 2].map((words) => fact.text.split(" ", words).join(" "))) {
+      if (fact.weight === WEIGHTS.failedAction) later.add(nextAction.get(start) ?? at);
+      if (isAction(fact) || fact.subject?.includes(SEPARATOR)) nextAction.set(start, at);
+    }
     later.delete(at);
     successors[at] = [...new Set([...later].flatMap((other) => [other, ...(successors[other] ?? [])]))];
   }

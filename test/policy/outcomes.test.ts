@@ -118,21 +118,15 @@ describe("a result's line says how the call went, wherever the result says so", 
     ["pay", pretty({ address: { state: "TX" }, payment, resultCode: "Refused" }), ", resultCode: Refused"],
     ["pay", pretty({ previous_status: "failed", payment, status: "paid" }), ", status: paid"],
     ["pay", pretty({ tries: Array(20).fill({ status: "failed" }), status: "paid" }), ", status: paid, tries.0.status"],
-    ["get_order", pretty({ ...payment, log: LOG, status: "payment_failed" }), "status: payment_failed"],
     ["pay", pretty({ data: { payment, userErrors: ["Too much"] }, status: "ok" }), 'data.userErrors: ["Too much"]'],
     ["pay", pretty({ payment, ErrorCode: "0", booked: false }), ", booked: false"],
     ["pay", pretty({ state: "UP", payment, tries: [{ state: "FAILED" }, {}] }), ", state: UP"],
     ["pay", pretty({ payment, a: { b: { items: [{ error: "Bad IBAN" }] } } }), "a.b.items.0.error: Bad IBAN"],
     ["pay", pretty({ status: "created", payment, initialization_error: "No disk" }), ", initialization_error: No disk"],
     ["pay", pretty({ max_failures: 3, stop_on_failure: true, payment, status: "sent" }), ", status: sent"],
-    ["get_order", pretty({ status: "success", data: { ...payment, status: "failed" } }), ": data.status: failed"],
-    ["run_query", pretty({ statusCode: 200, payment, body: '{"error":"Denied"}' }), ": body.error: Denied"],
-    ["get_run", pretty({ log: LOG, status: "completed", conclusion: "success" }), "conclusion: success"],
     ["pay", pretty({ risk: { status: "approved" }, payment, status: "pending" }), ", status: pending, risk"],
-    ["get_order", pretty({ ...payment, log: LOG, status: "paid" }), "status: paid"],
     ["get_invoice", pretty({ request: payment, error: "Rate limited" }), "error: Rate limited"],
     ["get_invoice", `TimeoutError: no answer\n${LOG}`, "TimeoutError: no answer"],
-    ["http_get", pretty({ log: LOG, status: 200 }), ": status: 200"],
   ];
 
   test.each(spread(CASES, SETTINGS.slice(0, 2)))("%s (%#)", async (tool, _, settings, output, said) => {
@@ -201,10 +195,15 @@ describe("a result's line says how the call went, wherever the result says so", 
     expect(lineWith(view, "/runs")).toMatch(/→ #\d+, \d+ lines(?!.*status: failed)/);
   });
 
-  test("a look-up shows no flags, since it could not show them all", async () => {
+  test.each([
+    { id: "pi_1", status: "failed", error: "Card declined" },
+    { status: 503 },
+    { status: "success", data: { status: "failed" } },
+    { runs: [{ conclusion: "success" }] },
+  ])("a look-up's line gives no value that a later one might fail to replace: %j", async (record) => {
     const session = await startSession(SMALL);
-    await session.step("get_pull", { id: "INV" }, pretty({ state: "open", merged: false, log: LOG }));
-    expect(lineWith(await session.fold(), "INV")).toMatch(/: state: open$/);
+    await session.step("get_record", { id: "INV" }, pretty({ ...record, log: LOG }));
+    expect(lineWith(await session.fold(), "INV")).toMatch(/→ #\d+, \d+ lines$/);
   });
 
   test("a failure among the records that were looked up is not the look-up's own", async () => {
