@@ -16,13 +16,8 @@ export function isStranger(
   alike: readonly HeldMessage[],
   history: readonly HostMessage[],
 ): boolean {
-  const shared = history.slice(
-    Math.max(
-      0,
-      alike.findIndex(({ served }) => served),
-    ),
-    alike.length,
-  );
+  const greetingAt = alike.findIndex(({ served }) => served);
+  const shared = history.slice(Math.max(0, greetingAt), alike.length);
   if (hasDistinctiveReplies(shared, () => true)) return false;
   const rest = history.slice(alike.length);
   const later = held.filter(({ id }) => id > (alike.at(-1)?.id ?? 0));
