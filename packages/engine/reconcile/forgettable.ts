@@ -68,13 +68,19 @@ function hasAged(tx: Transaction, request: Resent, held: readonly HeldMessage[],
   return removal.kept.slice(0, at).every(isCleared);
 }
 
+/** Texts that the host has removed, the first event that may repeat them, and the messages that leave with them. */
+interface Loss {
+  readonly since: number;
+  readonly gone: () => Effect.Effect<readonly unknown[], StoreFailure>;
+  readonly leaving?: readonly HeldMessage[] | undefined;
+}
+
 /** Whether the model has repeated something of these texts in its own words since an event. */
 export const isEchoed = Effect.fnUntraced(function* (
   tx: Transaction,
   request: Resent,
   held: readonly HeldMessage[],
-  { since, gone }: { readonly since: number; readonly gone: () => Effect.Effect<readonly unknown[], StoreFailure> },
-  leaving?: readonly HeldMessage[],
+  { since, gone, leaving }: Loss,
 ) {
   // Behind a summary there may be an earlier copy of the message.
   const lasting = since === 0 || tx.state.summary ? remembered(tx.state) : [];
@@ -92,16 +98,11 @@ export const areEchoed = (
 ) =>
   ids.length === 0
     ? Effect.succeed(false)
-    : isEchoed(
-        tx,
-        request,
-        held,
-        {
-          since: ids.reduce((a, b) => Math.min(a, b)),
-          gone: () => Effect.map(tx.load(ids), () => ids.map((id) => textOf(tx, tx.content(id)))),
-        },
+    : isEchoed(tx, request, held, {
+        since: ids.reduce((a, b) => Math.min(a, b)),
+        gone: () => Effect.map(tx.load(ids), () => ids.map((id) => textOf(tx, tx.content(id)))),
         leaving,
-      );
+      });
 
 /** A word that takes one token is everyday language, where a name or a number takes more. */
 const isRare = (word: string): boolean => countTokens(` ${word}`) > 1;

@@ -186,9 +186,9 @@ const branchOff = Effect.fnUntraced(function* (lookup: Lookup, { log, evidence, 
     "messages" in event ? { ...event, messages: event.messages.map(restated) } : event,
   );
   const point = branchPoint(timeline, history);
-  const goesOnAlike =
-    point && isPastOpening(point.held) && !isStranger(holdingAtEnd(timeline).held, point.held, history);
-  const isOwn = evidence === "sure" || (evidence === "alone" && goesOnAlike);
+  const goesOnAlike = ({ held }: Holding): boolean =>
+    isPastOpening(held) && !isStranger(holdingAtEnd(timeline).held, held, history);
+  const isOwn = evidence === "sure" || (evidence === "alone" && point !== undefined && goesOnAlike(point));
   const session = isOwn && point ? yield* openAt(lookup, log, point) : undefined;
   // What the host kept after a summary is a copy, so the model may have remembered it before the branch starts.
   const repeatsNoneOfTail = Effect.fnUntraced(function* (tx: Transaction) {
