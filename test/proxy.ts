@@ -197,3 +197,12 @@ export function agent(
 }
 
 export const read = (path) => ({ name: "read", arguments: { path } });
+
+/** A Responses `input` that is over a small budget. */
+export const LONG_INPUT = [
+  { role: "user", content: "Audit the files." },
+  ...Array.from({ length: 14 }, (_, at) => [
+    { type: "function_call", call_id: `call_${at}`, name: "read", arguments: `{"path":"f${at}"}` },
+    { type: "function_call_output", call_id: `call_${at}`, output: fileText(`f${at}`) },
+  ]).flat(),
+];

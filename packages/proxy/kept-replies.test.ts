@@ -2,17 +2,10 @@
 import OpenAI from "openai";
 import { describe, expect, it, vi } from "vitest";
 import { inOrder } from "../../test/mock-provider/index.ts";
-import { fileText, logsIn, proxied } from "../../test/proxy.ts";
+import { LONG_INPUT, logsIn, proxied } from "../../test/proxy.ts";
 
 const tools = [{ type: "function", name: "read", parameters: {}, strict: false }];
 const LOOK = { text: "Looking.", calls: [{ name: "fold_read", arguments: { id: "#1" } }] };
-const LONG = [
-  { role: "user", content: "Audit the files." },
-  ...Array.from({ length: 14 }, (_, at) => [
-    { type: "function_call", call_id: `call_${at}`, name: "read", arguments: `{"path":"f${at}"}` },
-    { type: "function_call_output", call_id: `call_${at}`, output: fileText(`f${at}`) },
-  ]).flat(),
-];
 
 const clientAt = (origin, apiKey = "sk-test") =>
   new OpenAI({ baseURL: `${origin}/v1`, apiKey, maxRetries: 0 }).responses;
@@ -36,7 +29,7 @@ async function chain(stream, ...replies) {
     }
     return seen;
   }
-  return { ...proxy, api, ask, first: await ask(undefined, LONG), last: () => proxy.mock.requests.at(-1) };
+  return { ...proxy, api, ask, first: await ask(undefined, LONG_INPUT), last: () => proxy.mock.requests.at(-1) };
 }
 
 function expectManaged({ last, mock }, text) {

@@ -4,18 +4,11 @@ import { createServer } from "node:http";
 import OpenAI from "openai";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { inOrder } from "../../test/mock-provider/index.ts";
-import { fileText, proxied } from "../../test/proxy.ts";
+import { LONG_INPUT, proxied } from "../../test/proxy.ts";
 
 const read = { type: "function", name: "read", parameters: {}, strict: false };
 const look = { name: "fold_read", arguments: { id: "#1" } };
 const LOOK = { text: "Looking.", calls: [look] };
-const LONG = [
-  { role: "user", content: "Audit the files." },
-  ...Array.from({ length: 14 }, (_, at) => [
-    { type: "function_call", call_id: `call_${at}`, name: "read", arguments: `{"path":"f${at}"}` },
-    { type: "function_call_output", call_id: `call_${at}`, output: fileText(`f${at}`) },
-  ]).flat(),
-];
 const LOGPROBS = { include: ["message.output_text.logprobs"] };
 
 const withLogprobs = (item) => ({ ...item, content: item.content?.map((part) => ({ ...part, logprobs: [item.id] })) });
@@ -24,7 +17,7 @@ const withLogprobs = (item) => ({ ...item, content: item.content?.map((part) => 
 async function replied(stream, replies, fields = {}, options = {}) {
   const { origin, mock, db } = await proxied({ reply: inOrder(...replies) }, { budget: 4000, ...options });
   const at = (base, apiKey) => new OpenAI({ baseURL: `${base}/v1`, apiKey, maxRetries: 0 }).responses;
-  const body = { model: "mock", tools: [read], instructions: "Be brief.", input: LONG, stream, ...fields };
+  const body = { model: "mock", tools: [read], instructions: "Be brief.", input: LONG_INPUT, stream, ...fields };
   let given = await at(origin, "sk-test").create(body);
   if (stream) for await (const event of given) given = event.response ?? given;
   const ids = [...mock.kept.keys()];
