@@ -17,6 +17,7 @@ const BOBS = [
 async function start() {
   const reply = ({ turns, index }) => {
     const { text } = turns.at(-1);
+    if (text === "Break off") return { text: "Let me see what there is.", fault: "cut" };
     return text === "Hi" ? GREETING : `Reply ${index}.`.repeat(text === "At length" ? 40 : 1);
   };
   const { post, db, close } = await proxied({ reply });
@@ -30,33 +31,77 @@ async function start() {
       logs.filter(({ events }) => JSON.stringify(events).includes(text)).map(({ family }) => family),
     );
   }
-  return { ask, familiesOf };
+  async function expectApart(...texts) {
+    const [[one], [other]] = await familiesOf(...texts);
+    expect([one, other]).toEqual([expect.anything(), expect.anything()]);
+    expect(one).not.toBe(other);
+  }
+  return { post, ask, familiesOf, expectApart };
 }
 
 it.each([[[]], [[{ role: "assistant", content: "Welcome." }]]])(
   "a history from elsewhere stays apart, after %j",
   async (welcome) => {
-    const { ask, familiesOf } = await start();
+    const { ask, expectApart } = await start();
     const opening = [...welcome, ...OPENING];
     await ask(opening.slice(0, -2));
     await ask([...opening, await ask(opening), user("ANA-5500")]);
     await ask([...welcome, ...BOBS]);
 
-    const [[ana], [bob]] = await familiesOf("ANA-5500", "BOB-4111");
-    expect([ana, bob]).toEqual([expect.anything(), expect.anything()]);
-    expect(ana).not.toBe(bob);
+    await expectApart("ANA-5500", "BOB-4111");
   },
 );
 
 it("so does a history that shares two set replies", async () => {
-  const { ask, familiesOf } = await start();
+  const { ask, expectApart } = await start();
   await ask(OPENING.slice(0, 1));
   const menu = [...OPENING, await ask(OPENING)];
   await ask([...menu, user("ANA-5500")]);
   await ask([...menu, user("BOB-4111"), { role: "assistant", content: "It was paid." }, user("Thanks.")]);
-  const [[ana], [bob]] = await familiesOf("ANA-5500", "BOB-4111");
-  expect([ana, bob]).toEqual([expect.anything(), expect.anything()]);
-  expect(ana).not.toBe(bob);
+  await expectApart("ANA-5500", "BOB-4111");
+});
+
+it("so does a history that shares a long set reply", async () => {
+  const { ask, expectApart } = await start();
+  await ask(OPENING.slice(0, 1));
+  const asked = [...OPENING.slice(0, 2), user("At length")];
+  const menu = [...asked, await ask(asked)];
+  await ask([...menu, user("ANA-5500")]);
+  await ask([...menu, ...BOBS.slice(-3)]);
+  await expectApart("ANA-5500", "BOB-4111");
+});
+
+it("so does a history whose opening another user has had answered twice", async () => {
+  const { ask, expectApart } = await start();
+  for (const messages of [OPENING.slice(0, 1), OPENING]) await ask(messages);
+  await ask([...OPENING, await ask(OPENING), user("ANA-5500")]);
+  await ask(BOBS.slice(0, -2));
+  await expectApart("ANA-5500", "BOB-4111");
+});
+
+it("two histories from elsewhere do not meet in a third user's opening", async () => {
+  const { ask, expectApart } = await start();
+  for (const messages of [OPENING.slice(0, 1), OPENING]) await ask(messages);
+  await ask([...OPENING, { role: "assistant", content: "Your card, please?" }, user("ANA-5500")]);
+  await ask(BOBS.slice(0, -2));
+  await expectApart("ANA-5500", "BOB-4111");
+});
+
+it("a user leaves an opening that a history from elsewhere has joined", async () => {
+  const { ask, expectApart } = await start();
+  await ask(OPENING.slice(0, 1));
+  const reply = await ask(OPENING);
+  await ask(BOBS.slice(0, -2));
+  await ask([...OPENING, reply, user("ANA-5500")]);
+  await expectApart("ANA-5500", "BOB-4111");
+});
+
+it("a history from elsewhere does not take over a chat that has only been greeted", async () => {
+  const { ask, familiesOf } = await start();
+  await ask(OPENING.slice(0, 1));
+  await ask(BOBS);
+  const [families] = await familiesOf("Hi");
+  expect(new Set(families).size).toBe(2);
 });
 
 it("a second reply that is asked for again stays in its family", async () => {
@@ -93,10 +138,12 @@ it("a client that redacts a message of a short chat has one family", async () =>
   expect(after).toBe(before);
 });
 
-it("a second reply that was stopped, and so never stored, stays in its family", async () => {
-  const { ask, familiesOf } = await start();
+it("a second reply that broke off, and so was never stored, stays in its family", async () => {
+  const { post, ask, familiesOf } = await start();
   await ask(OPENING.slice(0, 1));
-  await ask([...OPENING, { role: "assistant", content: "Let me" }, user("Never mind.")]);
+  const messages = OPENING.with(-1, user("Break off"));
+  await (await post("/v1/chat/completions", { model: "mock", messages, stream: true })).text();
+  await ask([...messages, { role: "assistant", content: "Let me" }, user("Never mind.")]);
   const [families] = await familiesOf("Hi");
   expect(families).toHaveLength(1);
 });

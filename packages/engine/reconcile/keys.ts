@@ -121,6 +121,10 @@ export function hasDistinctiveReplies(history: readonly HostMessage[], isServed:
   return replies.some((reply) => reply.callIds && isServed(reply)) || sum([...lengths.values()]) >= RUN_CHARACTERS;
 }
 
+/** Whether two users would hardly have had this same history. One long reply is not enough, since it may be a set menu. */
+export const isDistinctive = (history: readonly HostMessage[]): boolean =>
+  history.some(({ callIds }) => callIds) || distinctiveRun(history, history.findLastIndex(isReply)) !== undefined;
+
 /**
  * The keys of the reply `at`, the surest first. One with random call ids is known by those. Any other is known by the
  * whole history that leads to it, and by a key that still holds once the host has trimmed or edited that history.

@@ -162,7 +162,7 @@ const goOn = Effect.fnUntraced(function* (lookup: Lookup, { log, evidence, timel
     const alike = removal.kept.slice(0, removal.changed[0]);
     const mayRemove = evidence === "sure" || (evidence === "alone" && isPastOpening(alike));
     if (!mayRemove && !isUnchanged && !joinsPrefill(removal, history)) continue;
-    if (evidence !== "sure" && isStranger(held, alike, history)) continue;
+    if (evidence !== "sure" && (yield* isStranger(store, { log, held, alike }, history))) continue;
     session ??= yield* openAt(lookup, log, holding);
     session.held = held;
     const check = (tx: Transaction) => (isUnchanged ? Effect.succeed(true) : canForget(tx, lookup, held, removal));
@@ -186,14 +186,15 @@ const branchOff = Effect.fnUntraced(function* (lookup: Lookup, { log, evidence, 
     "messages" in event ? { ...event, messages: event.messages.map(restated) } : event,
   );
   const point = branchPoint(timeline, history);
-  const goesOnAlike = ({ held }: Holding): boolean =>
-    isPastOpening(held) && !isStranger(holdingAtEnd(timeline).held, held, history);
-  const isOwn = evidence === "sure" || (evidence === "alone" && point !== undefined && goesOnAlike(point));
+  const { held } = holdingAtEnd(timeline);
+  const alike = point?.held ?? [];
+  const isOwn =
+    evidence === "sure" ||
+    (evidence === "alone" && isPastOpening(alike) && !(yield* isStranger(store, { log, held, alike }, history)));
   const session = isOwn && point ? yield* openAt(lookup, log, point) : undefined;
   // What the host kept after a summary is a copy, so the model may have remembered it before the branch starts.
   const repeatsNoneOfTail = Effect.fnUntraced(function* (tx: Transaction) {
     if (!tx.state.summary) return true;
-    const { held } = holdingAtEnd(timeline);
     const tail = held
       .slice(
         point?.held.length,
