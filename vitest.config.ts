@@ -2,6 +2,7 @@ import { defineConfig } from "vitest/config";
 
 /** These need modules that no other test has used. The rest share theirs, which saves loading them for each file. */
 const ISOLATED = [
+  "packages/adapters/silent-narratives.test.ts",
   "packages/cli/serve/environment.test.ts",
   "packages/engine/model/http.test.ts",
   "test/docs/shell.test.ts",

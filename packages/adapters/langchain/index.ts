@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { CallbackHandlerMethods } from "@langchain/core/callbacks/base";
+import type { ChatModelStreamEvent } from "@langchain/core/language_models/event";
 import { AIMessage, type BaseMessage, mergeUsageMetadata, SystemMessage } from "@langchain/core/messages";
 import type { LLMResult } from "@langchain/core/outputs";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
@@ -16,7 +17,7 @@ import type { AdapterOptions } from "../options.ts";
 import type { Answer, StepModel } from "../own-model.ts";
 import { historyOf, withInvalidCalls } from "./calls.ts";
 import { itemOf, messageOf, renumbered } from "./messages.ts";
-import { muted, screened } from "./screen.ts";
+import { muted, screened, wouldStream } from "./screen.ts";
 
 export type { AdapterOptions, Target } from "../options.ts";
 
@@ -92,6 +93,9 @@ function refuseHeldHistory({ model, modelSettings }: ModelRequest): void {
   for (const fields of [config, defaultOptions, modelKwargs]) refuseHeldIn("model", fields);
 }
 
+const textIn = (event: ChatModelStreamEvent): string =>
+  event.event === "content-block-delta" && event.delta.type === "text-delta" ? event.delta.text : "";
+
 /** A model's cap on its output is fixed when it is made, so a narrative has the agent's. */
 function modelOf(request: ModelRequest, handler: Handler): StepModel<Response> {
   const { bound = request.model } = request.model as { bound?: object };
@@ -100,7 +104,7 @@ function modelOf(request: ModelRequest, handler: Handler): StepModel<Response> {
   return {
     name: stringIn(model ?? modelName ?? objectIn(chosen).model),
     fields: settings,
-    streams: false,
+    streams: wouldStream(bound),
     narrate({ view, forbidsTools, signal, onDelta }) {
       const choice = allowsProse(request.toolChoice) ? request.toolChoice : undefined;
       const prose: ModelRequest = {
@@ -110,9 +114,13 @@ function modelOf(request: ModelRequest, handler: Handler): StepModel<Response> {
         toolChoice: forbidsTools ? "none" : choice,
         modelSettings: { ...withFields(settings, proseFields(settings)), maxRetries: 0 },
       };
-      const handleLLMNewToken = (text: string): void => onDelta({ type: "text", text });
+      // A model reports its pieces in one of these ways. One with no text still shows that it is at work.
+      const progress: CallbackHandlerMethods = {
+        handleLLMNewToken: (text) => onDelta({ type: "text", text }),
+        handleChatModelStreamEvent: (event) => onDelta({ type: "text", text: textIn(event) }),
+      };
       return ask(handler, prose, { serves: () => false }, (listener) =>
-        muted(request.model, { ...listener, handleLLMNewToken }, signal),
+        muted(request.model, { ...listener, ...progress }, signal),
       );
     },
   };

@@ -7,10 +7,11 @@ import {
   callbackHandlerPrefersStreaming,
 } from "@langchain/core/callbacks/base";
 import { CallbackManager } from "@langchain/core/callbacks/manager";
+import { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import type { ChatModelStreamEvent } from "@langchain/core/language_models/event";
 import { AIMessage, AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
 import { ChatGenerationChunk } from "@langchain/core/outputs";
-import { type Runnable, RunnableBinding, type RunnableConfig } from "@langchain/core/runnables";
+import { ensureConfig, type Runnable, RunnableBinding, type RunnableConfig } from "@langchain/core/runnables";
 import { objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
 import type { Renumber } from "../../providers/citations.ts";
 import { invalidCallsIn, withoutCalls } from "../../providers/frameworks/langchain.ts";
@@ -108,6 +109,22 @@ function screenedHandler(
 
 const feedsStream = (handler: BaseCallbackHandler): boolean =>
   Boolean(callbackHandlerPrefersStreaming(handler) || callbackHandlerPrefersChatModelStreamEvents(handler));
+
+/** Whether a call to this chat model would stream now: it was made to, or the agent's run is being streamed. */
+export function wouldStream(model: object): boolean {
+  // A model that was given by name makes the real one at each call, from these fields.
+  const { _defaultConfig: byName, _streamResponseChunks, _streamChatModelEvents } = model as Record<string, unknown>;
+  const { streaming, disableStreaming } = objectIn(byName ?? model);
+  const base = BaseChatModel.prototype;
+  const canStream =
+    byName !== undefined ||
+    _streamResponseChunks !== base._streamResponseChunks ||
+    _streamChatModelEvents !== base._streamChatModelEvents;
+  const isForbidden = disableStreaming === true || objectIn(byName).streaming === false;
+  const { callbacks } = ensureConfig();
+  const isWatched = callbacks instanceof CallbackManager && callbacks.handlers.some(feedsStream);
+  return canStream && !isForbidden && (streaming === true || isWatched);
+}
 
 /**
  * Replaces each handler with what `change` gives for it. It edits in place, since LangChain adds the callbacks that a
