@@ -6,10 +6,13 @@ import { combinations, picked } from "../../test/long.ts";
 import { fileText } from "../../test/proxy.ts";
 import { extendsView, NARRATIVE, narratingAgent } from "../../test/scripted-agent.ts";
 import { NARRATIVE_TOKENS, outputFor } from "../engine/maintenance/options.ts";
+import * as aiSdk from "../providers/frameworks/ai-sdk.ts";
+import * as agentsSdk from "../providers/frameworks/openai-agents.ts";
 import { casementMiddleware } from "./langchain/index.ts";
 
 const rig = (mockOptions) => quietRig(mockOptions, { maintenance: undefined });
 const options = { tools: "all" };
+const objectOf = (reply) => (typeof reply === "string" ? { text: reply } : reply);
 const narrativesTo = (mock) => mock.requests.filter(({ reading }) => extendsView(reading));
 
 describe.each(combinations(WAYS))("$framework over $api, stream: $stream", (way) => {
@@ -36,6 +39,42 @@ test.each(combinations(WAYS.filter(({ stream }) => stream)))(
     expect(mock.requests.at(-1).reading.text).not.toContain(NARRATIVE.slice(0, 14));
   },
 );
+
+test.each(WAYS.filter(({ framework, api }) => api === "openai-responses" && framework !== "LangChain"))(
+  "$framework, stream: $stream: the provider keeps the agent's calls, and not the narrative",
+  async (way) => {
+    const script = narratingAgent();
+    const reply = (request) =>
+      extendsView(request) ? NARRATIVE : { reasoning: "Next.", ...objectOf(script(request)) };
+    const { mock, engine } = await rig({ reply });
+    const extra = way.framework === "Agents SDK" ? { store: undefined } : { providerOptions: {} };
+    await runAgent({ ...way, mock, engine, options, extra });
+    expect([mock.requests.at(-1).reading.text.includes(NARRATIVE), mock.refusals]).toEqual([true, []]);
+    const isKept = ({ response }) => mock.kept.has(response.id);
+    expect(mock.requests.filter((request) => !isKept(request))).toEqual(narrativesTo(mock));
+    const [{ cachedTokens, inputTokens }] = narrativesTo(mock);
+    expect(cachedTokens).toBeGreaterThan(inputTokens / 2);
+  },
+);
+
+test.each([
+  [true, { type: "reasoning", text: "", providerOptions: { openai: { itemId: "rs_1" } } }],
+  [true, { type: "tool-call", toolCallId: "ws_1", toolName: "web_search", providerExecuted: true }],
+  [
+    false,
+    { type: "reasoning", text: "", providerOptions: { openai: { itemId: "rs_1", reasoningEncryptedContent: "x" } } },
+  ],
+])("AI SDK: a narrative follows the agent's `store` if a part is only on the server: %s (%#)", (relies, part) => {
+  expect(aiSdk.reliesOnServer({ role: "assistant", content: [part] })).toBe(relies);
+});
+
+test("Agents SDK: a narrative follows the agent's `store` if reasoning is only an id", () => {
+  const bare = { type: "reasoning", id: "rs_1", content: [] };
+  expect([bare, { ...bare, providerData: { encryptedContent: "x" } }].map(agentsSdk.reliesOnServer)).toEqual([
+    true,
+    false,
+  ]);
+});
 
 describe.each(
   picked(

@@ -27,9 +27,7 @@ export function clientModel(
       () =>
         new ModelFailure({ ...fault("rejected", "The client's headers cannot be sent again"), request: { body: {} } }),
     );
-    const asked = endpoint.withView({ ...body, ...proseFields }, view, dialect);
-    // The client never learns the reply's id, and so could not delete a copy that the upstream kept.
-    return yield* model.call(endpoint.chaining?.unkept(asked) ?? asked, terms);
+    return yield* model.call(endpoint.withView({ ...body, ...proseFields }, view, dialect), terms);
   });
   return {
     call,

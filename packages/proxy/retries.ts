@@ -1,7 +1,7 @@
 import * as Duration from "effect/Duration";
 import * as Effect from "effect/Effect";
 import * as Schedule from "effect/Schedule";
-import { backoff } from "../engine/model/make-model.ts";
+import { backoff } from "../engine/model/backoff.ts";
 import { ModelFailure } from "../engine/model/model.ts";
 import type { Rejection } from "./rejection.ts";
 

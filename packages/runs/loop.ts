@@ -5,7 +5,7 @@ import * as Schedule from "effect/Schedule";
 import { remember } from "../engine/handle.ts";
 import { copyUpward, keepFresh } from "../engine/ledger/records.ts";
 import { endSubRuns } from "../engine/maintenance/schedule.ts";
-import { backoff } from "../engine/model/make-model.ts";
+import { backoff } from "../engine/model/backoff.ts";
 import { ModelFailure } from "../engine/model/model.ts";
 import { callModel } from "../engine/step/call-model.ts";
 import { closeRound } from "../engine/step/calls.ts";

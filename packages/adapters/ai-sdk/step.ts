@@ -1,3 +1,5 @@
+import { objectsIn } from "../../protocol/json.ts";
+import { reliesOnServer } from "../../providers/frameworks/ai-sdk.ts";
 import { allowsProse } from "../../providers/tool-choice.ts";
 import { fromJson, toJson } from "../json.ts";
 import { heldByServer, type RoundRequest, type Step } from "../manage.ts";
@@ -25,9 +27,15 @@ export function optionsFor(options: CallOptions, { view }: Pick<RoundRequest, "v
   return { ...options, ...(casement && { providerOptions }), ...fromJson<Partial<CallOptions>>(view) };
 }
 
+/** Asks the Responses API not to keep a call. Azure's package reads OpenAI's options only if it has none of its own. */
+function unkept({ providerOptions: given = {} }: CallOptions): CallOptions["providerOptions"] {
+  const { openai, azure } = given;
+  return { ...given, openai: { ...openai, store: false }, ...(azure && { azure: { ...azure, store: false } }) };
+}
+
 /** The step's model. `send` calls it for a narrative, in the way that the step itself is called. */
 export const modelOf = <Response>(
-  { modelId }: Model,
+  { modelId, provider }: Model,
   options: CallOptions,
   streams: boolean,
   send: (options: CallOptions, call: NarrativeCall) => Promise<Answer<Response>>,
@@ -40,6 +48,11 @@ export const modelOf = <Response>(
     const { responseFormat: _format, stopSequences: _stop, toolChoice, ...rest } = optionsFor(options, call);
     const { forbidsTools, maxOutputTokens, signal: abortSignal } = call;
     const choice = allowsProse(toolChoice) ? toolChoice : undefined;
-    return send({ ...rest, toolChoice: forbidsTools ? { type: "none" } : choice, maxOutputTokens, abortSignal }, call);
+    const mayGoUnkept = provider.endsWith(".responses") && !objectsIn(call.view.prompt).some(reliesOnServer);
+    const providerOptions = mayGoUnkept ? unkept(rest) : rest.providerOptions;
+    return send(
+      { ...rest, providerOptions, toolChoice: forbidsTools ? { type: "none" } : choice, maxOutputTokens, abortSignal },
+      call,
+    );
   },
 });

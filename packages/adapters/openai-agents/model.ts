@@ -1,7 +1,15 @@
-import { type Model, type ModelRequest, type ModelResponse, type StreamEvent, Usage } from "@openai/agents";
+import {
+  type Model,
+  type ModelRequest,
+  type ModelResponse,
+  OpenAIResponsesModel,
+  type StreamEvent,
+  Usage,
+} from "@openai/agents";
 import { HeldRounds } from "../../engine/model/structured.ts";
 import { withFields } from "../../engine/model/transport.ts";
 import { isObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
+import { reliesOnServer } from "../../providers/frameworks/openai-agents.ts";
 import { textOf } from "../../providers/parts.ts";
 import { Prose } from "../../providers/rounds.ts";
 import { allowsProse, proseFields } from "../../providers/tool-choice.ts";
@@ -55,12 +63,14 @@ function requestFor(request: ModelRequest, { view }: Pick<RoundRequest, "view">)
   };
 }
 
-function narrativeRequest(request: ModelRequest, call: NarrativeCall): ModelRequest {
+function narrativeRequest(model: Model, request: ModelRequest, call: NarrativeCall): ModelRequest {
   const own = requestFor(request, call);
   const { toolChoice, providerData: given = {} } = own.modelSettings;
   const choice = allowsProse(toolChoice) ? toolChoice : undefined;
+  const mayGoUnkept = model instanceof OpenAIResponsesModel && !objectsIn(call.view.input).some(reliesOnServer);
   const modelSettings = {
     ...own.modelSettings,
+    ...(mayGoUnkept && { store: false }),
     toolChoice: call.forbidsTools ? "none" : choice,
     maxTokens: call.maxOutputTokens,
     providerData: withFields(given, proseFields(given)),
@@ -107,7 +117,11 @@ async function respond(manage: Manage, named: Named, request: ModelRequest): Pro
   }
   const { billed, last, joined } = await manage({
     ...stepOf(request),
-    model: { ...aboutModel(named, request), streams: false, narrate: (call) => ask(narrativeRequest(request, call)) },
+    model: {
+      ...aboutModel(named, request),
+      streams: false,
+      narrate: (call) => ask(narrativeRequest(named.model, request, call)),
+    },
     send: (round) => ask(requestFor(request, round)),
   });
   return joined || billed.length > 1
@@ -154,7 +168,7 @@ const stream = (manage: Manage, named: Named, request: ModelRequest): AsyncItera
       return readStream(events, (event) => pass(() => show(event)));
     }
     const narrate = (call: NarrativeCall): Promise<Answer<Done>> =>
-      readStream(model.getStreamedResponse(narrativeRequest(request, call)), (event) =>
+      readStream(model.getStreamedResponse(narrativeRequest(model, request, call)), (event) =>
         call.onDelta({ type: "text", text: event.type === "output_text_delta" ? event.delta : "" }),
       );
     const step = { ...stepOf(request), model: { ...aboutModel(named, request), streams: true, narrate }, signal, send };

@@ -80,6 +80,7 @@ const callWithin = Effect.fnUntraced(function* (subRun: SubRun, body: JsonObject
   const call = maintainer.model.call(body, {
     maxOutputTokens,
     deadline: ledger.deadline,
+    leavesNoCopy: !maintainer.wantsCopies,
     onDelta,
     onWait: ({ on }) => ledger.update({ waitingFor: `model: ${on}` }),
   });

@@ -35,6 +35,8 @@ export interface Maintainer {
   /** The output limit of a call, reasoning included. */
   readonly outputTokens: number;
   readonly paged: boolean;
+  /** The user has asked the provider to keep this model's responses. */
+  readonly wantsCopies?: boolean;
   /** How long a silent model may hold up the agent or the host. */
   readonly patienceMs: number;
   readonly limits: RunLimits;
@@ -80,6 +82,7 @@ export const makeMaintainer = Effect.fnUntraced(function* (
     outputTokens:
       model.maxOutputTokens ?? outputFor(narrativeTokens, model.provider.settings(endpoint.body ?? {}).thinkingTokens),
     paged,
+    wantsCopies: endpoint.body?.store === true,
     patienceMs: patienceOf(endpoint),
     limits: { ...limits, maxRunTokens, maxLoopSteps },
     running: yield* Scope.provide(FiberMap.make<string, void, StoreFailure>(), scope),

@@ -36,12 +36,11 @@ const MOST_CALLS = 4;
 export const ownModelOf = Effect.fnUntraced(function* (options: ModelOptions, deadline?: number) {
   const model = yield* makeModel({ ...options, retries: 0 });
   const { proseFields, thinkingTokens } = model.provider.settings(options.body ?? {});
-  const unkept = model.provider.endpoint?.chaining?.unkept ?? ((body) => body);
   return {
     call: (body, terms) =>
       Effect.flatMap(Clock.currentTimeMillis, (now) =>
         model.call(
-          unkept({ ...proseFields, ...body }),
+          { ...proseFields, ...body },
           merged(terms, { deadline: deadline === undefined ? undefined : (now + deadline) / 2 }),
         ),
       ),

@@ -3,7 +3,7 @@ import * as Result from "effect/Result";
 import * as Struct from "effect/Struct";
 import type { Dispatcher } from "undici";
 import { merged } from "../../protocol/given.ts";
-import type { JsonObject } from "../../protocol/json.ts";
+import { type JsonObject, stringIn } from "../../protocol/json.ts";
 import { printExact } from "../../providers/exact-json.ts";
 import { refusesUsageOption, withoutUsageOption } from "../../providers/openai-chat/usage-option.ts";
 import type { Provider } from "../../providers/provider.ts";
@@ -13,6 +13,7 @@ import { classifyError, faultInside } from "../../providers/stream/classify.ts";
 import { type Fault, fault } from "../../providers/stream/fault.ts";
 import { parseObject } from "../../providers/stream/parse.ts";
 import { describeError, readStream } from "../../providers/stream/read.ts";
+import { discardResponse } from "./discard.ts";
 import { framingOf } from "./framing.ts";
 import { headersFor, httpRequest, LINGER_MS, redact, release } from "./http.ts";
 import type { Delta, HttpModelOptions } from "./model.ts";
@@ -69,6 +70,7 @@ export function httpTransport(provider: Provider, options: HttpModelOptions): Tr
     const address = url.origin + url.pathname;
     const sent = { url: address, body };
     let assembler: Assembler | undefined;
+    let whole: JsonObject | undefined;
 
     async function post(signal: AbortSignal, onProgress: (deltas: readonly Delta[]) => void): Promise<BodyOrFault> {
       const body = printExact(sent.body);
@@ -77,7 +79,12 @@ export function httpTransport(provider: Provider, options: HttpModelOptions): Tr
         return Result.fail(fault("unreachable", `Cannot reach ${address}: ${response}`));
       if (response.statusCode >= 300) return Result.fail(await refusalIn(provider, response));
       const framing = await framingOf(response.headers["content-type"]);
-      if (!framing) return readWhole(provider, response);
+      if (!framing) {
+        const read = await readWhole(response);
+        whole = Result.getOrUndefined(read);
+        const reported = whole && faultInside(provider, whole);
+        return reported ? Result.fail(reported) : read;
+      }
       assembler = provider.assembler();
       const events = framing.read(response.body.iterator({ destroyOnReturn: false }), parseObject);
       const end = await readStream(provider, events, assembler, (_, deltas) => deltas && onProgress(deltas));
@@ -89,6 +96,10 @@ export function httpTransport(provider: Provider, options: HttpModelOptions): Tr
       request: sent,
       // An error's text may quote the credentials, so it is kept only in the failure's redacted message.
       received: () => assembler && Struct.omit(assembler.finish().body, ["error"]),
+      discard(chaining) {
+        const id = stringIn((whole ?? assembler?.finish().body)?.id);
+        return id ? discardResponse(chaining, { url, headers }, id) : Effect.void;
+      },
       send: (onProgress) =>
         Effect.promise(async (signal) => {
           for (;;) {
@@ -114,14 +125,12 @@ async function refusalIn(provider: Provider, response: Dispatcher.ResponseData):
 }
 
 /** Some servers answer a request for a stream with one body. */
-function readWhole(provider: Provider, { body, headers }: Dispatcher.ResponseData): Promise<BodyOrFault> {
+function readWhole({ body, headers }: Dispatcher.ResponseData): Promise<BodyOrFault> {
   const notJson = `The server sent ${headers["content-type"] ?? "a body"} that is not a JSON object. Check baseUrl`;
   return body.text().then(
     (text) => {
       const json = parseObject(text);
-      if (!json) return Result.fail(fault("bad_response", notJson));
-      const reported = faultInside(provider, json);
-      return reported ? Result.fail(reported) : Result.succeed(json);
+      return json ? Result.succeed(json) : Result.fail(fault("bad_response", notJson));
     },
     (error) => Result.fail(fault("stream_cut", `The response broke off: ${describeError(error)}`)),
   );

@@ -1,7 +1,6 @@
 import * as Clock from "effect/Clock";
 import * as Duration from "effect/Duration";
 import * as Effect from "effect/Effect";
-import * as Random from "effect/Random";
 import * as Result from "effect/Result";
 import * as Schedule from "effect/Schedule";
 import type { InvalidInput } from "../../protocol/errors.ts";
@@ -11,6 +10,7 @@ import type { Provider } from "../../providers/provider.ts";
 import { type Fault, type FaultCode, fault } from "../../providers/stream/fault.ts";
 import { deltasOf, judgeReply, readReply } from "../../providers/stream/reply.ts";
 import { traced } from "../telemetry.ts";
+import { backoff } from "./backoff.ts";
 import { hostTransport } from "./host-transport.ts";
 import { httpTransport } from "./http-transport.ts";
 import { type CallTerms, type Model, ModelFailure, type ModelOptions, type Reply } from "./model.ts";
@@ -108,11 +108,15 @@ const retried = Effect.fnUntraced(function* (
 function attemptOnce(
   { options, provider, transport, slots }: Client,
   request: JsonObject,
-  { maxOutputTokens, maxReasoningTokens, mayPause, onDelta, onWait }: CallTerms,
+  { maxOutputTokens, maxReasoningTokens, mayPause, leavesNoCopy, onDelta, onWait }: CallTerms,
   state: { readonly attempt: number; readonly cutoff: Cutoff; streamed: boolean },
 ): Effect.Effect<Reply, ModelFailure> {
   const { attempt, cutoff } = state;
-  const exchange = transport(request, maxOutputTokens);
+  const chaining = leavesNoCopy ? provider.endpoint?.chaining : undefined;
+  const exchange = transport(chaining?.unkept(request) ?? request, maxOutputTokens);
+  const discard = Effect.suspend(
+    () => (chaining?.isKept(exchange.request.body) && exchange.discard?.(chaining)) || Effect.void,
+  );
 
   const send = Effect.flatMap(Clock.currentTimeMillis, (now) => {
     // A slot may come free between the cutoff and the timer that reports it.
@@ -150,20 +154,7 @@ function attemptOnce(
         Effect.timeoutOrElse({ duration: cutoff.at - now, orElse: () => Effect.fail(cutoff.fault) }),
         Effect.mapError((cause) => failureOf(cause)),
         Effect.flatMap(accept),
+        Effect.ensuring(discard),
       ),
   );
 }
-
-/**
- * The pauses between tries at a model: as long as the server asks, or else half a second that doubles up to eight,
- * less up to a quarter at random. It never ends, so each user adds the conditions for giving up.
- */
-export const backoff = <E>() =>
-  Schedule.min([Schedule.exponential("500 millis"), Schedule.spaced("8 seconds")]).pipe(
-    Schedule.setInputType<E>(),
-    Schedule.modifyDelay(({ input, duration }) =>
-      input instanceof ModelFailure && input.retryAfterMs !== undefined
-        ? Effect.succeed(input.retryAfterMs)
-        : Effect.map(Random.nextBetween(0.75, 1), (share) => Duration.toMillis(duration) * share),
-    ),
-  );

@@ -36,6 +36,11 @@ export interface CallOptions {
 export interface CallTerms extends CallOptions {
   /** The caller can continue a paused turn. Otherwise one is a failure. */
   readonly mayPause?: boolean;
+  /**
+   * No user gets the response's id, so the provider is asked not to keep it. If the request relies on what the provider
+   * has kept, and so cannot ask that, the response is deleted afterwards.
+   */
+  readonly leavesNoCopy?: boolean;
 }
 
 /** What a call is waiting for. `attempt` counts from 1. */

@@ -1,6 +1,7 @@
 import type * as Effect from "effect/Effect";
 import { merged } from "../../protocol/given.ts";
 import type { JsonObject } from "../../protocol/json.ts";
+import type { Chaining } from "../../providers/endpoint.ts";
 import type { Fault } from "../../providers/stream/fault.ts";
 import type { Delta, SentRequest } from "./model.ts";
 
@@ -11,6 +12,8 @@ export interface Exchange {
   send(onProgress: (deltas: readonly Delta[]) => void): Effect.Effect<JsonObject, Fault & { readonly cause?: unknown }>;
   /** As much of the response as has arrived. */
   received(): JsonObject | undefined;
+  /** Deletes the provider's copy of the response, if its id has arrived. A host's own function cannot. */
+  discard?(chaining: Chaining): Effect.Effect<void>;
 }
 
 /** Prepares an exchange, and sends nothing. `maxOutputTokens` is the call's own, if it has one. */

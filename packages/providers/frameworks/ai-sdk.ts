@@ -38,6 +38,13 @@ function* expectations(message: JsonObject, place: string): Iterable<Expectation
 const isReasoning = (part: JsonObject): boolean => part.type === "reasoning";
 /** Reasoning that came from the Responses API. */
 export const isReasoningItem = (part: JsonObject): boolean => isReasoning(part) && optionsIn(part, ITEM_ID).length > 0;
+
+/** Whether OpenAI's package would leave part of a message out under `store: false`, having only an id to send for it. */
+export const reliesOnServer = ({ content }: JsonObject): boolean =>
+  objectsIn(content).some(
+    (part) => part.providerExecuted === true || (isReasoningItem(part) && optionsIn(part, SEALS).length === 0),
+  );
+
 const isCall = (part: JsonObject): boolean => part.type === "tool-call" && !part.providerExecuted;
 
 /** A reply holds the results of the tools that the provider ran. The denial of such a tool answers no open call either. */

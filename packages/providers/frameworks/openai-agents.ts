@@ -127,6 +127,9 @@ function answer(result: JsonObject, calls: readonly Call[]): JsonObject {
 const isBound = (item: JsonObject): boolean =>
   item.type === "reasoning" && Boolean(item.id ?? asResponsesItem(item).encrypted_content);
 
+/** Reasoning that is only an id, which a request with `store: false` is refused for. */
+export const reliesOnServer = (item: JsonObject): boolean => isBound(item) && !asResponsesItem(item).encrypted_content;
+
 /** The assistant's text must be in parts. */
 const inParts = (item: JsonObject): JsonObject =>
   item.role === "assistant" && typeof item.content === "string"
