@@ -1,5 +1,7 @@
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
+import type * as Scope from "effect/Scope";
+import { discardResponse } from "../engine/model/discard.ts";
 import { ModelFailure, type Reply } from "../engine/model/model.ts";
 import { pricesFor } from "../engine/model/prices.ts";
 import { asksForStructure, HeldRounds } from "../engine/model/structured.ts";
@@ -34,7 +36,7 @@ import { noteUsage } from "./request-log.ts";
 import { retriedForClient } from "./retries.ts";
 import { type RoundResult, runRound, type UpstreamRequest } from "./round.ts";
 import type { RoutedCall } from "./routes.ts";
-import { endToEnd, type Inbound, passThrough, passUnmanaged, upstreamFailed } from "./upstream.ts";
+import { endToEnd, headersToSend, type Inbound, passThrough, passUnmanaged, upstreamFailed } from "./upstream.ts";
 import type { UsageRequests } from "./usage-requests.ts";
 
 const USAGE_HEADER = "x-casement-usage";
@@ -66,6 +68,8 @@ class Completion {
   readonly #ids = new Set<string>();
   /** Whether the upstream has been sent anything but the client's own request. */
   #isChanged: boolean;
+  /** Whether the client has been sent a response or the start of one, and so has an id to delete its rounds by. */
+  #hasShownId = false;
 
   /** `body` is the client's own. `isResumed` if the upstream is sent a history in place of the id in it. */
   constructor(inbound: Inbound, call: RoutedCall, body: JsonObject, isResumed: boolean) {
@@ -78,7 +82,12 @@ class Completion {
 
   /** Sends a round. Whatever is not a reply to store fails here, and stays in `last` for the client. */
   send(outgoing: Outgoing, body: Buffer | string): Effect.Effect<Reply, ModelFailure | Rejection> {
-    const pass = this.#held.begin(!outgoing.untouched && asksForStructure(this.#body));
+    const passOrHold = this.#held.begin(!outgoing.untouched && asksForStructure(this.#body));
+    const pass = (write: () => void) =>
+      passOrHold(() => {
+        this.#hasShownId = true;
+        write();
+      });
     if (!this.#inbound.response.headersSent) return this.#sendOnce(outgoing, body, pass);
     let hasStreamed = false;
     const attempt = Effect.suspend(() =>
@@ -166,21 +175,41 @@ class Completion {
     if (!response.headersSent) response.setHeader(NAMESPACE_HEADER, namespace).setHeader(CONVERSATION_HEADER, id);
   }
 
+  /** The responses that the upstream keeps, unless it has had only the client's own request. */
+  get #keptRounds(): string[] {
+    return this.#isChanged && this.#call.endpoint.chaining?.isKept(this.#body) ? [...this.#ids] : [];
+  }
+
+  get #endsInResponse(): boolean {
+    return this.last?.kind === "whole" || this.#failed !== undefined;
+  }
+
   /**
    * The ids that the client may get, unless the upstream can go on from them itself. A stream has that of its first
    * round, or that of its last if it was held back.
    */
   keptAs(): KeptIds {
-    const rounds = this.#isChanged && this.#call.endpoint.chaining?.isKept(this.#body) ? [...this.#ids] : [];
+    const rounds = this.#keptRounds;
     const isStream = this.#inbound.response.headersSent;
-    const hasId = isStream || this.last?.kind === "whole" || this.#failed !== undefined;
+    const hasId = isStream || this.#endsInResponse;
     return { rounds, ids: rounds.filter((_, at) => (at === rounds.length - 1 && hasId) || (at === 0 && isStream)) };
+  }
+
+  /** Deletes the rounds of a request that ended with no id for the client. A retry of it makes rounds of its own. */
+  discardUnshown(): Effect.Effect<void> {
+    const { chaining } = this.#call.endpoint;
+    if (!chaining || this.#hasShownId) return Effect.void;
+    const { request, target } = this.#inbound;
+    const creator = { url: target, headers: headersToSend(request.headers, false) };
+    const discard = (id: string) => discardResponse(chaining, creator, id);
+    return Effect.forEach(this.#keptRounds, discard, { concurrency: "unbounded", discard: true });
   }
 
   /** Gives the client the newest round's end. */
   finish(prices: Prices): void {
     const billed = this.#billing(prices);
     const { last, delivery } = this;
+    this.#hasShownId ||= this.#endsInResponse;
     for (const write of this.#held.release(this.#replies?.isLastAlone ?? false)) write();
     const failed = this.#isChanged && this.#failed && this.#shown(this.#failed, this.#replies?.partial());
     if (last?.kind === "refused") delivery.whole(failed ? { ...last.whole, bytes: printExact(failed) } : last.whole);
@@ -209,7 +238,7 @@ export const complete = Effect.fnUntraced(function* (
   route: RoutedCall,
   inbound: Inbound,
   received: Buffer,
-): Effect.fn.Return<void, Rejection> {
+): Effect.fn.Return<void, Rejection, Scope.Scope> {
   const { request, target, notes } = inbound;
   const { provider, endpoint } = route;
   const caller = yield* Effect.mapError(
@@ -252,6 +281,7 @@ export const complete = Effect.fnUntraced(function* (
       : "none";
   const prices = yield* pricesFor(modelName, [...given.history, body], limits.prices);
   const completion = new Completion(inbound, call, asked, resumed !== undefined);
+  yield* Effect.addFinalizer(() => completion.discardUnshown());
   const model: HostModel = {
     ...backend,
     own: clientModel(inbound, call, body, sentIn),
@@ -296,4 +326,4 @@ export const complete = Effect.fnUntraced(function* (
   const rejection = failure._tag === "Rejection" ? failure : rejectionOf(failure);
   notes.detail = rejection.detail ?? rejection.message;
   completion.delivery.whole(asJson(rejection.status, rejection.body));
-});
+}, Effect.scoped);

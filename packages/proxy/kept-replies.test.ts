@@ -112,6 +112,66 @@ it("notes no id for a failure that gave the client none", async () => {
   expect((await logsIn(db))[0].events.filter(({ type }) => type === "reply_kept")).toHaveLength(1);
 });
 
+describe("a request that ends with no id for the client", () => {
+  const CUT = { text: "Half of it.", fault: "cut" };
+  const asking = ({ id }, more = {}) => ({
+    model: "mock",
+    tools,
+    input: "On, in JSON.",
+    previous_response_id: id,
+    ...more,
+  });
+  const expectKept = ({ kept }, ...replies) =>
+    vi.waitFor(() => expect([...kept.keys()]).toEqual(replies.map(({ id }) => id)), { timeout: 20_000 });
+
+  it("leaves no round upstream once the reply to the client's own retry is deleted", async () => {
+    const { api, first, mock } = await chain(false, LOOK, LOOK, { status: 500 }, LOOK, "Two.");
+    const second = await api.create(asking(first), { maxRetries: 1 });
+    expect((await api.retrieve(second.id)).output_text).toMatch(/^Looking\.\s*Two\.$/);
+    await api.delete(second.id);
+    await expectKept(mock, first);
+  });
+
+  it.each([[[CUT]], [[LOOK, CUT]]])(
+    "leaves none of a stream that broke off while it was held back (%#)",
+    async (replies) => {
+      const { api, first, mock } = await chain(true, ...replies);
+      const stream = api.stream(asking(first, { text: { format: { type: "json_object" } } }));
+      await expect(stream.finalResponse()).rejects.toThrow("No whole response");
+      expect(mock.requests).toHaveLength(1 + replies.length);
+      await expectKept(mock, first);
+    },
+  );
+
+  it("leaves none if the client hangs up", async () => {
+    const { api, first, mock } = await chain(false, LOOK, { fault: "stall" });
+    const leaving = new AbortController();
+    const asked = api.create(asking(first), { signal: leaving.signal });
+    await vi.waitFor(() => expect([mock.requests.length, mock.kept.size]).toEqual([3, 2]), { timeout: 20_000 });
+    leaving.abort();
+    await expect(asked).rejects.toThrow("aborted");
+    await expectKept(mock, first);
+  });
+
+  it("tries a delete again if the upstream fails it", async () => {
+    const { api, first, mock } = await chain(false, LOOK, { status: 500 });
+    vi.spyOn(mock.kept, "delete").mockImplementationOnce(() => {
+      throw new Error("Down");
+    });
+    await expect(api.create(asking(first))).rejects.toMatchObject({ status: 500 });
+    await expectKept(mock, first);
+  });
+});
+
+it("deletes all the rounds of a stream that broke off by that stream's id, and not by its retry's", async () => {
+  const { api, ask, first, mock } = await chain(true, LOOK, { text: "Half of it.", fault: "cut" }, "Two.");
+  const broken = await ask(first, "On.");
+  await api.delete((await ask(first, "On.")).id);
+  expect(shown(await api.retrieve(broken.id))).toEqual(["Looking."]);
+  await api.delete(broken.id);
+  expect([...mock.kept.keys()]).toEqual([first.id]);
+});
+
 it("ends an id that the upstream deleted for another key", async () => {
   const { origin, ask, first } = await chain(false);
   await clientAt(origin, "sk-other").delete(first.id);
