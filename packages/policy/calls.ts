@@ -2,6 +2,7 @@ import * as Result from "effect/Result";
 import { RULE_FILE } from "../core/instructions.ts";
 import { fieldCache, memoised } from "../core/memoised.ts";
 import type { Call } from "../protocol/content.ts";
+import { parseKeepingDigits } from "../protocol/exact-json.ts";
 import { isObject, type Json, type JsonObject, stringIn } from "../protocol/json.ts";
 import { nestsPast } from "../protocol/limits.ts";
 import { type CallKind, kindOf } from "./kinds.ts";
@@ -43,7 +44,7 @@ export function leavesOf(value: Json): string[] {
 /** The JSON object, or list of more than numbers, that a text holds, unless it is too deep to walk. */
 export function parsedJson(text: string): Json | undefined {
   if (!/^\s*(?:\{\s*["}]|\[\s*["{[])/.test(text)) return undefined;
-  const parsed = Result.getOrUndefined(Result.try((): Json => JSON.parse(text)));
+  const parsed = Result.getOrUndefined(Result.try(() => parseKeepingDigits(text) as Json));
   return nestsPast(parsed) ? undefined : parsed;
 }
 

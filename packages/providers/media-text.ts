@@ -1,8 +1,8 @@
 /** The text that a model reads in parts that are not text: documents, search results, the work of a server's tools. */
 
 import { AND_MEDIA } from "../protocol/content.ts";
+import { printExact } from "../protocol/exact-json.ts";
 import { isObject, type Json, type JsonObject, objectIn, stringIn, withSortedKeys } from "../protocol/json.ts";
-import { printExact } from "./exact-json.ts";
 import { isTextField } from "./media.ts";
 import { joinLines, textOf } from "./parts.ts";
 

@@ -5,8 +5,8 @@ import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
 import { Decompress } from "fzstd";
 import rawBody from "raw-body";
+import { parseExact } from "../protocol/exact-json.ts";
 import { isObject, type JsonObject } from "../protocol/json.ts";
-import { parseExact } from "../providers/exact-json.ts";
 import { Rejection } from "./rejection.ts";
 
 /**

@@ -1,8 +1,8 @@
 /** Reads of a reply's id. The upstream keeps a view and one round under it, which is not what the client sent or got. */
 import { isDeepStrictEqual } from "node:util";
 import * as Effect from "effect/Effect";
+import { printExact } from "../protocol/exact-json.ts";
 import { isObject, type JsonObject } from "../protocol/json.ts";
-import { printExact } from "../providers/exact-json.ts";
 import type { Items } from "../providers/format.ts";
 import { parseExactObject } from "../providers/stream/parse.ts";
 import { sendWhole, type WholeResponse } from "./delivery.ts";

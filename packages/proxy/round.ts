@@ -1,8 +1,8 @@
 import { framingOf } from "../engine/model/framing.ts";
 import { httpRequest, LINGER_MS, release } from "../engine/model/http.ts";
+import { printExact } from "../protocol/exact-json.ts";
 import { type JsonObject, objectIn, stringIn } from "../protocol/json.ts";
 import type { Renumber } from "../providers/citations.ts";
-import { printExact } from "../providers/exact-json.ts";
 import { classifyError, faultInside } from "../providers/stream/classify.ts";
 import { type Fault, fault } from "../providers/stream/fault.ts";
 import { parseExactObject } from "../providers/stream/parse.ts";

@@ -203,3 +203,11 @@ test("a patch applies in order, and keys that objects inherit are ordinary keys"
     ["todo", ["call Beta"]],
   ]);
 });
+
+test("memory keeps every digit of a number past 2^53", async () => {
+  const { chat, use } = await startChat();
+  const id = "1234567890123456789";
+  await use("memory_set", `{"expectedWindowId":"main","key":"order","value":${id}}`);
+  await use("memory_patch", `{"expectedWindowId":"main","patch":[{"op":"add","path":"/refund","value":${id}}]}`);
+  expect(await memoryOf(chat, "main")).toEqual({ order: id, refund: id });
+});

@@ -40,3 +40,11 @@ test("a tool's output cannot pass for a line of the record", async () => {
   expect(stubs).toContain("command=deploy");
   expect(stubs).not.toMatch(/^#2 Bash/m);
 });
+
+test("a stub keeps every digit of a number past 2^53", async () => {
+  const session = await startSession(SETTINGS[0]);
+  await session.step("refund", '{"order_id":1234567890123456789}', '{"status":"ok","refund_id":9876543210987654321}');
+  const stubs = stubsIn(await session.fold());
+  expect(stubs).toContain("1234567890123456789");
+  expect(stubs).toContain("9876543210987654321");
+});

@@ -8,7 +8,7 @@ import { exportArchive } from "../../library/archives.ts";
 import { erase } from "../../library/erase.ts";
 import { check } from "../../protocol/check.ts";
 import { InvalidInput } from "../../protocol/errors.ts";
-import { printExact } from "../../providers/exact-json.ts";
+import { printExact } from "../../protocol/exact-json.ts";
 import { formatNamed } from "../../providers/formats.ts";
 import type { Store } from "../../store/store.ts";
 import { defaultStore } from "../default-store.ts";

@@ -3,6 +3,7 @@ import * as Schema from "effect/Schema";
 import { check } from "../../protocol/check.ts";
 import { COMMANDS, type Command, type ToolName } from "../../protocol/commands.ts";
 import { InvalidInput } from "../../protocol/errors.ts";
+import { parseKeepingDigits } from "../../protocol/exact-json.ts";
 import type { JsonObject } from "../../protocol/json.ts";
 import { checkNesting } from "../../protocol/limits.ts";
 import { oneLine } from "../slice.ts";
@@ -15,7 +16,7 @@ const GUARD = Schema.Struct({ expectedWindowId: COMMANDS.compress.fields.expecte
 function parseArguments(text: string): Result.Result<JsonObject, InvalidInput> {
   const place = "arguments";
   return Result.try({
-    try: (): unknown => JSON.parse(text.trim() || "{}"),
+    try: () => parseKeepingDigits(text.trim() || "{}"),
     catch: () => new InvalidInput({ place, problem: "Not valid JSON" }),
   }).pipe(
     Result.flatMap((value) => checkNesting(value, place)),

@@ -1,7 +1,8 @@
 /** How a stream's events travel as bytes: as server-sent events, or in the binary frames of Amazon Bedrock. */
+
+import { printExact } from "../../protocol/exact-json.ts";
 import { type JsonObject, objectIn, stringIn } from "../../protocol/json.ts";
 import type { Endpoint } from "../../providers/endpoint.ts";
-import { printExact } from "../../providers/exact-json.ts";
 import { type ParseObject, parseObject } from "../../providers/stream/parse.ts";
 import { readEvents, type ServerEvent } from "../../providers/stream/sse.ts";
 

@@ -1,4 +1,5 @@
 import { memoised } from "../../core/memoised.ts";
+import { parseKeepingDigits } from "../../protocol/exact-json.ts";
 import { isObject } from "../../protocol/json.ts";
 import type { InspectedMessage, ShownPart } from "../inspection.ts";
 import type { IndexedInspection } from "./indexed.ts";
@@ -8,7 +9,7 @@ export const valueText = (value: unknown): string => (typeof value === "string" 
 /** A call's arguments as a person would read them. Any that are no JSON object stay as they are. */
 export function byField(written: string): string {
   try {
-    const fields: unknown = JSON.parse(written);
+    const fields = parseKeepingDigits(written);
     if (!isObject(fields)) return written;
     const lines = Object.entries(fields).map(([name, value]) => {
       const text = valueText(value);

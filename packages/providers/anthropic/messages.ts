@@ -1,9 +1,9 @@
 import * as Schema from "effect/Schema";
 import { sum } from "../../core/tokens.ts";
 import type { Content, Role } from "../../protocol/content.ts";
+import { printExact } from "../../protocol/exact-json.ts";
 import { isObject, type JsonObject, objectsIn, stringIn } from "../../protocol/json.ts";
 import { defineFormat } from "../define-format.ts";
-import { printExact } from "../exact-json.ts";
 import { type Composed, effectsField, itemsOf, namesOf, oneItemEach, textIn, toolsField } from "../grammar.ts";
 import { filesAmong, mediaTokens, sealedTokens } from "../media.ts";
 import { MediaReader } from "../media-reader.ts";

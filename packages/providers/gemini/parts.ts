@@ -1,8 +1,8 @@
 /** The parts of a Gemini message: text, thoughts, calls and their responses. */
 
 import type { Call, ToolResult } from "../../protocol/content.ts";
+import { printExact } from "../../protocol/exact-json.ts";
 import { isObject, type JsonObject, objectIn, stringIn } from "../../protocol/json.ts";
-import { printExact } from "../exact-json.ts";
 import { field, listOf, withField } from "./fields.ts";
 
 export const partsIn = (content: JsonObject | undefined): JsonObject[] => listOf(content?.parts);

@@ -1,8 +1,8 @@
 /** The kinds of call that the Responses API leaves to the client, each with its own item for the answer. */
 
 import type { Call, ToolResult } from "../../protocol/content.ts";
+import { printExact } from "../../protocol/exact-json.ts";
 import { type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
-import { printExact } from "../exact-json.ts";
 import { withFailure } from "../grammar.ts";
 import { joinLines, nonTextOf, suffixed, textOf, withText } from "../parts.ts";
 import { remoteName } from "../server-work.ts";

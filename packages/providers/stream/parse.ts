@@ -1,6 +1,6 @@
+import { parseExact } from "../../protocol/exact-json.ts";
 import { isObject, type JsonObject } from "../../protocol/json.ts";
 import { nestsPast } from "../../protocol/limits.ts";
-import { parseExact } from "../exact-json.ts";
 
 export type ParseObject = (text: string) => JsonObject | undefined;
 

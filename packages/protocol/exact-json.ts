@@ -19,17 +19,23 @@ function holdsUnsafe(root: unknown): boolean {
   return false;
 }
 
-/** Throws as `JSON.parse` does. */
-export function parseExact(text: string): unknown {
+/** Parses JSON, with each number past 2^53 replaced by the JSON that `wrap` makes of its digits. */
+function parseWrapping(text: string, wrap: (digits: string) => string): unknown {
   const value: unknown = JSON.parse(text);
   if (typeof value !== "object" || !holdsUnsafe(value)) return value;
   let inString = false;
   return JSON.parse(
     text.replace(TOKEN, (token) => {
       if (token === '"') inString = !inString;
-      return !inString && isUnsafe(Number(token)) ? `{"${KEY}":"${token}"}` : token;
+      return !inString && isUnsafe(Number(token)) ? wrap(token) : token;
     }),
   );
 }
+
+/** Throws as `JSON.parse` does. */
+export const parseExact = (text: string): unknown => parseWrapping(text, (digits) => `{"${KEY}":"${digits}"}`);
+
+/** The same for JSON that is not passed on. A number past 2^53 becomes a string of its digits. */
+export const parseKeepingDigits = (text: string): unknown => parseWrapping(text, (digits) => `"${digits}"`);
 
 export const printExact = (value: unknown): string => JSON.stringify(value).replace(WRAPPED, "$1");
