@@ -22,6 +22,8 @@ describeStores((fresh) => {
       "set MAX_RETRY_COUNT": ["MAX_RETRY_COUNT", "retry", "maxRetryCount"],
       "see src/billing/ledger.ts:42": ["src/billing/ledger.ts", "ledger"],
       "The café was migrating its policies": ["CAFE", "migrated", "policy"],
+      "Straße in Łódź, ISPARTA": ["STRASSE", "lodz", "Łódź", "ısparta"],
+      "مُحَمَّد أحمد שָׁלוֹם": ["محمد", "احمد", "שלום"],
       明天在北京开会用Zoom: ["北京", "北", "会", "zoom"],
       東京タワーへ行く: ["タワー", "ﾀﾜｰ", "行"],
       "서울에서 만나요": ["서울"],

@@ -29,11 +29,26 @@ function normalise(word: string): string {
   return stem.slice(0, LONGEST_TERM).toWellFormed();
 }
 
+const PLAIN_LETTERS: Readonly<Record<string, string>> = { ß: "ss", ł: "l", ø: "o", đ: "d", ı: "i", æ: "ae", œ: "oe" };
+const SPECIAL_LETTER = /[ßłøđıæœ]/g;
+/** Hebrew's and Arabic's vowel signs, and Arabic's stretching stroke. */
+const OPTIONAL_SIGN = /[\u0591-\u05c7]|[\u064b-\u065f]|\u0670|\u0640/g;
+
+/** A word as people often type it. It is a further term, since stores hold the other. */
+const plainlySpelt = (word: string): string =>
+  word
+    .normalize("NFKD")
+    .toLowerCase()
+    .replace(OPTIONAL_SIGN, "")
+    .replace(SPECIAL_LETTER, (letter) => PLAIN_LETTERS[letter] ?? letter);
+
 /** `getUserName` and `get_user_name` give the same terms. A piece too long to be a name, such as base64, stays whole. */
 function split(word: string): string[] {
   const parts = word.split("_").flatMap((piece) => (piece.length > LONGEST_TERM ? piece : piece.split(HUMP)));
+  const forms = parts.length > 1 ? [word, ...parts] : parts;
+  const spellings = /^\w*$/.test(word) ? forms : [...forms, ...forms.map(plainlySpelt)];
   // The list is kept, so it is made last, at its exact size: `filter` leaves room for 17.
-  return [...new Set((parts.length > 1 ? [word, ...parts] : parts).map(normalise).filter(Boolean))];
+  return [...new Set(spellings.map(normalise).filter(Boolean))];
 }
 
 const KNOWN_WORDS = 16_000;
