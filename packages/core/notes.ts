@@ -77,13 +77,19 @@ export interface StepText {
   readonly instruction?: string;
 }
 
-/** The text for this step, unless the view already ends with it. */
+/** A round that the host never sees, since the engine answered all its calls. It does not end a step. */
+export const isEngineRound = (ctx: DecisionContext, item: Item): boolean =>
+  item.kind === "round" &&
+  item.results.length > 0 &&
+  item.results.every(({ id }) => eventAt(ctx, id, "message").origin === "engine");
+
+/** The text for this step, unless the view has it already. */
 export function contextNote(ctx: DecisionContext, { context, instruction }: StepText, sentThrough: number): Event[] {
   if (!context && !instruction) return [];
   const window = windowOf(ctx.state);
   const lines = [context, instruction].flatMap((text) => text || []);
   const noted = note(window, "context", lines, !instruction && canAttach(ctx, window, sentThrough));
-  const last = window.items.findLast((item) => item.kind !== "record");
+  const last = window.items.findLast((item) => item.kind !== "record" && !isEngineRound(ctx, item));
   return last?.kind === "context" && eventAt(ctx, last.id, "noted").text === noted.text ? [] : [noted];
 }
 

@@ -3,6 +3,7 @@ import { type Event, Forecast, type Narrative, type RewriteReason } from "../../
 import type { Item } from "../../protocol/items.ts";
 import type { DecisionContext } from "../decision-context.ts";
 import { isHistory, isRound, isStub } from "../items.ts";
+import { isEngineRound } from "../notes.ts";
 import type { Plan } from "../policy.ts";
 import { rewrite } from "../rewrite.ts";
 import { type PreviewRule, usualPreview } from "../shape.ts";
@@ -85,13 +86,15 @@ function withNarrativeInPlace(ctx: DecisionContext, items: readonly Item[], sinc
   return items.with(at, sized(ctx, { ...stub, shows: "record" })).toSpliced(last + 1, 0, narrative);
 }
 
-/** A new state record follows every rewrite, and the text for a step is spent once a reply or another follows it. */
+/** A new state record follows every rewrite, and the text for a step is spent once a reply for the host or another text follows it. */
 function withoutSpentNotes(ctx: DecisionContext, window: Window, start: number, dropsLate: boolean): Item[] {
   const unseenAt = newestRoundAt(window);
+  const stepAt = window.items.findLastIndex((item) => isHistory(item) && !isEngineRound(ctx, item));
   const isSpent = ({ kind, id }: Item, at: number): boolean =>
     kind === "record" ||
     (kind === "said" && hasExpired(ctx, id)) ||
-    (at < unseenAt && (kind === "context" || (kind === "late" && dropsLate)));
+    (kind === "context" && at < stepAt) ||
+    (kind === "late" && dropsLate && at < unseenAt);
   return window.items
     .filter((item, at) => at >= start && !isSpent(item, at))
     .filter((item, at, items) => item.kind !== "context" || items[at + 1]?.kind !== "context");

@@ -194,8 +194,9 @@ const callLoop = Effect.fnUntraced(function* <E>(given: Handle, call: ManagedCal
         if (leftViewAt !== undefined) yield* dropReasoningAfter(handle, leftViewAt);
         return joinRounds(handle, rounds, { reply, appended });
       }
-      const reminder = rounds.length - pauses === ENGINE_ROUNDS ? handle.settings.texts.enoughEngineCalls : undefined;
-      options = { ...options, context: undefined, instruction: reminder };
+      if (rounds.length - pauses !== ENGINE_ROUNDS) continue;
+      const orders = [options.instruction, handle.settings.texts.enoughEngineCalls];
+      options = { ...options, instruction: orders.filter(Boolean).join("\n") };
     }
     const message = `The model called only context tools ${rounds.length - pauses} times in a row`;
     return yield* new EngineRoundsExceeded({ message });
