@@ -3,6 +3,7 @@ import type { Handle } from "../engine/handle.ts";
 import { readRecording } from "../engine/log/recording.ts";
 import { ARCHIVE_VERSION, type Archive } from "../protocol/archive.ts";
 import type { StoreFailure } from "../protocol/errors.ts";
+import type { Event } from "../protocol/events.ts";
 import { seqOf } from "../protocol/ids.ts";
 import { descendantsOf } from "../runs/child-logs.ts";
 import type { Address, Log, Store } from "../store/store.ts";
@@ -34,6 +35,7 @@ export const exportArchive = Effect.fnUntraced(function* (
   const children = yield* childCopies(store, log, family);
   return {
     casement: ARCHIVE_VERSION,
+    namespace: log.namespace,
     ...parent,
     ...(branches.length > 0 && { branches }),
     ...(children.length > 0 && { children }),
@@ -54,14 +56,21 @@ export const forkLog = Effect.fnUntraced(function* (store: Store, log: Log, seq:
   return yield* importArchive(store, { ...whole, entries, children: earlier }, address);
 });
 
-/** Where a fork at this message ends: with the message, or with the engine's last answer to its calls. */
+const SETUP: readonly Event["type"][] = ["system_set", "tools_set"];
+
+/**
+ * Where a fork at this message ends: with the message, or with the engine's last answer to its calls. The first prompt
+ * and tools are stored after the message that they were sent with, and belong to it.
+ */
 export const forkPoint = Effect.fnUntraced(function* (handle: Handle, id: string) {
   const { store, log } = handle.journal;
   const seq = seqOf(id) ?? 0;
   const [first, ...rest] = yield* store.read(log, { after: Math.max(0, seq - 1), limit: LONGEST_ROUND });
   if (first?.seq !== seq || first.event.type !== "message") yield* unknownId(handle, id);
+  const hasSetup = (yield* store.read(log, { types: SETUP, through: seq, limit: 1 })).length > 0;
   let end = seq;
   for (const { seq, event } of rest) {
+    if (!hasSetup && SETUP.includes(event.type)) end = seq;
     if (event.type !== "message") continue;
     if (event.origin === "host" || event.outcome?.code === "interrupted") break;
     end = seq;

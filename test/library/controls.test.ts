@@ -121,3 +121,14 @@ test("the same engine is an Effect service", async () => {
     refusal: { _tag: "Refused", code: "unknown_id" },
   });
 });
+
+test("a fork at the first message has the prompt and tools that it was sent with", async () => {
+  const chat = await (await startEngine()).conversation("first", { namespace: "ana" });
+  const { ids } = await chat.append([user("Hello.")]);
+  const tools = [{ type: "function", function: { name: "clock" } }];
+  const request = await chat.request({ system: "Be brief.", tools });
+  await chat.append([reply("Hi.")]);
+  const fork = await chat.fork({ at: ids[0], id: "again" });
+  expect(await fork.request()).toEqual(request);
+  expect(await fork.export()).toMatchObject({ namespace: "ana" });
+});

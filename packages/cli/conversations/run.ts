@@ -55,7 +55,7 @@ export const runExport = (db: string | undefined, id: string, flags: ExportFlags
     const archive = yield* exportArchive(store, log);
     const json = step
       ? printableJson(yield* requestAt(id, archive, step, dialect), printExact)
-      : printableJson({ ...archive, namespace: log.namespace });
+      : printableJson(archive);
     if (out === undefined) return console.log(json);
     yield* writePrivate(out, `${json}\n`, db ?? defaultStore());
     report(flags, { id, step, file: out }, `Wrote ${out}`);
