@@ -141,21 +141,53 @@ test("a prerequisite's answer outlasts the child's rewrites", async () => {
   expect(text).toContain("The gate opens twice.");
 });
 
-test("a child that is started again works again only if a prerequisite's answer has changed", async () => {
+test("children whose answers the model has had do the same tasks anew", async () => {
+  const { chat } = await openChat();
+  const child = await endpoint(({ index }) => (index < 2 ? "Faulty." : "Sound."));
+  const children = [
+    { id: "find", task: "Find." },
+    { id: "check", task: "Check.", dependsOn: ["find"] },
+  ];
+  const answers = async (task) =>
+    (await lead(chat, children, { task, children: { model: child.model } })).records.map(({ text }) => text);
+  expect(await answers("Review it.")).toEqual(["Faulty.", "Faulty."]);
+  expect(await answers("I mended it.")).toEqual(["Sound.", "Sound."]);
+  await answers("Once more.");
+  expect(child.requests).toHaveLength(6);
+});
+
+test("while another is unfinished, a child works again only if its task or a prerequisite's answer has changed", async () => {
   const { chat } = await openChat();
   const child = await endpoint(({ text }) => text.match(/fault_\d/g).at(-1));
+  const down = await endpoint(() => ({ status: 400 }));
   async function answers(fault, turn) {
     const children = [
       { id: "find", task: `Find ${fault}.` },
       { id: "check", task: "Check.", dependsOn: ["find"] },
+      { id: "mend", task: "Mend.", model: down.model },
     ];
     const { records } = await lead(chat, children, { task: `Turn ${turn}.`, children: { model: child.model } });
-    return [...records.map(({ text }) => text), child.requests.length];
+    return [...records.slice(0, 2).map(({ text }) => text), child.requests.length];
   }
   expect(await answers("fault_1", 1)).toEqual(["fault_1", "fault_1", 2]);
   expect(await answers("fault_1", 2)).toEqual(["fault_1", "fault_1", 2]);
   expect(await answers("fault_2", 3)).toEqual(["fault_2", "fault_2", 4]);
   expect(await answers("fault_1", 4)).toEqual(["fault_1", "fault_1", 6]);
+});
+
+test("a tool that threw after its child completed gets the same answer again, for nothing", async () => {
+  const { chat } = await openChat();
+  const child = await endpoint(() => "Shipped.");
+  const agent = await endpoint(inOrder(calling("ship"), calling("ship"), "Done."));
+  let tries = 0;
+  const ship = tool("ship", async (_, { runChildren }) => {
+    const [{ text }] = await runChildren([{ id: "ship", task: "Ship.", model: child.model }]);
+    if (tries++ === 0) throw new Error("No receipt");
+    return text;
+  });
+  await chat.run({ model: agent.model, task, tools: [ship] });
+  expect(resultsIn(agent.requests.at(-1).reading).at(-1)).toBe("Shipped.");
+  expect(child.requests).toHaveLength(1);
 });
 
 test.runIf(LONG)("waiting for a prerequisite is neither the child's time nor the parent's silence", async () => {

@@ -6,6 +6,7 @@ import * as Option from "effect/Option";
 import * as Result from "effect/Result";
 import { defaultBudget } from "../core/decision-context.ts";
 import { fenced, neutralise } from "../core/fence.ts";
+import { transact } from "../engine/handle.ts";
 import type { Ledger } from "../engine/ledger/ledger.ts";
 import { reportTo } from "../engine/ledger/records.ts";
 import { makeModel } from "../engine/model/make-model.ts";
@@ -17,10 +18,13 @@ import type { RunRecord } from "../protocol/runs.ts";
 import { childLog } from "./child-logs.ts";
 import { Halted } from "./endings.ts";
 import { Child } from "./options.ts";
+import { answeredAmong } from "./repeats.ts";
 import type { RunContext, RunError, Start } from "./run.ts";
 import { aheadOf, type Run } from "./run.ts";
 
 const MOST_CHILDREN = 100;
+
+const childRunId = (parent: Run, id: string): string => `${parent.ledger.record.runId}/${id}`;
 
 /** Why these children could never all start, if there is a reason. */
 function problemWith(children: readonly Child[]): string | undefined {
@@ -58,7 +62,7 @@ const prepare = Effect.fnUntraced(function* (context: RunContext, parent: Run, c
   const { id = randomUUID(), dependsOn = [], budget, ...own } = merged(defaults, child);
   const model = own.model ?? { ...parent.options.model, api: parent.model.provider };
   const limits = merged(defaults.limits, child.limits);
-  const runId = `${parent.ledger.record.runId}/${id}`;
+  const runId = childRunId(parent, id);
 
   const { settings, format: parentFormat } = context.handle;
   const { format, contextLimit = settings.contextLimit } = yield* makeModel(model, `${place}.model`);
@@ -79,13 +83,15 @@ export const runChildren = Effect.fnUntraced(function* (
   given: readonly Child[],
 ): Effect.fn.Return<RunRecord[], RunError> {
   yield* Effect.fromResult(checkChildren(given));
+  const named = given.flatMap(({ id }) => (id === undefined ? [] : childRunId(parent, id)));
+  const answered = yield* transact(context.handle, (tx) => answeredAmong(tx, named));
   const children = yield* Effect.forEach(given, (child, at) => prepare(context, parent, child, `children[${at}]`));
   const deadline = aheadOf(parent.workUntil, parent.ledger.now());
 
   const resultsOf = Effect.fnUntraced(function* (ids: readonly string[], ledger: Ledger) {
     const lines: string[] = [];
     for (const { id, end } of children.filter((child) => ids.includes(child.id))) {
-      ledger.update({ waitingFor: `run: ${parent.ledger.record.runId}/${id}` });
+      ledger.update({ waitingFor: `run: ${childRunId(parent, id)}` });
       const { status, reason, text = "" } = yield* Deferred.await(end);
       if (status !== "completed") {
         const message = `Its prerequisite "${id}" did not complete (${reason})`;
@@ -101,7 +107,9 @@ export const runChildren = Effect.fnUntraced(function* (
     (child) => {
       const { dependsOn } = child;
       const prerequisites = dependsOn.length > 0 ? (ledger: Ledger) => resultsOf(dependsOn, ledger) : undefined;
-      const running = start(child.context, child.options, { parent: parent.ledger, deadline, prerequisites });
+      const askedAnew = answered.includes(child.options.runId);
+      const inherited = { parent: parent.ledger, deadline, askedAnew, prerequisites };
+      const running = start(child.context, child.options, inherited);
       return Effect.tap(running, (record) => Deferred.succeed(child.end, record));
     },
     { concurrency: "unbounded" },

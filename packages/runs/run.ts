@@ -23,6 +23,8 @@ export interface RunContext {
 export interface Inherited {
   readonly parent: Ledger;
   readonly deadline: number | undefined;
+  /** Its parent's model has had its last answer, so the same task is to be done again. */
+  readonly askedAnew: boolean;
   /** If it has prerequisites: waits for them, and gives the lines that go before its task. */
   readonly prerequisites?: (ledger: Ledger) => Effect.Effect<string[], unknown>;
 }

@@ -7,14 +7,11 @@ import { fenced } from "../core/fence.ts";
 import { liveRequest, windowOf } from "../core/state.ts";
 import type { Texts } from "../core/texts.ts";
 import { type Handle, transact } from "../engine/handle.ts";
-import { hashOf } from "../engine/hash.ts";
 import { Ledger } from "../engine/ledger/ledger.ts";
 import type { Transaction } from "../engine/log/transaction.ts";
 import { validate } from "../engine/options.ts";
-import { addMessages } from "../engine/step/append.ts";
 import { modelFor } from "../engine/step/call-model.ts";
 import { closeRound } from "../engine/step/calls.ts";
-import { receiveMessages } from "../engine/step/intake.ts";
 import { InvalidInput } from "../protocol/errors.ts";
 import { merged } from "../protocol/given.ts";
 import type { RunRecord } from "../protocol/runs.ts";
@@ -23,22 +20,17 @@ import { claim, earlierRuns } from "./claim.ts";
 import { type Opening, supervise } from "./loop.ts";
 import { DEFAULT_LIMITS, RunOptions } from "./options.ts";
 import type { Inherited, Run, RunContext, Start } from "./run.ts";
+import { addTask, isLastTask, lastTask } from "./tasks.ts";
 
-/** Appends the task, unless it is the last that this run was given. Says whether it was new. */
-const addTask = Effect.fnUntraced(function* (tx: Transaction, runId: string, task: string) {
-  const key = `task:${hashOf(JSON.stringify([runId]))}`;
-  const digest = `task:${hashOf(JSON.stringify([runId, task]))}`;
-  const last = yield* tx.newestWith(key);
-  if (last?.event.type === "task_given") {
-    // Format 1 has no `task`. It wrote the digest as the key of the next event.
-    const isSame = last.event.task ? last.event.task === digest : (yield* tx.newestWith(digest))?.seq === last.seq + 1;
-    if (isSame) return false;
-  }
-  const messages = yield* Effect.fromResult(receiveMessages(tx.format, [tx.format.say("user", task)], "task"));
-  yield* addMessages(tx, { messages, guardedTools: [] });
-  tx.emit({ type: "task_given", key, task: digest });
-  return true;
+/** Appends the task, unless it is the last that this run was given and is not `askedAnew`. Says whether it did. */
+const addIfNew = Effect.fnUntraced(function* (tx: Transaction, runId: string, task: string, askedAnew = false) {
+  const isNew = askedAnew || !(yield* isLastTask(tx, runId, task));
+  if (isNew) yield* addTask(tx, runId, task);
+  return isNew;
 });
+
+const awaitsAnswer = ({ state }: Transaction): boolean =>
+  (liveRequest(state, windowOf(state))?.id ?? 0) > state.answeredThrough;
 
 function resumption(texts: Texts, last: RunRecord | undefined): Opening {
   if (!last || last.status === "completed") return {};
@@ -47,10 +39,15 @@ function resumption(texts: Texts, last: RunRecord | undefined): Opening {
 }
 
 /** Adds the task with its prerequisites' answers in front. If those answers have changed, it counts as a new task. */
-const afterPrerequisites = Effect.fnUntraced(function* (run: Run, answers: readonly string[], earlier?: RunRecord) {
+const afterPrerequisites = Effect.fnUntraced(function* (
+  run: Run,
+  answers: readonly string[],
+  { askedAnew }: Inherited,
+  earlier?: RunRecord,
+) {
   const { handle, ledger, options } = run;
   const task = [...answers, options.task].join("\n");
-  if (yield* transact(handle, (tx) => addTask(tx, ledger.record.runId, task))) return {};
+  if (yield* transact(handle, (tx) => addIfNew(tx, ledger.record.runId, task, askedAnew))) return {};
   return earlier?.status === "completed" ? { answer: earlier.text ?? "" } : resumption(handle.settings.texts, earlier);
 });
 
@@ -66,12 +63,19 @@ const begin = Effect.fnUntraced(function* (
   const earlier = runs.find((run) => run.runId === runId);
   // A call left open by a crash may have taken effect, so it is never run again. The model is told, and can check.
   closeRound(tx);
-  const isNewTask = inherited?.prerequisites !== undefined || (task !== undefined && (yield* addTask(tx, runId, task)));
-  const isOpen = (liveRequest(tx.state, windowOf(tx.state))?.id ?? 0) > tx.state.answeredThrough;
+  // A copy of a conversation has the tasks of its original's runs, but not the runs.
+  const askedAnew = inherited?.askedAnew || (!earlier && !awaitsAnswer(tx));
+  const isNewTask =
+    inherited?.prerequisites !== undefined || (task !== undefined && (yield* addIfNew(tx, runId, task, askedAnew)));
+  const isOpen = awaitsAnswer(tx);
   if (earlier?.status === "completed" && !isNewTask && (task !== undefined || !isOpen)) return earlier;
   if (!isOpen && !isNewTask && !earlier) {
     return yield* new InvalidInput({ place: "task", problem: "Give a task: no user message awaits an answer" });
   }
+  // The model would carry on with the task of the run that came between.
+  const isOvertaken = !isNewTask && earlier && earlier.status !== "completed" && earlier !== runs.at(-1);
+  const ownTask = isOvertaken ? yield* lastTask(tx, runId) : undefined;
+  if (ownTask !== undefined) yield* addTask(tx, runId, ownTask);
 
   const attempt = (earlier?.attempt ?? 0) + 1;
   const ledger = new Ledger(
@@ -113,7 +117,9 @@ export const startRun: Start = Effect.fnUntraced(function* (
         runChildren: (children) => runChildren(startRun, context, run, children),
       };
       const opening = inherited?.prerequisites
-        ? Effect.flatMap(inherited.prerequisites(ledger), (answers) => afterPrerequisites(run, answers, begun.earlier))
+        ? Effect.flatMap(inherited.prerequisites(ledger), (answers) =>
+            afterPrerequisites(run, answers, inherited, begun.earlier),
+          )
         : Effect.succeed(begun.opening);
       const fiber = yield* Effect.forkIn(supervise(run, opening), workspace.scope, { startImmediately: true });
       const exit = yield* Effect.onInterrupt(restore(Fiber.await(fiber)), () => Fiber.interrupt(fiber));

@@ -49,3 +49,21 @@ test("a tool's effect is interrupted with its run", async () => {
   await chat.run({ model: agent.model, task: "Wait.", tools: [tool("wait", () => waiting)], signal: cancel.signal });
   expect(interrupted).toHaveBeenCalledOnce();
 });
+
+const circular = { paid: true };
+circular.self = circular;
+
+test.each([
+  ["a bigint", { id: 12345678901234567890n }, /^{"id":"12345678901234567890"}$/],
+  [
+    "a map, a set or an error",
+    [new Map([["a", 1]]), new Set([2]), new Error("late")],
+    /^\[\[\["a",1]],\[2],"Error: late"]$/,
+  ],
+  ["itself", circular, /^The tool ran, but/],
+])("a tool whose result holds %s has not failed", async (_, value, expected) => {
+  const { chat } = await openChat();
+  const agent = await endpoint(inOrder(calling("pay"), "Paid."));
+  await chat.run({ model: agent.model, task: "Pay.", tools: [tool("pay", () => value)] });
+  expect(resultsIn(agent.requests.at(-1).reading)).toEqual([expect.stringMatching(expected)]);
+});

@@ -4,6 +4,7 @@ import * as Fiber from "effect/Fiber";
 import * as Result from "effect/Result";
 import { klona } from "klona/json";
 import { oneLine } from "../core/slice.ts";
+import type { Texts } from "../core/texts.ts";
 import { withGuard } from "../core/tools.ts";
 import { transact } from "../engine/handle.ts";
 import { LimitReached } from "../engine/ledger/ledger.ts";
@@ -26,6 +27,21 @@ interface Outcome {
 }
 
 const failure = (text: string): Outcome => ({ text, failed: true });
+
+/** JSON would throw for a bigint, and give `{}` for the rest. */
+function asJson(_key: string, value: unknown): unknown {
+  if (typeof value === "bigint" || value instanceof Error) return String(value);
+  return value instanceof Map || value instanceof Set ? [...value] : value;
+}
+
+/** Never throws: the tool has run, and a model that is told otherwise would run it again. */
+function resultText(texts: Texts, value: unknown): string {
+  if (typeof value === "string") return value;
+  return Result.getOrElse(
+    Result.try(() => JSON.stringify(value, asJson) ?? ""),
+    (thrown) => texts.resultNotShown(messageOf(thrown)),
+  );
+}
 
 /** Runs a tool until it ends or falls silent. Children that it leaves behind are cancelled. */
 const supervised = Effect.fnUntraced(function* (run: Run, call: Call, execute: (context: ToolContext) => unknown) {
@@ -62,7 +78,7 @@ const supervised = Effect.fnUntraced(function* (run: Run, call: Call, execute: (
       const { runId } = ledger.record;
       const given = await execute({ signal, runId, callId: call.id, activity: () => hear(), runChildren });
       const value = Effect.isEffect(given) ? await runEffect(given as Effect.Effect<unknown>, { signal }) : given;
-      return { text: typeof value === "string" ? value : (JSON.stringify(value) ?? ""), failed: false };
+      return { text: resultText(handle.settings.texts, value), failed: false };
     } catch (thrown) {
       return failure(handle.settings.texts.toolFailed(messageOf(thrown)));
     }
