@@ -36,6 +36,7 @@ import { noteUsage } from "./request-log.ts";
 import { retriedForClient } from "./retries.ts";
 import { type RoundResult, runRound, type UpstreamRequest } from "./round.ts";
 import type { RoutedCall } from "./routes.ts";
+import type { RequestsUnderWay } from "./under-way.ts";
 import { endToEnd, headersToSend, type Inbound, passThrough, passUnmanaged, upstreamFailed } from "./upstream.ts";
 import type { UsageRequests } from "./usage-requests.ts";
 
@@ -49,6 +50,7 @@ export interface Services {
   readonly limits: LimitFinder;
   readonly bodies: RecentBodies;
   readonly usageRequests: UsageRequests;
+  readonly underWay: RequestsUnderWay;
   readonly tools: ToolMode;
   readonly dialect: string | undefined;
 }
@@ -281,6 +283,7 @@ export const complete = Effect.fnUntraced(function* (
       : "none";
   const prices = yield* pricesFor(modelName, [...given.history, body], limits.prices);
   const completion = new Completion(inbound, call, asked, resumed !== undefined);
+  yield* services.underWay.track(() => completion.keptAs().ids);
   yield* Effect.addFinalizer(() => completion.discardUnshown());
   const model: HostModel = {
     ...backend,

@@ -172,6 +172,25 @@ it("deletes all the rounds of a stream that broke off by that stream's id, and n
   expect([...mock.kept.keys()]).toEqual([first.id]);
 });
 
+it.each(["before", "after"])("deletes all the rounds of a stream %s the client leaves it", async (when) => {
+  const { api, first, mock } = await chain(true, LOOK, { text: "An answer. ".repeat(20), trickleMs: 5 });
+  let id = "";
+  for await (const event of await api.create({
+    model: "mock",
+    tools,
+    input: "On.",
+    previous_response_id: first.id,
+    stream: true,
+  })) {
+    id ||= event.response?.id;
+    if (!event.delta?.includes("An")) continue;
+    if (when === "before") await api.delete(id);
+    break;
+  }
+  if (when === "after") await api.delete(id);
+  expect([...mock.kept.keys()]).toEqual([first.id]);
+});
+
 it("ends an id that the upstream deleted for another key", async () => {
   const { origin, ask, first } = await chain(false);
   await clientAt(origin, "sk-other").delete(first.id);

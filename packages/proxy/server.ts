@@ -31,6 +31,7 @@ import { answerReplyRoute, findReplyRoute } from "./reply-routes.ts";
 import { logLine, type Notes, noteRewrite, type RequestRecord, recordOf, spanOf } from "./request-log.ts";
 import { corrected, findRoute, whyUnmanaged } from "./routes.ts";
 import { inSlices, TimeSlices } from "./time-slices.ts";
+import { RequestsUnderWay } from "./under-way.ts";
 import { type Inbound, passThrough, passUnmanaged, targetOf } from "./upstream.ts";
 import { UsageRequests } from "./usage-requests.ts";
 
@@ -212,8 +213,14 @@ export const openProxy = Effect.fnUntraced(function* (
     providers: options.providers,
   });
   if (options.pruning) yield* Effect.forkScoped(keepPruning(workspace.store, options.pruning));
+  const { call, findKept } = yield* makeReconciler(workspace);
+  const underWay = new RequestsUnderWay();
   const shared: Shared = {
-    reconciler: yield* makeReconciler(workspace),
+    reconciler: {
+      call,
+      findKept: (format, namespace, id) => Effect.flatMap(underWay.endOf(id), () => findKept(format, namespace, id)),
+    },
+    underWay,
     providers: [...(options.providers ?? []).map(useProvider), ...Object.values(providers)],
     limits: new LRUCache({ max: UPSTREAMS_KEPT, memoMethod: (base) => new LimitFinder(base, options) }),
     usageRequests: new UsageRequests(),
