@@ -18,6 +18,7 @@ async function start() {
   const reply = ({ turns, index }) => {
     const { text } = turns.at(-1);
     if (text === "Break off") return { text: "Let me see what there is.", fault: "cut" };
+    if (text.startsWith("Menu")) return `These are the choices in ${text}. `.repeat(8);
     return text === "Hi" ? GREETING : `Reply ${index}.`.repeat(text === "At length" ? 40 : 1);
   };
   const { post, db, close } = await proxied({ reply });
@@ -102,6 +103,49 @@ it("a history from elsewhere does not take over a chat that has only been greete
   await ask(BOBS);
   const [families] = await familiesOf("Hi");
   expect(new Set(families).size).toBe(2);
+});
+
+/** A user who has chosen from this many menus. */
+async function throughMenus(ask, count, history = []) {
+  for (let n = 0; n < count; n++) history.push(user(`Menu ${n}`), await ask([...history, user(`Menu ${n}`)]));
+  return history;
+}
+
+it("a history that was served under an old prompt stays apart, however many set replies it shares", async () => {
+  const { ask, familiesOf } = await start();
+  const prompt = (content) => ({ role: "system", content });
+  const bobs = await throughMenus(ask, 4, [prompt("Old.")]);
+  bobs.push(user("BOB-4111"), await ask([...bobs, user("BOB-4111")]));
+  await ask([...(await throughMenus(ask, 4, [prompt("New.")])), user("ANA-5500")]);
+  await ask([...bobs.with(0, prompt("New.")), user("Thanks.")]);
+  const [[ana], bob] = await familiesOf("ANA-5500", "BOB-4111");
+  expect([ana, bob.length]).toEqual([expect.anything(), 2]);
+  expect(bob).not.toContain(ana);
+});
+
+it.each([
+  ["has gone on", [user("ANA-5500")], 0],
+  ["waits there", [], 1],
+])("so does one whose set replies another has had under the new prompt, who %s", async (_, anasNext, ownTurns) => {
+  const { ask, familiesOf } = await start();
+  const prompt = (content) => ({ role: "system", content });
+  const bobs = await throughMenus(ask, 3, [prompt("Old.")]);
+  if (ownTurns > 0) bobs.push(user("My card"), await ask([...bobs, user("My card")]));
+  const anas = await throughMenus(ask, 3, [prompt("New.")]);
+  if (anasNext.length > 0) await ask([...anas, ...anasNext]);
+  await ask([...bobs.with(0, prompt("New.")), user("BOB-4111")]);
+  const [[bob], prompted] = await familiesOf("BOB-4111", "New.");
+  expect(bob).toBeDefined();
+  expect(prompted.filter((family) => family !== bob)).toHaveLength(1);
+});
+
+it("of two users who wait at the same set reply, neither goes on in the other's conversation", async () => {
+  const { ask, familiesOf } = await start();
+  await throughMenus(ask, 6);
+  const anas = await throughMenus(ask, 6);
+  await ask([...anas, user("ANA-5500")]);
+  const [[ana], menus] = await familiesOf("ANA-5500", "choices in Menu 5");
+  expect(menus.filter((family) => family !== ana)).toHaveLength(2);
 });
 
 it("a second reply that is asked for again stays in its family", async () => {

@@ -124,7 +124,8 @@ export class Branch {
     return Effect.gen({ self: this }, function* () {
       const parent = this.#stored;
       // A new chat has its first message and the reply. More than that is history which another log may hold too.
-      const resent = entries.filter(({ event }) => event.type === "history_extended").length > 2;
+      const resent =
+        entries.filter(({ event }) => event.type === "history_extended" && event.messages.length > 0).length > 2;
       for (let family = this.#family; ; this.#rename()) {
         const address = { namespace: this.log.namespace, id: this.log.id };
         const log = yield* parent

@@ -142,3 +142,13 @@ export function keysOf({ scope, turnScope, name, guestIn }: Owner, history: read
   const run = name === undefined ? distinctiveRun(history, at) : [outline];
   return [key(prefix, false), ...(run ? [key(run, name === undefined || !guestIn)] : [])];
 }
+
+/**
+ * A key that the reply `at` has under any setup. It gives no right to a log, and only shows that this history was served.
+ * A name or an earlier random id tells users apart without it.
+ */
+export function anySetupKey(owner: Owner, history: readonly HostMessage[], at: number): string | undefined {
+  const { namespace, realm = namespace, format, name } = owner;
+  if (name !== undefined || history.some(({ callIds }, place) => callIds && place < at)) return undefined;
+  return shortHashOf([realm, format, "any setup", history[at]?.prefix]);
+}

@@ -1,26 +1,28 @@
 /** Finds where a history goes on: in the log that served its newest reply, on a branch of that log, or in a new one. */
+
 import * as Effect from "effect/Effect";
 import type { InvalidInput, StoreFailure } from "../../protocol/errors.ts";
 import type { HeldMessage } from "../../protocol/events.ts";
 import type { Format } from "../../providers/format.ts";
-import type { Log, Store } from "../../store/store.ts";
+import type { Log } from "../../store/store.ts";
 import { transact } from "../handle.ts";
 import type { Transaction } from "../log/transaction.ts";
 import type { ConversationOptions } from "../options.ts";
 import { openHandle, type Workspace } from "../workspace.ts";
 import { Branch, isOwnersLog, latestAt, type Origin } from "./branch.ts";
+import { type Candidate, candidateOf, candidatesAmong } from "./candidates.ts";
 import { textOf } from "./echoes.ts";
 import { forget } from "./forget.ts";
 import { areEchoed, canForget, isEchoed, isSetupEchoed } from "./forgettable.ts";
 import { findInFormat1 } from "./format-1.ts";
 import { type HostMessage, isReply } from "./host-message.ts";
-import { findKeys, type HostSetup, hasDistinctiveReplies, keysOf, type Owner, RUN_REPLIES } from "./keys.ts";
+import { type HostSetup, hasDistinctiveReplies, type Owner } from "./keys.ts";
 import { newestExchange } from "./passing.ts";
 import { joinsPrefill, type Removal, removalsFor } from "./removals.ts";
 import { findRestated } from "./restated.ts";
 import { isStranger } from "./strangers.ts";
 import { findSummary, notSummarised } from "./summary.ts";
-import { branchPoint, type Holding, holdingAtEnd, readTimeline, type Timeline } from "./timeline.ts";
+import { branchPoint, type Holding, holdingAtEnd, readTimeline } from "./timeline.ts";
 import type { Session, WarmSessions } from "./warm.ts";
 
 /** A request, as far as finding its conversation goes. */
@@ -50,73 +52,6 @@ export interface Start {
 }
 
 const REPLIES_TRIED = 32;
-/** A key that has this many hits is common, and is not looked up further. */
-const MOST_HITS = 8;
-/** Histories that agree through this many replies of ours are one conversation that is being run again. */
-const REPLIES_OF_A_RERUN = 4;
-
-/**
- * How sure it is that a log is the caller's own.
- * - `sure`: the caller named it, or it alone served a distinctive reply.
- * - `alone`: no other conversation has had this history, but it may be an opening that anyone would get.
- * - `rerun`: others have had it too.
- */
-type Evidence = "sure" | "alone" | "rerun";
-
-interface Candidate {
-  readonly log: Log;
-  readonly evidence: Evidence;
-  /** Read once, if at all. */
-  readonly timeline: Effect.Effect<Timeline, StoreFailure>;
-}
-
-/** Whether the log has served replies of this history that no other caller would have been given too. */
-const isProven = Effect.fnUntraced(function* ({ warm, history }: Lookup, { log, timeline }: Candidate) {
-  const held = warm.heldBy(log) ?? holdingAtEnd(yield* timeline).held;
-  const served = new Set(held.flatMap((one) => (one.served ? (one.outline ?? one.digest) : [])));
-  return hasDistinctiveReplies(history, ({ outline }) => served.has(outline));
-});
-
-const candidateOf = (store: Store, log: Log, evidence: Evidence): Effect.Effect<Candidate> =>
-  Effect.map(Effect.cached(readTimeline(store, log)), (timeline) => ({ log, evidence, timeline }));
-
-/**
- * Looks up the history's last `count` replies, newest first, and gives the logs that served the first one that is
- * evidence. Empty if none is, and undefined if the engine served none of them.
- */
-const candidatesAmong = Effect.fnUntraced(function* (store: Store, lookup: Lookup, count: number) {
-  const { owner, history } = lookup;
-  const replies: number[] = [];
-  for (let at = history.length - 1; at >= 0 && replies.length < count; at--) {
-    if (isReply(history[at] as HostMessage)) replies.push(at);
-  }
-  const keys = replies.map((at) => keysOf(owner, history, at));
-  const marks = yield* findKeys(
-    store,
-    owner,
-    keys.flat().map(({ key }) => key),
-    MOST_HITS,
-  );
-  const hitsOf = (key: string) => marks.filter(({ entry: { event } }) => "key" in event && event.key === key);
-  const served = keys.filter((ofReply) => ofReply.some(({ key }) => hitsOf(key).length > 0)).length;
-  // A reply's first key stands for its random call ids, or else for the whole history that leads to it.
-  const exact = keys.flatMap(([first]) => (first && hitsOf(first.key).length > 0 ? [first] : []));
-  const isProof = (key: string): boolean =>
-    exact.some((one) => one.key === key && (one.isDistinctive || exact.length >= RUN_REPLIES));
-
-  for (const { key, isDistinctive } of keys.flat()) {
-    const hits = hitsOf(key);
-    const logs = [...new Map(hits.map(({ log }) => [log.key, log])).values()].filter((log) => isOwnersLog(owner, log));
-    const isAlone = hits.length < MOST_HITS && logs.every(({ family }) => family === logs[0]?.family);
-    const isNamed = owner.name !== undefined && !owner.guestIn;
-    const evidence: Evidence = isNamed || (isAlone && isDistinctive) ? "sure" : isAlone ? "alone" : "rerun";
-    if (logs.length === 0 || (evidence === "rerun" && (owner.guestIn || served < REPLIES_OF_A_RERUN))) continue;
-    const found = yield* Effect.forEach(logs, (log) => candidateOf(store, log, evidence));
-    const own = owner.guestIn && !isProof(key) ? yield* Effect.filter(found, (one) => isProven(lookup, one)) : found;
-    if (own.length > 0) return own;
-  }
-  return served > 0 ? [] : undefined;
-});
 
 /** Whether a served reply has a message after it. Two users may open alike, but hardly go on alike as well. */
 const isPastOpening = (held: readonly HeldMessage[]): boolean => held.slice(0, -1).some(({ served }) => served);

@@ -24,7 +24,7 @@ import { citesOf } from "./citations.ts";
 import { forget, hasNarrative } from "./forget.ts";
 import { type HostMessage, heldMessage, hostMessage, isReply, itemsIn, type Sent } from "./host-message.ts";
 import { type Keeping, keptEvents } from "./kept.ts";
-import { type HostSetup, keysOf, type Owner } from "./keys.ts";
+import { anySetupKey, type HostSetup, keysOf, type Owner } from "./keys.ts";
 import type { Start } from "./locate.ts";
 import { reasoningDigest, reasoningIn } from "./overlay.ts";
 import { passingKey } from "./passing.ts";
@@ -168,8 +168,10 @@ function servedEvents(format: Format, answered: Answered, reply: HostMessage, he
   const { owner, history, hasNewSetup } = answered;
   const whole = withPrefill(format, history, reply);
   const resent = [[...history, reply], ...(whole ? [history.with(-1, whole)] : [])];
+  const underAnySetup = anySetupKey(owner, [...history, reply], history.length);
   const keys = new Set([
     ...resent.flatMap((messages) => keysOf(owner, messages, messages.length - 1).map(({ key }) => key)),
+    ...(underAnySetup ? [underAnySetup] : []),
     ...summaryKeys(owner, format, reply),
     ...(hasNewSetup ? [passingKey(owner, reply)] : []),
   ]);
