@@ -13,6 +13,7 @@ import { isDiff } from "./patches.ts";
 import { written } from "./sources.ts";
 import { givesRules, replacesPlan } from "./standing.ts";
 import { subjectOf } from "./subjects.ts";
+import { TROUBLE_IN_RECEIPT } from "./trouble.ts";
 import { WEIGHTS } from "./weights.ts";
 
 /** In UTF-16 units: the longest argument and the longest result that are shown whole. */
@@ -44,7 +45,6 @@ const REMARK_LENGTH = 1200;
 const ANSWER_LENGTH = 8000;
 const MESSAGE_LENGTH = 120;
 const RECEIPT_LENGTH = 360;
-const TROUBLE = /\b(?:failed|rejected|denied|bounced|error)\b(?!\\?"?: ?(?:null|false|0|\[\]))/i;
 
 function lengthsFor(exchange: Exchange, isSuperseded: boolean): Lengths {
   if (decisionIn(exchange)) return WHOLE;
@@ -64,7 +64,8 @@ function actionWeight(exchange: Exchange): number {
   if (isEngine) return WEIGHTS.command;
   if (result.text.length > LENGTHS.action.result) return isDoubtful ? WEIGHTS.failure : WEIGHTS.command;
   // An action may be cut to a few words, which must not leave out that it went wrong.
-  if (isDoubtful || (result.text.length <= RECEIPT_LENGTH && TROUBLE.test(result.text))) return WEIGHTS.failedAction;
+  if (isDoubtful || (result.text.length <= RECEIPT_LENGTH && TROUBLE_IN_RECEIPT.test(result.text)))
+    return WEIGHTS.failedAction;
   const lines = meaningfulLines(result.text);
   return lines.length > NOTICE.lines && isProse(lines) ? WEIGHTS.report : WEIGHTS.action;
 }

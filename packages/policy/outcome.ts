@@ -5,6 +5,7 @@ import { infoOf } from "./calls.ts";
 import { decisionIn } from "./decisions.ts";
 import { endsOf, meaningfulLines } from "./output.ts";
 import { isBadStatusLine, lookUpErrorIn, statusIn } from "./status-fields.ts";
+import { CAUSE, ERROR_LINE, FAILING_TALLY, NOT_DONE, OPENING_ERROR, PATCH_REFUSED, TALLY } from "./trouble.ts";
 
 /** How a call went. */
 export interface Outcome {
@@ -29,20 +30,6 @@ const STATUS_LINES = { first: 3, last: 5 };
 
 const EXIT_STATUS =
   /^\W{0,2}(?:(?:error: )?(?:the )?(?:command|process) (?:\w+ ){0,2})?(?:exit(?:ed with)?[ _](?:code|status)|returncode)\W{1,3}(\d+)|"(?:exit_?code|returncode)": ?(\d+)/i;
-/** Not followed by a noun, as in "3 failed logins". */
-const counted = (what: string): string => String.raw`(?:tests? )?(?:${what})\b(?! (?!in |and |out |generated)[a-z])`;
-const BAD = "failed|failing|failures?|errors?";
-const TALLY = new RegExp(
-  String.raw`\b\d+ ${counted(`${BAD}|passed|passing|problems?`)}|^(?:ok|OK|PASS|FAIL|FAILED)\b|\b(?:[Ff]ailures|[Ee]rrors|Failed)[=:] *\d`,
-);
-const FAILING = new RegExp(String.raw`\b[1-9]\d* ${counted(BAD)}|^FAIL|\b(?:Failures|Errors|Failed): *[1-9]`);
-const ERROR =
-  /^\W{0,8}(?:[\w.]*(?:Error|Exception)|error|ERROR|fatal|panic|FAIL(?:ED)?)\b|\berror(?:\[\w+\]| TS\d+)?:|^\s*[✗✕×●] /;
-/** A look-up that opens like this has most likely failed, though its format may have no flag to say so. */
-const OPENING_ERROR = /^\W{0,2}(?:[\w.]*(?:Error|Exception)|error|ERROR|fatal): \S|^Traceback \(/;
-const CAUSE =
-  /(?:Error|Exception|\berror(?:\[\w+\]| TS\d+)?|fatal|panic): \S|not found|no such file|not permitted|denied|unknown (?:option|command)|^\S+:\d+:(?:\d+:?)? \S|^[A-Z]{1,4}\d{3,4} \S/i;
-const NOT_DONE = /\b(?:not|no(?! need)|cannot|unable|error|failed|invalid|false)\b|n't\b|_error>/i;
 
 const withoutPaths = (line: string): string =>
   line
@@ -89,8 +76,8 @@ function judge(exchange: Exchange): Outcome {
   const isReceipt = kind === "action" && lines.length <= RECEIPT_LINES;
   const failed = result.failed || exit !== undefined;
   const tallies = isCommand || kind === "action" ? lines.filter((line) => TALLY.test(line)) : [];
-  const failing = tallies.findLast((line) => FAILING.test(line));
-  const isError = (line: string): boolean => ERROR.test(line) || (isReceipt && isBadStatusLine(line));
+  const failing = tallies.findLast((line) => FAILING_TALLY.test(line));
+  const isError = (line: string): boolean => ERROR_LINE.test(line) || (isReceipt && isBadStatusLine(line));
   const errors = isCommand || isChange || isReceipt || failed ? lines.filter(isError) : [];
   const last = lines.findLast((line) => line !== exit && /[\p{L}\d]/u.test(line));
   // Any other command's JSON is what it looked up, or a harness's "completed", which says less than the output does.
@@ -116,8 +103,6 @@ function judge(exchange: Exchange): Outcome {
 const outcomes = fieldCache<ToolResult, Outcome>();
 
 export const outcomeOf = (exchange: Exchange): Outcome => memoised(outcomes, exchange.result, () => judge(exchange));
-
-const PATCH_REFUSED = /apply_patch verification failed|invalid patch|patch rejected/i;
 
 /** Whether a write, an edit or a patch seems not to have gone through. What fails after a patch does not undo it. */
 export function wroteNothing(exchange: Exchange): boolean {

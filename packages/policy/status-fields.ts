@@ -6,6 +6,7 @@
 import { oneLine } from "../core/slice.ts";
 import { isObject, type Json } from "../protocol/json.ts";
 import { parsedJson } from "./calls.ts";
+import { BAD_STATUS, ERROR_FIELD } from "./trouble.ts";
 
 export interface Status {
   /** The fields in one line, such as `refund.status: rejected, success: true`. */
@@ -26,14 +27,11 @@ const MOST_FIELDS = 12;
 /** In UTF-16 units. */
 const LONGEST_VALUE = 120;
 
-const ERROR = /(?:errors?|exception|fail(?:ed|ures?)|^rejected|^declined)(?:_?(?:code|count|message|reason)s?)?$/i;
 const STATUS =
   /(?:status|result|outcome|decision|verdict|conclusion)(?:_?code)?$|^(?:state|ok|success(?:ful)?|succeeded|passed)$/i;
 const REASON = /reason$|^(?:message|detail)$/i;
 /** Fields that tell of the past, a place or a setting. */
 const UNRELATED = /^(?:prev(?:ious)?|prior|old|initial)_?stat|address$|^max|(?:^|_)on_/i;
-const BAD_STATUS =
-  /^(?:false$|[45]\d\d\b|(?:[a-z]+[_-])?(?:fail|error|reject|declin|denied|refus|cancel|abort|timed?.?out|invalid|expired|bounced|blocked|not.(?:found|ok)))/i;
 /** What an envelope says of a request that was only received. */
 const FORMALITY = /^(?:true|ok|2\d\d|success|completed?|done)$/i;
 
@@ -41,7 +39,7 @@ const isEmpty = (value: Json): boolean =>
   !value || (typeof value === "object" ? Object.keys(value).length === 0 : /^(?:0|none|null)$/i.test(String(value)));
 
 function kindOf(name: string, value: Json): Field["kind"] | undefined {
-  if (ERROR.test(name)) return isEmpty(value) ? undefined : "trouble";
+  if (ERROR_FIELD.test(name)) return isEmpty(value) ? undefined : "trouble";
   if (typeof value === "object") return undefined;
   if (!STATUS.test(name)) return typeof value === "boolean" || REASON.test(name) ? "remark" : undefined;
   return BAD_STATUS.test(String(value)) ? "trouble" : FORMALITY.test(String(value)) ? "formality" : "status";
@@ -98,7 +96,9 @@ export function statusIn(result: string): Status | undefined {
 export function lookUpErrorIn(result: string): Status | undefined {
   const value = opened(result);
   const outer = isObject(value) && !("id" in value) ? [...fieldsIn(value)].filter(({ path }) => path.length === 1) : [];
-  const hasFailed = outer.some(({ kind, path, value }) => kind === "trouble" && (!value || ERROR.test(path.join())));
+  const hasFailed = outer.some(
+    ({ kind, path, value }) => kind === "trouble" && (!value || ERROR_FIELD.test(path.join())),
+  );
   return hasFailed ? statusOf(outer) : undefined;
 }
 
