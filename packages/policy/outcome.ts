@@ -62,42 +62,122 @@ function judgeLookUp(exchange: Exchange, text: string): Outcome {
   return { failed, isDoubtful: false, verdict: badExitIn(text) ?? total, details: [] };
 }
 
-function judge(exchange: Exchange): Outcome {
-  const { call, result } = exchange;
-  const { kind, actsOutside } = infoOf(call);
-  const text = endsOf(result.text);
-  if (kind === "read" || kind === "search" || kind === "skill") return judgeLookUp(exchange, text);
+/** What the result of any call but a look-up is judged by. */
+interface Output {
+  readonly lines: readonly string[];
+  /** The line with an exit status that is not zero. */
+  readonly exit: string | undefined;
+  /** The last line with a letter or a digit, other than `exit`. */
+  readonly last: string | undefined;
+  readonly failed: boolean;
+}
 
+function outputOf({ result }: Exchange, text: string): Output {
   const lines = meaningfulLines(text);
-  const [first = ""] = lines;
   const exit = badExitIn(text);
-  const isCommand = kind === "command";
-  const isChange = kind === "edit" || kind === "write";
-  const isReceipt = kind === "action" && lines.length <= RECEIPT_LINES;
-  const failed = result.failed || exit !== undefined;
-  const tallies = isCommand || kind === "action" ? lines.filter((line) => TALLY.test(line)) : [];
-  const failing = tallies.findLast((line) => FAILING_TALLY.test(line));
-  const isError = (line: string): boolean => ERROR_LINE.test(line) || (isReceipt && isBadStatusLine(line));
-  const errors = isCommand || isChange || isReceipt || failed ? lines.filter(isError) : [];
   const last = lines.findLast((line) => line !== exit && /[\p{L}\d]/u.test(line));
+  return { lines, exit, last, failed: result.failed || exit !== undefined };
+}
+
+const errorsIn = (lines: readonly string[]): string[] => lines.filter((line) => ERROR_LINE.test(line));
+
+/** The last tally, and the last that counts a failure. */
+function talliesIn(lines: readonly string[]): { tally?: string; failing?: string } {
+  const tallies = lines.filter((line) => TALLY.test(line));
+  return { tally: tallies.at(-1), failing: tallies.findLast((line) => FAILING_TALLY.test(line)) };
+}
+
+/** The first line that says why a call went wrong, unless its verdict does. */
+const causeIn = (lines: readonly string[], verdict = ""): string | undefined =>
+  CAUSE.test(verdict) ? undefined : lines.find((line) => CAUSE.test(line));
+
+/** The first errors, the exit status and the `others`, in their order, less the lines that are `said` already. */
+function detailsIn(
+  { lines, exit }: Output,
+  errors: readonly string[],
+  others: readonly (string | undefined)[],
+  said: readonly (string | undefined)[],
+): string[] {
+  const telling = new Set([...errors.slice(0, ERRORS_SHOWN), exit, ...others]);
+  return [...new Set(lines.filter((line) => telling.has(line) && !said.includes(line)))];
+}
+
+/** A command says how it went at its end. */
+function judgeCommand(exchange: Exchange, output: Output): Outcome {
+  const { lines, last, failed } = output;
+  const { actsOutside = false } = infoOf(exchange.call);
+  const { tally, failing } = talliesIn(lines);
+  const errors = errorsIn(lines);
   // Any other command's JSON is what it looked up, or a harness's "completed", which says less than the output does.
-  const status = !isCommand || actsOutside ? statusIn(result.text) : undefined;
-  const fields = isCommand && !status?.isTrouble ? undefined : status;
-  const verdict = failing ?? fields?.line ?? tallies.at(-1) ?? (isCommand ? (errors.at(-1) ?? last) : first);
-  const ending = isChange || (fields && !isCommand) ? undefined : last;
-  const telling = new Set([...errors.slice(0, ERRORS_SHOWN), exit, tallies.at(-1), ending]);
-  const details = [...new Set(lines.filter((line) => line !== verdict && telling.has(line)))];
-  const saysNotDone = (isChange || kind === "plan") && NOT_DONE.test(withoutPaths(first));
+  const status = actsOutside ? statusIn(exchange.result.text) : undefined;
+  const badFields = status?.isTrouble ? status.line : undefined;
+  const verdict = failing ?? badFields ?? tally ?? errors.at(-1) ?? last;
+  const wentWrong = failed || failing !== undefined;
+  const cause = wentWrong ? causeIn(lines, verdict) : undefined;
+  const tellsOfTrouble = badFields !== undefined || (actsOutside && errors.length > 0);
+  return {
+    failed,
+    isDoubtful: wentWrong || tellsOfTrouble || wasRefused(exchange),
+    verdict,
+    isFromFields: badFields !== undefined && failing === undefined,
+    cause,
+    details: detailsIn(output, errors, [tally, last], [verdict, cause]),
+  };
+}
+
+/** An unknown tool may answer with fields, a tally, a receipt of a few lines or a report. */
+function judgeAction(exchange: Exchange, output: Output): Outcome {
+  const { lines, last, failed } = output;
+  const isReceipt = lines.length <= RECEIPT_LINES;
+  const { tally, failing } = talliesIn(lines);
+  const receiptErrors = isReceipt ? lines.filter((line) => ERROR_LINE.test(line) || isBadStatusLine(line)) : [];
+  const errors = failed && !isReceipt ? errorsIn(lines) : receiptErrors;
+  const fields = statusIn(exchange.result.text);
+  const verdict = failing ?? fields?.line ?? tally ?? lines[0] ?? "";
   const wentWrong = failed || failing !== undefined;
   // What follows an error in a receipt may say that a second try worked.
-  const lateError = isReceipt && !fields ? errors.findLast((line) => line !== verdict) : undefined;
+  const lateError = fields ? undefined : receiptErrors.findLast((line) => line !== verdict);
   const sequel = lateError && [...new Set([lateError, last])].join(" | ");
-  const cause =
-    sequel ?? (wentWrong && !CAUSE.test(verdict ?? "") ? lines.find((line) => CAUSE.test(line)) : undefined);
-  const tellsOfTrouble = fields ? fields.isTrouble : (isReceipt || actsOutside === true) && errors.length > 0;
-  const isDoubtful = wentWrong || wasRefused(exchange) || saysNotDone || tellsOfTrouble;
-  const isFromFields = fields !== undefined && failing === undefined;
-  return { failed, isDoubtful, verdict, isFromFields, cause, details: details.filter((line) => line !== cause) };
+  const cause = sequel ?? (wentWrong ? causeIn(lines, verdict) : undefined);
+  const tellsOfTrouble = fields ? fields.isTrouble : receiptErrors.length > 0;
+  return {
+    failed,
+    isDoubtful: wentWrong || tellsOfTrouble || wasRefused(exchange),
+    verdict,
+    isFromFields: fields !== undefined && failing === undefined,
+    cause,
+    details: detailsIn(output, errors, fields ? [tally] : [tally, last], [verdict, cause]),
+  };
+}
+
+/** An edit, a write, a plan, a question or a sub-agent says how it went at its start. */
+function judgeByOpening(exchange: Exchange, output: Output): Outcome {
+  const { lines, last, failed } = output;
+  const { kind } = infoOf(exchange.call);
+  const [first = ""] = lines;
+  const isChange = kind === "edit" || kind === "write";
+  const fields = statusIn(exchange.result.text);
+  const verdict = fields?.line ?? first;
+  const cause = failed ? causeIn(lines, verdict) : undefined;
+  const saysNotDone = (isChange || kind === "plan") && NOT_DONE.test(withoutPaths(first));
+  const errors = isChange || failed ? errorsIn(lines) : [];
+  return {
+    failed,
+    isDoubtful: failed || saysNotDone || fields?.isTrouble === true || wasRefused(exchange),
+    verdict,
+    isFromFields: fields !== undefined,
+    cause,
+    details: detailsIn(output, errors, isChange || fields ? [] : [last], [verdict, cause]),
+  };
+}
+
+function judge(exchange: Exchange): Outcome {
+  const { kind } = infoOf(exchange.call);
+  const text = endsOf(exchange.result.text);
+  if (kind === "read" || kind === "search" || kind === "skill") return judgeLookUp(exchange, text);
+  const output = outputOf(exchange, text);
+  if (kind === "command") return judgeCommand(exchange, output);
+  return kind === "action" ? judgeAction(exchange, output) : judgeByOpening(exchange, output);
 }
 
 const outcomes = fieldCache<ToolResult, Outcome>();
