@@ -120,9 +120,8 @@ export function callEntry(
 
   const line = start + outcomeText(exchange, lengths, texts);
   const text = [line, ...indented(addedLines(exchange, line))].join("\n");
-  const subject = subjectOf(exchange.call);
   const weight = weightOf(exchange, isSuperseded);
-  const fact: Fact = { id, call, kind: "call", text, weight, ...(subject && { subject }) };
+  const fact: Fact = { id, call, kind: "call", text, weight, ...subjectOf(exchange.call) };
   entries.set(exchange, { isSuperseded, lengths, start, fact });
   return fact;
 }

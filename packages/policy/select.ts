@@ -3,7 +3,7 @@ import { oneLine, sliceText } from "../core/slice.ts";
 import { countTokens, sum } from "../core/tokens.ts";
 import type { Fact } from "../protocol/items.ts";
 import { ARROW, clipped, TERSE_OUTCOME } from "./call-line.ts";
-import { successorsIn } from "./subjects.ts";
+import { successorsIn, withSuccessors } from "./successors.ts";
 import { isAction, WEIGHTS } from "./weights.ts";
 
 const ID_TOKENS = 4;
@@ -90,16 +90,27 @@ export function select(facts: readonly Fact[], tokens: number, leastMerit: numbe
     .sort((a, b) => b.merit - a.merit);
 
   const chosen = new Map<number, Form>();
-  const extraFor = ({ at, cost }: Form): number => cost - (chosen.get(at)?.cost ?? 0);
+  /** For each entry, how fully it and all its successors are shown, so that no chain is walked twice. */
+  const settled = new Map<number, number>();
+  const extraFor = ({ at, cost }: Form): number => Math.max(0, cost - (chosen.get(at)?.cost ?? 0));
   let room = tokens;
   for (const { form, fromEnd } of offers) {
-    // A successor is shown as fully, or the cut could take just what has changed.
-    const newer = (successors[form.at] ?? []).flatMap((at) => forms[at]?.at(fromEnd) ?? forms[at]?.[0] ?? []);
-    const wanted = [form, ...newer].filter((one) => extraFor(one) > 0);
-    const extra = sum(wanted.map(extraFor));
+    const isSettled = (at: number): boolean => (settled.get(at) ?? -Infinity) >= fromEnd;
+    const wanted: Form[] = [];
+    let extra = 0;
+    for (const at of withSuccessors(successors, form.at, isSettled)) {
+      // A successor is shown as fully, or the cut could take just what has changed.
+      const one = forms[at]?.at(fromEnd) ?? forms[at]?.[0] ?? form;
+      wanted.push(one);
+      extra += extraFor(one);
+      if (extra > room) break;
+    }
     if (extra > room) continue;
     room -= extra;
-    for (const one of wanted) chosen.set(one.at, one);
+    for (const one of wanted) {
+      if (extraFor(one) > 0) chosen.set(one.at, one);
+      if (!isSettled(one.at)) settled.set(one.at, fromEnd);
+    }
   }
   return [...chosen.values()].sort((a, b) => a.at - b.at).map(({ fact }) => fact);
 }

@@ -54,6 +54,16 @@ export type QuotesItem = typeof QuotesItem.Type;
 export const NoteKind = Schema.Literals(["header", "record", "context", "late"]);
 export type NoteKind = typeof NoteKind.Type;
 
+/** What a policy knows of a call that acted on the world, by which it finds a retry. The numbers are fingerprints. */
+export const Action = Schema.Struct({
+  tool: Schema.String,
+  /** Of its first argument, such as a command's program. */
+  firstWord: Schema.Int,
+  /** Each argument with its name. Empty if the fact's `subject` says what it worked on. */
+  args: Schema.Array(Schema.Int),
+});
+export type Action = typeof Action.Type;
+
 /** One fact that a digest keeps from hidden history, beside the id of the message that holds it. */
 export const Fact = Schema.Struct({
   id: Seq,
@@ -62,6 +72,7 @@ export const Fact = Schema.Struct({
   /** For the policy's own use at a later checkpoint: which of its round's calls this is about, and what that worked on. */
   call: Schema.optionalKey(Schema.Natural),
   subject: Schema.optionalKey(Schema.String),
+  action: Schema.optionalKey(Action),
   /** How much it matters, likewise. */
   weight: Schema.optionalKey(Schema.Finite),
 });

@@ -1,0 +1,71 @@
+/** An entry's successors are the later entries that may have changed what it says. It is not shown without them. */
+import { fieldCache, memoised } from "../core/memoised.ts";
+import type { Action, Fact } from "../protocol/items.ts";
+import { fingerprint } from "./fingerprints.ts";
+import { isAction, WEIGHTS } from "./weights.ts";
+
+/** Version 0.5 stored no `action`. Its `subject` was the tool and the arguments' fingerprints, parted by tabs. */
+function olderAction(fact: Fact): Action | undefined {
+  const args = (fact.subject ?? "").split("\t").slice(1);
+  if (args.length === 0 && !isAction(fact)) return undefined;
+  const [, tool = "", firstWord = ""] = /^(\S+) (?:\w+="?(\S*))?/.exec(fact.text) ?? [];
+  return { tool, firstWord: fingerprint(firstWord), args: args.map((print) => Number.parseInt(print, 36)) };
+}
+
+interface Links {
+  readonly action: Action | undefined;
+  /** Entries that share any of these may be about one thing. */
+  readonly topics: readonly string[];
+}
+
+/**
+ * Which arguments name an action's target is not known. So two actions share a topic if one argument is changed or
+ * added, as a retry or a new setting does, or if they have the same first one.
+ */
+function topicsOf({ tool, args }: Action): string[] {
+  const subsets = [args, args.slice(0, 1), ...args.map((_, at) => args.toSpliced(at, 1))];
+  return subsets.map((some) => `${tool}\n${some.toSorted().join()}`);
+}
+
+const links = fieldCache<Fact, Links>();
+
+const linksOf = (fact: Fact): Links =>
+  memoised(links, fact, () => {
+    const action = fact.action ?? olderAction(fact);
+    if (action?.args.length) return { action, topics: topicsOf(action) };
+    return { action, topics: fact.subject === undefined ? [] : [fact.subject] };
+  });
+
+/**
+ * For each entry, the places of its direct successors: the newest on each of its topics. A failed action also has that
+ * tool's next action, and the next with the same first word, either of which may be a retry however much it has changed.
+ */
+export function successorsIn(facts: readonly Fact[]): number[][] {
+  const newestOn = new Map<string, number>();
+  const nextAction = new Map<string, number>();
+  const successors: number[][] = facts.map(() => []);
+  for (const [at, fact] of [...facts.entries()].reverse()) {
+    const { action, topics } = linksOf(fact);
+    const later = new Set(topics.map((topic) => memoised(newestOn, topic, () => at)));
+    for (const start of action ? [action.tool, `${action.tool} ${action.firstWord}`] : []) {
+      if (fact.weight === WEIGHTS.failedAction) later.add(nextAction.get(start) ?? at);
+      if (isAction(fact) || action?.args.length) nextAction.set(start, at);
+    }
+    later.delete(at);
+    successors[at] = [...later];
+  }
+  return successors;
+}
+
+/** The place `from`, its successors and theirs in turn. The walk does not enter a place that `isSettled`. */
+export function* withSuccessors(
+  successors: readonly (readonly number[])[],
+  from: number,
+  isSettled: (at: number) => boolean = () => false,
+): Iterable<number> {
+  const found = new Set([from]);
+  for (const at of found) {
+    yield at;
+    for (const next of successors[at] ?? []) if (!isSettled(next)) found.add(next);
+  }
+}
