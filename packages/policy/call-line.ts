@@ -14,6 +14,8 @@ import { unescaped } from "./script.ts";
 /** Parts a call from its outcome. The first one in an entry is always that. */
 export const ARROW = " → ";
 
+const LAST_LINE = "last line:";
+
 /** In UTF-16 units. */
 const VERDICT_LENGTH = 200;
 /** The least of an outcome that a shortened entry keeps. */
@@ -84,11 +86,14 @@ export function callText(call: Call, length: number, previous: Settings, texts: 
   return words.join(" ").replaceAll(ARROW, " \\u2192 ");
 }
 
-const verdictText = ({ verdict = "", cause }: Outcome): string =>
-  [verdict, cause ?? ""]
-    .filter(Boolean)
-    .map((line) => oneLine(line, VERDICT_LENGTH))
-    .join(" | ");
+/** How a call went, to follow `lead`. A last line may be about anything, so it is called that, and comes after a cause. */
+function withVerdict(lead: string, { verdict = "", cause = "", isLastLine }: Outcome): string {
+  const [said, why] = [oneLine(verdict, VERDICT_LENGTH), oneLine(cause, VERDICT_LENGTH)];
+  const joined = (separator: string, ...parts: string[]): string => parts.filter(Boolean).join(separator);
+  return isLastLine
+    ? joined("; ", joined(": ", lead, why), `${LAST_LINE} ${said}`)
+    : joined(": ", lead, joined(" | ", said, why));
+}
 
 const failedText = ({ result: { failure } }: Exchange, texts: Texts): string =>
   failure ? `${texts.callFailed} (${oneLine(failure, VERDICT_LENGTH)})` : texts.callFailed;
@@ -112,14 +117,17 @@ export function wholeResult(exchange: Exchange, texts: Texts): string[] {
     ...(hasMedia ? [`${id} ${titlesText(result, texts) || texts.media}`] : []),
   ];
   const [first = texts.noOutput, ...rest] = lines;
-  const mark = failed && (!isDecision || result.failure) ? `${failedText(exchange, texts)}: ` : "";
+  const failure = failed && (!isDecision || result.failure) ? failedText(exchange, texts) : "";
+  const mark = failure && `${failure}: `;
   if (rest.length === 0 && (!isFromFields || first.length <= TERSE_OUTCOME)) return [`${mark}${first}`];
   if ((isDecision && !isFromFields) || (verdict === first && !cause))
     return [`${id}, ${mark}${first}`, ...indented(rest)];
 
   const isTelling = verdict && (isDoubtful || isFromFields);
-  const heading = isTelling ? verdictText(outcomeOf(exchange)) : texts.lineCount(lineCount(result.text));
-  return [`${id}, ${mark}${heading}`, ...indented(lines)];
+  const heading = isTelling
+    ? withVerdict(failure, outcomeOf(exchange))
+    : mark + texts.lineCount(lineCount(result.text));
+  return [`${id}, ${heading}`, ...indented(lines)];
 }
 
 export const isDefinition = (line: string): boolean => line.trimStart().search(DEFINITION) === 0;
@@ -138,8 +146,8 @@ export function briefResult(exchange: Exchange, texts: Texts): string[] {
   // "1 line" would make a long JSON text seem small.
   const size = `${messageId(resultId)}, ${lines > 1 ? texts.lineCount(lines) : texts.characterCount(result.text.length)}`;
   const mark = failed ? `, ${failedText(exchange, texts)}` : "";
-  const said = verdict ? `: ${verdictText(outcomeOf(exchange))}` : "";
+  const heading = verdict ? withVerdict(size + mark, outcomeOf(exchange)) : size + mark;
   const defines = infoOf(call).kind === "read" ? definitionsIn(result.text, texts) : "";
   const documents = result.titles ? `; ${titlesText(result, texts)}` : "";
-  return [`${size}${mark}${said}${defines}${documents}`, ...indented(details.map((line) => clipped(line)))];
+  return [`${heading}${defines}${documents}`, ...indented(details.map((line) => clipped(line)))];
 }

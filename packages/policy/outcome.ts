@@ -17,6 +17,8 @@ export interface Outcome {
   readonly verdict?: string;
   /** The verdict is made of the result's JSON fields, and is none of its lines. */
   readonly isFromFields?: boolean;
+  /** Nothing in a command's output says how it went, so the verdict is only its last line. */
+  readonly isLastLine?: boolean;
   /** The first line that says why it went wrong, if that is not the verdict. */
   readonly cause?: string;
   readonly details: readonly string[];
@@ -111,7 +113,8 @@ function judgeCommand(exchange: Exchange, output: Output): Outcome {
   // Any other command's JSON is what it looked up, or a harness's "completed", which says less than the output does.
   const status = actsOutside ? statusIn(exchange.result.text) : undefined;
   const badFields = status?.isTrouble ? status.line : undefined;
-  const verdict = failing ?? badFields ?? tally ?? errors.at(-1) ?? last;
+  const telling = failing ?? badFields ?? tally ?? errors.at(-1);
+  const verdict = telling ?? last;
   const wentWrong = failed || failing !== undefined;
   const cause = wentWrong ? causeIn(lines, verdict) : undefined;
   const tellsOfTrouble = badFields !== undefined || (actsOutside && errors.length > 0);
@@ -120,6 +123,7 @@ function judgeCommand(exchange: Exchange, output: Output): Outcome {
     isDoubtful: wentWrong || tellsOfTrouble || wasRefused(exchange),
     verdict,
     isFromFields: badFields !== undefined && failing === undefined,
+    isLastLine: telling === undefined && last !== undefined && lines.length > 1,
     cause,
     details: detailsIn(output, errors, [tally, last], [verdict, cause]),
   };
