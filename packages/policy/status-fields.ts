@@ -17,13 +17,15 @@ export interface Status {
 interface Field {
   readonly path: readonly string[];
   readonly value: Json;
-  /** A `remark` is a flag or a reason, which may qualify a status as `refunded: false` does. */
-  readonly kind: "trouble" | "status" | "formality" | "remark";
+  /** A flag may qualify a status, as `refunded: false` does, or be a setting of the record that was returned. */
+  readonly kind: "trouble" | "status" | "formality" | "reason" | "flag";
   readonly isInList: boolean;
 }
 
 const DEEPEST = 8;
 const MOST_FIELDS = 12;
+/** More flags than this are most likely a record's settings. */
+const FEW_FLAGS = 3;
 /** In UTF-16 units. */
 const LONGEST_VALUE = 120;
 
@@ -41,7 +43,7 @@ const isEmpty = (value: Json): boolean =>
 function kindOf(name: string, value: Json): Field["kind"] | undefined {
   if (ERROR_FIELD.test(name)) return isEmpty(value) ? undefined : "trouble";
   if (typeof value === "object") return undefined;
-  if (!STATUS.test(name)) return typeof value === "boolean" || REASON.test(name) ? "remark" : undefined;
+  if (!STATUS.test(name)) return typeof value === "boolean" ? "flag" : REASON.test(name) ? "reason" : undefined;
   return BAD_STATUS.test(String(value)) ? "trouble" : FORMALITY.test(String(value)) ? "formality" : "status";
 }
 
@@ -60,11 +62,14 @@ function* fieldsIn(value: Json, parent: readonly string[] = [], isParentInList =
   }
 }
 
-/** A list may be of earlier attempts, so its troubles follow whatever the result says of itself. */
-function rankOf({ kind, value, isInList }: Field, hasTrouble: boolean): number {
-  if (isInList) return kind === "trouble" ? 3 : 7;
-  if (kind === "remark") return value === false ? 4 : 6;
-  return { trouble: 0, status: 1, formality: hasTrouble ? 2 : 5 }[kind];
+/**
+ * A list may be of earlier attempts, so its troubles follow whatever the result says of itself. A false flag comes before
+ * a formality, which it may take back, but after the reason for a status.
+ */
+function rankOf({ kind, value, isInList }: Field, hasTrouble: boolean, hasStatus: boolean): number {
+  if (isInList) return kind === "trouble" ? 3 : 8;
+  if (kind === "flag") return value === false ? 5 : 7;
+  return { trouble: 0, status: 1, formality: hasTrouble ? 2 : 6, reason: hasStatus ? 4 : 7 }[kind];
 }
 
 const fieldText = ({ path, value }: Field): string =>
@@ -72,21 +77,24 @@ const fieldText = ({ path, value }: Field): string =>
 
 /** Alone, `200` or `true` would vouch for a result whose point is in a field that we do not know. A word is a new value. */
 const isTelling = ({ kind, value }: Field): boolean =>
-  kind === "remark" ? value === false : kind !== "formality" || !/^(?:true|\d+)$/.test(String(value));
+  kind === "trouble" || kind === "status" || (kind === "formality" && !/^(?:true|\d+)$/.test(String(value)));
 
-function statusOf(fields: readonly Field[]): Status | undefined {
-  if (fields.length === 0) return undefined;
+function statusOf(fields: readonly Field[]): Status {
   const isTrouble = fields.some(({ kind }) => kind === "trouble");
-  const shown = fields
-    .toSorted((a, b) => rankOf(a, isTrouble) - rankOf(b, isTrouble) || a.path.length - b.path.length)
-    .slice(0, MOST_FIELDS);
-  return { line: [...shown.map(fieldText), ...(fields.length > MOST_FIELDS ? ["…"] : [])].join(", "), isTrouble };
+  const hasStatus = fields.some(({ kind, isInList }) => !isInList && (kind === "trouble" || kind === "status"));
+  const rank = (field: Field): number => rankOf(field, isTrouble, hasStatus);
+  const ranked = fields.toSorted((a, b) => rank(a) - rank(b) || a.path.length - b.path.length);
+  const surplus = new Set(hasStatus ? ranked.filter(({ kind }) => kind === "flag").slice(FEW_FLAGS) : []);
+  const shown = ranked.filter((field) => !surplus.has(field)).slice(0, MOST_FIELDS);
+  return { line: [...shown.map(fieldText), ...(shown.length < fields.length ? ["…"] : [])].join(", "), isTrouble };
 }
 
 /** Undefined if the result is not JSON, or has no such field. */
 export function statusIn(result: string): Status | undefined {
   const fields = [...fieldsIn(opened(result))];
-  return fields.some(isTelling) ? statusOf(fields) : undefined;
+  const falseFlags = fields.filter(({ kind, value }) => kind === "flag" && value === false).length;
+  const flagsTell = falseFlags > 0 && (falseFlags <= FEW_FLAGS || fields.some(({ kind }) => kind === "formality"));
+  return flagsTell || fields.some(isTelling) ? statusOf(fields) : undefined;
 }
 
 /**
