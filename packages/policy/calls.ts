@@ -25,6 +25,8 @@ export interface CallInfo {
   readonly printsFiles?: boolean;
   /** It is a shell command that sends, publishes or deploys, which no file will show later. */
   readonly actsOutside?: boolean;
+  /** Such a command, from the step that does so. */
+  readonly act?: string;
   /** It is a script that sets the plan, whatever else it does. */
   readonly setsPlan?: boolean;
 }

@@ -121,7 +121,8 @@ export function callEntry(
   const line = start + outcomeText(exchange, lengths, texts);
   const text = [line, ...indented(addedLines(exchange, line))].join("\n");
   const weight = weightOf(exchange, isSuperseded);
-  const fact: Fact = { id, call, kind: "call", text, weight, ...subjectOf(exchange.call) };
+  const about = subjectOf(exchange, exchange.result.text.length <= lengths.result);
+  const fact: Fact = { id, call, kind: "call", text, weight, ...about };
   entries.set(exchange, { isSuperseded, lengths, start, fact });
   return fact;
 }

@@ -11,6 +11,7 @@ import { eachSeen } from "./outline.ts";
 import type { PolicyParameters } from "./parameters.ts";
 import { costOfFact } from "./select.ts";
 import { type Source, sourcesOf } from "./sources.ts";
+import { successorsIn, withSuccessors } from "./successors.ts";
 import { type Candidate, worthShowing } from "./worth.ts";
 
 /** The mark of a gap, and a share of a call's line. */
@@ -64,13 +65,20 @@ class Choice {
   readonly brought: Fact[] = [];
   readonly #written = new Map<number, string>();
   readonly #spare: ReadonlyMap<number, Fact>;
-  readonly #newestOn: ReadonlyMap<string | undefined, Fact>;
+  readonly #withSuccessors: (entry: Fact) => Fact[];
 
   constructor(record: readonly Fact[], spare: readonly Fact[]) {
     for (const fact of record) this.#write(fact);
     this.#spare = new Map(spare.map((fact) => [placeOf(fact), fact]));
-    const entries = [...spare, ...record].filter(({ kind }) => kind === "call").sort((a, b) => a.id - b.id);
-    this.#newestOn = new Map(entries.map((fact) => [fact.subject, fact]));
+    const calls = new Map(
+      [...spare, ...record.filter(({ kind }) => kind === "call")].map((fact) => [placeOf(fact), fact]),
+    );
+    const entries = [...calls].sort(([a], [b]) => a - b).map(([, fact]) => fact);
+    const successors = successorsIn(entries);
+    const indexOf = new Map(entries.map((fact, at) => [fact, at]));
+    const isWritten = (at: number): boolean => entries[at] === undefined || this.#written.has(placeOf(entries[at]));
+    this.#withSuccessors = (entry) =>
+      [...withSuccessors(successors, indexOf.get(entry) ?? -1, isWritten)].flatMap((at) => entries[at] ?? []);
   }
 
   #write(fact: Fact): void {
@@ -103,12 +111,10 @@ class Choice {
     return word > 0 ? `…${line.slice(word)}` : line;
   }
 
-  /** The entries that must join the record before this source is quoted: its own, and the newest on its subject. */
+  /** The entries that must join the record before this source is quoted: its own, and that entry's successors. */
   entriesFor(source: Source): Fact[] {
     const own = this.#spare.get(placeOf(source));
-    if (!own || this.#written.has(placeOf(source))) return [];
-    const newest = own.subject === undefined ? undefined : this.#newestOn.get(own.subject);
-    return newest && newest !== own && !this.#written.has(placeOf(newest)) ? [own, newest] : [own];
+    return !own || this.#written.has(placeOf(source)) ? [] : this.#withSuccessors(own);
   }
 
   add(source: Source, lines: readonly Line[]): void {

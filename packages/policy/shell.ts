@@ -4,6 +4,8 @@ interface ShellInfo {
   readonly changesFiles: boolean;
   readonly printsFiles: boolean;
   readonly actsOutside: boolean;
+  /** If so, the command from that step on. */
+  readonly act: string | undefined;
 }
 
 const FILE_NAME = /(?<![\w@+-])[\w@+-]+(?:\.[\w-]+){0,8}\.[A-Za-z][A-Za-z0-9]{0,5}\b(?![(/])/g;
@@ -32,5 +34,13 @@ export function shellInfo(command: string): ShellInfo {
   const actsOutside = !onlyLooks && !changesFiles && ACTS_OUTSIDE.test(bare);
   const printsFiles = PRINTS_FILE.test(bare);
   const look = printsFiles ? "read" : "search";
-  return { kind: onlyLooks ? look : "command", files: filesNamedIn(start), changesFiles, printsFiles, actsOutside };
+  const act = actsOutside ? start.slice(Math.max(0, start.search(ACTS_OUTSIDE))) : undefined;
+  return {
+    kind: onlyLooks ? look : "command",
+    files: filesNamedIn(start),
+    changesFiles,
+    printsFiles,
+    actsOutside,
+    act,
+  };
 }

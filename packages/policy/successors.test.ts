@@ -4,7 +4,8 @@ import { subjectOf } from "./subjects.ts";
 import { successorsIn, withSuccessors } from "./successors.ts";
 import { WEIGHTS } from "./weights.ts";
 
-const about = (name, args) => subjectOf({ id: "", name, arguments: JSON.stringify(args), raw: {} });
+const about = (name, args) =>
+  subjectOf({ call: { id: "", name, arguments: JSON.stringify(args), raw: {} }, result: { text: "" } }, true);
 const deploy = (args, weight = WEIGHTS.action) => ({ text: "deploy …", weight, ...about("deploy", args) });
 
 function allSuccessors(facts) {

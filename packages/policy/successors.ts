@@ -9,7 +9,12 @@ function olderAction(fact: Fact): Action | undefined {
   const args = (fact.subject ?? "").split("\t").slice(1);
   if (args.length === 0 && !isAction(fact)) return undefined;
   const [, tool = "", firstWord = ""] = /^(\S+) (?:\w+="?(\S*))?/.exec(fact.text) ?? [];
-  return { tool, firstWord: fingerprint(firstWord), args: args.map((print) => Number.parseInt(print, 36)) };
+  return {
+    tool,
+    firstWord: fingerprint(firstWord),
+    operation: fingerprint(tool),
+    args: args.map((print) => Number.parseInt(print, 36)),
+  };
 }
 
 interface Links {
@@ -37,22 +42,29 @@ const linksOf = (fact: Fact): Links =>
   });
 
 /**
- * For each entry, the places of its direct successors: the newest on each of its topics. A failed action also has that
- * tool's next action, and the next with the same first word, either of which may be a retry however much it has changed.
+ * For each entry, the places of its direct successors: the newest on each of its topics, and the newest action of each
+ * operation that has one of its names, as a merge has a pull request's number. A failed action also has that tool's next
+ * action, and the next with the same first word, either of which may be a retry however much it has changed.
  */
 export function successorsIn(facts: readonly Fact[]): number[][] {
   const newestOn = new Map<string, number>();
   const nextAction = new Map<string, number>();
+  const newestByName = new Map<number, Map<number, number>>();
   const successors: number[][] = facts.map(() => []);
   for (const [at, fact] of [...facts.entries()].reverse()) {
     const { action, topics } = linksOf(fact);
     const later = new Set(topics.map((topic) => memoised(newestOn, topic, () => at)));
+    for (const name of fact.names ?? []) {
+      const byOperation = memoised(newestByName, name, () => new Map<number, number>());
+      if (action) memoised(byOperation, action.operation, () => at);
+      for (const other of byOperation.values()) later.add(other);
+    }
     for (const start of action ? [action.tool, `${action.tool} ${action.firstWord}`] : []) {
       if (fact.weight === WEIGHTS.failedAction) later.add(nextAction.get(start) ?? at);
       if (isAction(fact) || action?.args.length) nextAction.set(start, at);
     }
     later.delete(at);
-    successors[at] = [...later];
+    successors[at] = [...later].sort((a, b) => a - b);
   }
   return successors;
 }

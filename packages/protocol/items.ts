@@ -59,6 +59,8 @@ export const Action = Schema.Struct({
   tool: Schema.String,
   /** Of its first argument, such as a command's program. */
   firstWord: Schema.Int,
+  /** What it does, whatever to: its tool with its arguments' names, or a command's opening words. */
+  operation: Schema.Int,
   /** Each argument with its name. Empty if the fact's `subject` says what it worked on. */
   args: Schema.Array(Schema.Int),
 });
@@ -73,6 +75,8 @@ export const Fact = Schema.Struct({
   call: Schema.optionalKey(Schema.Natural),
   subject: Schema.optionalKey(Schema.String),
   action: Schema.optionalKey(Action),
+  /** Fingerprints of the words by which a later call may name the same thing, such as an id. */
+  names: Schema.optionalKey(Schema.Array(Schema.Int)),
   /** How much it matters, likewise. */
   weight: Schema.optionalKey(Schema.Finite),
 });
