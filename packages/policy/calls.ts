@@ -7,7 +7,7 @@ import { nestsPast } from "../protocol/limits.ts";
 import { type CallKind, kindOf } from "./kinds.ts";
 import { patchIn, pathsPatched, withPatchesAs } from "./patches.ts";
 import { readScript, type Script } from "./script.ts";
-import { shellInfo } from "./shell.ts";
+import { type ShellWrite, shellInfo } from "./shell.ts";
 
 export interface CallInfo {
   readonly kind: CallKind;
@@ -19,6 +19,7 @@ export interface CallInfo {
   /** Present if it gives or replaces one file's whole text. */
   readonly wholeFile?: string;
   readonly changesFiles: boolean;
+  readonly shellWrite?: ShellWrite;
   /** The patches that a command or a script holds. */
   readonly patch?: string;
   /** A command whose output holds the text of files, whatever else it does. */

@@ -7,8 +7,7 @@ import { newerValues } from "./changes.ts";
 import { excerptsFor, factsIn, placeOf } from "./excerpts.ts";
 import type { PolicyParameters } from "./parameters.ts";
 import { recordOf } from "./record.ts";
-import { costOfFact, inBrief, select, weightOf } from "./select.ts";
-import { WEIGHTS } from "./weights.ts";
+import { costOfFact, inBrief, roomForEssentials, select } from "./select.ts";
 
 const sizeOf = (facts: readonly Fact[]): number => sum(facts.map(costOfFact));
 const isCall = ({ kind }: Fact): boolean => kind === "call";
@@ -35,8 +34,8 @@ export function digest(request: DigestRequest, parameters: PolicyParameters): Fa
   const { hidden, kept, earlier, tokens, texts } = request;
   const all = recordOf(hidden, kept, texts);
   const isCheckpoint = hidden.some(({ kind }) => kind === "stub");
-  // At a checkpoint, routine entries make room for excerpts. What cannot be read again from the world does not.
-  const lasting = sizeOf(all.filter((fact) => weightOf(fact) >= WEIGHTS.action));
+  // At a checkpoint, routine entries make room for excerpts. What the agent has done does not.
+  const lasting = roomForEssentials(all);
   const setAside = isCheckpoint ? Math.max(0, tokens - lasting) * Math.min(1, parameters.checkpointExcerpts) : 0;
   const selected = select(all, tokens - setAside, isCheckpoint ? parameters.leastMerit : 0);
   // A stub that stays has its own rounds to tell of, in its own place.

@@ -5,6 +5,7 @@ import type { Texts } from "../core/texts.ts";
 import type { Fact } from "../protocol/items.ts";
 import { ARROW, briefResult, callText, clipped, indented, type Settings, wholeResult } from "./call-line.ts";
 import { infoOf } from "./calls.ts";
+import { changeBy } from "./changed-files.ts";
 import { decisionIn } from "./decisions.ts";
 import type { CallKind } from "./kinds.ts";
 import { isPlainSuccess, outcomeOf, wroteNothing } from "./outcome.ts";
@@ -118,11 +119,13 @@ export function callEntry(
   const start = `${callText(exchange.call, lengths.args, settings, texts)}${ARROW}`;
   if (isKnown && known.start === start) return known.fact;
 
-  const line = start + outcomeText(exchange, lengths, texts);
+  const outcome = outcomeText(exchange, lengths, texts);
+  const line = start + outcome;
   const text = [line, ...indented(addedLines(exchange, line))].join("\n");
   const weight = weightOf(exchange, isSuperseded);
   const about = subjectOf(exchange, exchange.result.text.length <= lengths.result);
-  const fact: Fact = { id, call, kind: "call", text, weight, ...about };
+  const change = changeBy(exchange, outcome);
+  const fact: Fact = { id, call, kind: "call", text, weight, ...about, ...(change && { change }) };
   entries.set(exchange, { isSuperseded, lengths, start, fact });
   return fact;
 }

@@ -3,6 +3,7 @@ import { oneLine, sliceText } from "../core/slice.ts";
 import { countTokens, sum } from "../core/tokens.ts";
 import type { Fact } from "../protocol/items.ts";
 import { ARROW, clipped, TERSE_OUTCOME } from "./call-line.ts";
+import { newestChanges } from "./changed-files.ts";
 import { successorsIn, withSuccessors } from "./successors.ts";
 import { isAction, WEIGHTS } from "./weights.ts";
 
@@ -43,18 +44,30 @@ function briefOf(fact: Fact, most: typeof BRIEF): string {
   return `${call}${ARROW}${clipped(outcome, most.outcome)}${rest.length > 0 && outcome.length <= most.outcome ? " …" : ""}`;
 }
 
-/** The entry with its text cut to these lengths. Rewrites weigh the same entries again and again. */
-function shortener(most: typeof BRIEF): (fact: Fact) => Fact {
+/** The entry with a shorter text. Rewrites weigh the same entries again and again. */
+function shortener(textOf: (fact: Fact) => string): (fact: Fact) => Fact {
   const known = fieldCache<Fact, Fact>();
   return (fact) =>
     memoised(known, fact, () => {
-      const text = briefOf(fact, most);
+      const text = textOf(fact);
       return text === fact.text ? fact : { ...fact, text };
     });
 }
 
-export const inBrief = shortener(BRIEF);
-const tersely = shortener(TERSE);
+export const inBrief = shortener((fact) => briefOf(fact, BRIEF));
+const tersely = shortener((fact) => briefOf(fact, TERSE));
+const asChange = shortener(({ change, text }) => change?.line ?? text);
+
+/** What cannot be read again from the world. */
+const isLasting = (fact: Fact): boolean => weightOf(fact) >= WEIGHTS.action;
+
+/** The room for the lasting entries, and for a line on each changed file. */
+export function roomForEssentials(facts: readonly Fact[]): number {
+  const changes = newestChanges(facts);
+  return sum(
+    facts.map((fact, at) => (isLasting(fact) ? costOfFact(fact) : changes.has(at) ? costOfFact(asChange(fact)) : 0)),
+  );
+}
 
 /** One way to show the entry at `at`. */
 interface Form {
@@ -73,44 +86,90 @@ function formsOf(whole: Fact, at: number): Form[] {
     : [form(inBrief(whole), weight), form(whole, weight * REST_WEIGHT)];
 }
 
-/**
- * The entries that fit in `tokens`, in order, whole or in brief. Weight counts most, then newness and shortness. No
- * entry is kept without its successors, which may have changed what it says.
- */
-export function select(facts: readonly Fact[], tokens: number, leastMerit: number): Fact[] {
-  if (leastMerit === 0 && sum(facts.map(costOfFact)) <= tokens) return [...facts];
+/** A form that may be chosen. */
+interface Offer {
+  readonly form: Form;
+  /** How full it is: -1 for the whole entry, -2 for the next shorter form, and so on. */
+  readonly fromEnd: number;
+}
 
-  const forms = facts.map(formsOf);
-  const successors = successorsIn(facts);
+/** Less full than any form. Such a line gives no value that a successor could have changed, so it brings none. */
+const CHANGE_LINE = -Infinity;
+
+/** The forms of at least `leastMerit`, best first. Weight counts most, then newness and shortness. */
+function offersOf(forms: readonly (readonly Form[])[], leastMerit: number): Offer[] {
   const meritOf = ({ at, cost, worth }: Form): number =>
-    worth / Math.sqrt(cost * (1 + (facts.length - at) / HALF_LIFE));
-  const offers = forms
+    worth / Math.sqrt(cost * (1 + (forms.length - at) / HALF_LIFE));
+  return forms
     .flatMap((all) => all.map((form, level) => ({ form, fromEnd: level - all.length, merit: meritOf(form) })))
     .filter(({ merit }) => merit >= leastMerit)
     .sort((a, b) => b.merit - a.merit);
+}
 
+/** A line for each changed file, newest first. */
+function changeOffers(facts: readonly Fact[]): Offer[] {
+  const changes = newestChanges(facts);
+  const lines = facts.flatMap((fact, at) => (changes.has(at) ? { at, fact: asChange(fact) } : []));
+  return lines
+    .reverse()
+    .map(({ at, fact }) => ({
+      form: { at, fact, cost: costOfFact(fact), worth: WEIGHTS.change },
+      fromEnd: CHANGE_LINE,
+    }));
+}
+
+/** Takes each offer in turn, if it fits with its successors in what is left of `tokens`. */
+function take(
+  offers: readonly Offer[],
+  forms: readonly (readonly Form[])[],
+  successors: readonly (readonly number[])[],
+  tokens: number,
+) {
+  const taken: Offer[] = [];
   const chosen = new Map<number, Form>();
   /** For each entry, how fully it and all its successors are shown, so that no chain is walked twice. */
   const settled = new Map<number, number>();
   const extraFor = ({ at, cost }: Form): number => Math.max(0, cost - (chosen.get(at)?.cost ?? 0));
   let room = tokens;
-  for (const { form, fromEnd } of offers) {
-    const isSettled = (at: number): boolean => (settled.get(at) ?? -Infinity) >= fromEnd;
+  for (const offer of offers) {
+    const { form, fromEnd } = offer;
+    if (fromEnd === CHANGE_LINE && chosen.has(form.at)) continue;
+    const isSettled = (at: number): boolean => (settled.get(at) ?? CHANGE_LINE) >= fromEnd;
     const wanted: Form[] = [];
     let extra = 0;
     for (const at of withSuccessors(successors, form.at, isSettled)) {
       // A successor is shown as fully, or the cut could take just what has changed.
-      const one = forms[at]?.at(fromEnd) ?? forms[at]?.[0] ?? form;
+      const one = at === form.at ? form : (forms[at]?.at(fromEnd) ?? forms[at]?.[0] ?? form);
       wanted.push(one);
       extra += extraFor(one);
       if (extra > room) break;
     }
     if (extra > room) continue;
     room -= extra;
+    taken.push(offer);
     for (const one of wanted) {
       if (extraFor(one) > 0) chosen.set(one.at, one);
       if (!isSettled(one.at)) settled.set(one.at, fromEnd);
     }
   }
+  return { taken, chosen };
+}
+
+/**
+ * The entries that fit in `tokens`, in order, whole or in brief. No entry is kept without its successors, which may have
+ * changed what it says. If a changed file would go unnamed, a line for each takes room from all but the lasting entries.
+ */
+export function select(facts: readonly Fact[], tokens: number, leastMerit: number): Fact[] {
+  if (leastMerit === 0 && sum(facts.map(costOfFact)) <= tokens) return [...facts];
+
+  const forms = facts.map(formsOf);
+  const successors = successorsIn(facts);
+  const offers = offersOf(forms, leastMerit);
+  const changes = changeOffers(facts);
+  const byMerit = take(offers, forms, successors, tokens);
+  const lasting = byMerit.taken.filter(({ form }) => isLasting(form.fact));
+  const { chosen } = changes.every(({ form }) => byMerit.chosen.has(form.at))
+    ? byMerit
+    : take([...lasting, ...changes, ...offers], forms, successors, tokens);
   return [...chosen.values()].sort((a, b) => a.at - b.at).map(({ fact }) => fact);
 }

@@ -1,0 +1,85 @@
+import { describe, expect, test } from "vitest";
+import { digestOf, digestsOf, roundsOf, stubOf, textOf } from "./digests.ts";
+
+const ROOT = "/home/dana/projects/acme/billing-service/packages";
+const body = (word) => Array.from({ length: 8 }, (_, at) => `const ${word}${at} = ${at};`);
+const patch = (path) =>
+  [
+    "*** Begin Patch",
+    `*** Update File: ${path}`,
+    "@@",
+    ...body("rate").map((line) => `+${line}`),
+    "*** End Patch",
+  ].join("\n");
+const edit = (path, receipt = "The file has been updated.") => [
+  "Edit",
+  { file_path: path, old_string: body("old").join(" "), new_string: body("rate").join(" ") },
+  receipt,
+];
+const CHATTER = Array.from({ length: 12 }, (_, at) => [
+  "exec_command",
+  { cmd: `git ls-tree main | rg v${at}` },
+  "Process exited with code 1",
+  `That is not it either. I will look for version ${at} next.`,
+]);
+const PATHS = [`${ROOT}/rates/index.ts`, `${ROOT}/taxes/index.ts`, `${ROOT}/taxes/round.ts`];
+const NAMES = ["rates.ts", "taxes.ts", "round.ts"];
+
+describe("each changed file is named before any remark or failed look-up", () => {
+  test.each([
+    ["an edit", edit],
+    ["a write", (path) => ["Write", { content: body("rate").join("\n"), path }, `Created ${path}`]],
+    ["a patch", (path) => ["apply_patch", patch(path), `Success. Updated the following files:\nM ${path}`]],
+    ["a patch in the shell", (path) => ["shell", { command: `apply_patch <<'EOF'\n${patch(path)}\nEOF` }, "Done"]],
+    ["sed", (path) => ["bash", { command: `cd /app && sed -i 's/${body("old").join(" ")}/new/' ${path}` }, ""]],
+    ["cat", (path) => ["bash", { command: `cat <<'EOF' > ${path}\n${body("rate").join("\n")}\nEOF` }, ""]],
+  ])("%s", (_, change) => {
+    const chatty = digestsOf([...NAMES.map((name) => change(`${ROOT}/${name}`)), ...CHATTER]).filter((digest) =>
+      /You said|ls-tree/.test(digest),
+    );
+    expect(chatty.length).toBeGreaterThan(50);
+    expect(chatty.filter((digest) => !NAMES.every((name) => digest.includes(name)))).toEqual([]);
+  });
+});
+
+test("the newest change of each file outlasts one small checkpoint after another", () => {
+  let facts = digestOf(roundsOf([edit(PATHS[0]), edit(PATHS[1]), edit(PATHS[0]), ...CHATTER]), 10_000);
+  for (const tokens of [200, 100, 40]) facts = digestOf([stubOf(facts)], tokens);
+  expect(facts.filter(({ kind }) => kind !== "names").map(({ id, text }) => [id, text])).toEqual([
+    [4, "Edit …/taxes/index.ts → ok"],
+    [6, "Edit …/rates/index.ts → ok"],
+  ]);
+});
+
+test("an edit that did not go through does not stand for its file's change", () => {
+  const rounds = roundsOf([edit(PATHS[0]), edit(PATHS[0], "String to replace not found"), ...CHATTER]);
+  expect(digestOf([stubOf(digestOf(rounds, 10_000))], 20)[0]).toMatchObject({
+    id: 2,
+    text: "Edit …/rates/index.ts → ok",
+  });
+});
+
+test("a command that patches and then fails keeps both in its shortest line", () => {
+  const command = `apply_patch <<'EOF'\n${patch("src/rates.ts")}\nEOF\nnpm test -- ${PATHS.join(" ")}`;
+  const rounds = roundsOf([["shell", { command }, "Done\n3 failed\nExit code 1"], ...CHATTER]);
+  expect(textOf(digestOf(rounds, 35))).toContain("shell apply_patch src/rates.ts … → #3, failed: 3 failed");
+});
+
+test.each([
+  ["cat > notes.md <<'EOF'\necho a > other.txt\nEOF", "", "bash cat > notes.md … → (no output)"],
+  ["sed -i.bak -e 's/a/b/' a.py && echo 'x' >> b.py", "", "bash sed -i, echo >> a.py b.py … → (no output)"],
+  ["sed -i 's/a/b/' a.py", "sed: no such file\nExit code 2", undefined],
+  ["python - <<'EOF'\ncat = 1\ncat > os.path\nEOF", "", undefined],
+  ["npm test > out.log", "", undefined],
+  ["cat a.py 2>/dev/null > /dev/null", "", undefined],
+])("a command is said to change only the files that it plainly writes: %j", (command, output, line) => {
+  expect(digestOf(roundsOf([["bash", { command }, output]]), 1000)[0].change?.line).toBe(line);
+});
+
+test("changed files take no room from an old refusal", () => {
+  const refusal = ["bash", { command: "psql -c 'drop table legacy'" }, "The user declined: finance reads that table."];
+  const edits = Array.from({ length: 300 }, (_, at) => edit(`src/m${at}.ts`));
+  const digest = textOf(digestOf(roundsOf([refusal, ...edits, ...CHATTER]), 200));
+  expect(digest).toContain("finance reads that table");
+  expect(digest).toContain("Edit src/m299.ts → ok");
+});
