@@ -14,6 +14,7 @@ import { unescaped } from "./script.ts";
 /** Parts a call from its outcome. The first one in an entry is always that. */
 export const ARROW = " → ";
 
+/** Tells a mere last line of output from a verdict. */
 const LAST_LINE = "last line:";
 
 /** In UTF-16 units. */

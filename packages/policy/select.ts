@@ -110,12 +110,10 @@ function offersOf(forms: readonly (readonly Form[])[], leastMerit: number): Offe
 function changeOffers(facts: readonly Fact[]): Offer[] {
   const changes = newestChanges(facts);
   const lines = facts.flatMap((fact, at) => (changes.has(at) ? { at, fact: asChange(fact) } : []));
-  return lines
-    .reverse()
-    .map(({ at, fact }) => ({
-      form: { at, fact, cost: costOfFact(fact), worth: WEIGHTS.change },
-      fromEnd: CHANGE_LINE,
-    }));
+  return lines.reverse().map(({ at, fact }) => ({
+    form: { at, fact, cost: costOfFact(fact), worth: WEIGHTS.change },
+    fromEnd: CHANGE_LINE,
+  }));
 }
 
 /** Takes each offer in turn, if it fits with its successors in what is left of `tokens`. */

@@ -7,8 +7,6 @@ import { infoOf, leavesOf } from "./calls.ts";
 import { fingerprint } from "./fingerprints.ts";
 
 const MOST_ARGUMENTS = 8;
-/** As in `gh pr merge`. */
-const OPERATION_WORDS = 3;
 /** Of a call, and again of its result. */
 const MOST_NAMES = 10;
 /** In UTF-16 units: the longest argument that may be a name, and how much of a result is searched for ids. */
@@ -18,6 +16,8 @@ const SEARCHED = 6000;
 const WORD = /\w[\w@.-]{0,80}(?<!\.)/g;
 /** In JSON, even where that is quoted inside JSON. */
 const ID_FIELD = /(?:id|number|key|name)\\?": ?\\?"?([^\s"\\,}]{1,200})/gi;
+/** A command's opening words that hold no value, as in `gh pr merge` or `curl -X POST`. */
+const OPERATION = /^\S*(?: [A-Za-z-]{1,20}(?= |$)){0,2}/;
 const OPENS_AS_JSON = /^\s*[{[]\s*["{]/;
 
 const wordsIn = (text: string): string[] => text.match(WORD) ?? [];
@@ -34,19 +34,19 @@ function idsIn(result: string): string[] {
 function namesIn({ call, result }: Exchange): number[] {
   const { args, act } = infoOf(call);
   const values = leavesOf(args).filter((value) => value.length <= LONGEST_NAME && !/\s/.test(value));
-  const given = act === undefined ? values.flatMap(wordsIn) : wordsIn(act);
+  const given = act === undefined ? values.flatMap(wordsIn) : wordsIn(act).slice(1);
   return [...new Set([...firstNames(given), ...firstNames(idsIn(result.text))])].map((name) => fingerprint(name));
 }
 
 function actionOf(call: Call, isOnFile: boolean): Action {
   const { args, act } = infoOf(call);
   const tool = fullName(call);
-  const operation = act?.split(" ", OPERATION_WORDS) ?? [tool, ...Object.keys(args).toSorted()];
+  const operation = act?.match(OPERATION)?.[0] ?? [tool, ...Object.keys(args).toSorted()].join(" ");
   const given = act !== undefined || isOnFile ? [] : Object.entries(args).slice(0, MOST_ARGUMENTS);
   return {
     tool,
     firstWord: fingerprint(leavesOf(args)[0]?.split(" ", 1)[0] ?? ""),
-    operation: fingerprint(operation.join(" ")),
+    operation: fingerprint(operation),
     args: given.map((argument) => fingerprint(JSON.stringify(argument))),
   };
 }

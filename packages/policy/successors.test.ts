@@ -66,3 +66,12 @@ test("an entry that version 0.5 stored still finds its retry", () => {
   ];
   expect(successorsIn(facts).slice(0, 2)).toEqual([[2, 3], [4]]);
 });
+
+test("commands that differ only in a value are one operation, and do not each bring all the later ones", () => {
+  const send = (to) => ({
+    text: "bash …",
+    weight: WEIGHTS.action,
+    ...about("bash", { command: `curl -d to=${to} $URL` }),
+  });
+  expect(allSuccessors(["ana", "bo", "cy", "di"].map(send))).toEqual([[3], [3], [3], []]);
+});
