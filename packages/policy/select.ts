@@ -155,7 +155,8 @@ function take(
 
 /**
  * The entries that fit in `tokens`, in order, whole or in brief. No entry is kept without its successors, which may have
- * changed what it says. If a changed file would go unnamed, a line for each takes room from all but the lasting entries.
+ * changed what it says. If a changed file would go unnamed, a line for each comes before all but the lasting entries and
+ * the best of the answers.
  */
 export function select(facts: readonly Fact[], tokens: number, leastMerit: number): Fact[] {
   if (leastMerit === 0 && sum(facts.map(costOfFact)) <= tokens) return [...facts];
@@ -165,9 +166,10 @@ export function select(facts: readonly Fact[], tokens: number, leastMerit: numbe
   const offers = offersOf(forms, leastMerit);
   const changes = changeOffers(facts);
   const byMerit = take(offers, forms, successors, tokens);
-  const lasting = byMerit.taken.filter(({ form }) => isLasting(form.fact));
+  const answer = byMerit.taken.find(({ form }) => form.fact.kind === "conclusion");
+  const secured = byMerit.taken.filter((offer) => isLasting(offer.form.fact) || offer === answer);
   const { chosen } = changes.every(({ form }) => byMerit.chosen.has(form.at))
     ? byMerit
-    : take([...lasting, ...changes, ...offers], forms, successors, tokens);
+    : take([...secured, ...changes, ...offers], forms, successors, tokens);
   return [...chosen.values()].sort((a, b) => a.at - b.at).map(({ fact }) => fact);
 }

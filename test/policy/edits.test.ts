@@ -76,10 +76,12 @@ test.each([
   expect(digestOf(roundsOf([["bash", { command }, output]]), 1000)[0].change?.line).toBe(line);
 });
 
-test("changed files take no room from an old refusal", () => {
+test("changed files take no room from an old refusal, or from what the agent told the user", () => {
   const refusal = ["bash", { command: "psql -c 'drop table legacy'" }, "The user declined: finance reads that table."];
   const edits = Array.from({ length: 300 }, (_, at) => edit(`src/m${at}.ts`));
-  const digest = textOf(digestOf(roundsOf([refusal, ...edits, ...CHATTER]), 200));
+  const answer = { kind: "round", id: 1000, tokens: 9, text: "The rates are rounded now.", exchanges: [] };
+  const digest = textOf(digestOf([...roundsOf([refusal, ...edits, ...CHATTER]), answer], 200));
+  expect(digest).toContain("The rates are rounded now.");
   expect(digest).toContain("finance reads that table");
   expect(digest).toContain("Edit src/m299.ts → ok");
 });
