@@ -48,27 +48,38 @@ export function currentLines(history: readonly Source[]) {
   };
 }
 
+/** A fact or a source. Its values are read once, however many newer texts are compared with it. */
+export interface OlderText {
+  readonly text: string;
+}
+
+const knownValues = fieldCache<OlderText, Map<string, Set<string>>>();
+
+const valuesOf = (older: OlderText): Map<string, Set<string>> =>
+  memoised(knownValues, older, () => valuesIn(older.text));
+
 /** The lines of a text, with their numbers, that give a newer value for something in `older`, which is about the same file. */
-export function newerValues(source: Edit, older: string): [number, string][] {
+export function newerValues(source: Edit, older: readonly OlderText[]): [number, string][] {
   const those = (test: (line: string) => boolean) =>
     [...linesOf(source.text).entries()].filter(([, line]) => test(line)).slice(0, MOST_LINES);
-  if (takenOut(source).some((line) => keyOf(line) !== "" && older.includes(keyOf(line)))) {
+  const isShown = (key: string): boolean => key !== "" && older.some(({ text }) => text.includes(key));
+  if (takenOut(source).some((line) => isShown(keyOf(line)))) {
     const removed = trimmedLines(source.removed);
     return those((line) => line.trim() !== "" && !removed.has(line.trim()));
   }
 
-  const before = [...valuesIn(older)].filter(([name]) => source.text.includes(name));
+  const olderValues = older.map(valuesOf);
+  const before = [...new Set(olderValues.flatMap((values) => [...values.keys()]))].filter((name) =>
+    source.text.includes(name),
+  );
   const naming = (names: readonly string[]) => (line: string) => names.some((name) => line.includes(name));
   if (before.length === 0) return [];
-  const now = valuesIn(
-    linesOf(source.text)
-      .filter(naming(before.map(([name]) => name)))
-      .join("\n"),
-  );
+  const now = valuesIn(linesOf(source.text).filter(naming(before)).join("\n"));
   // A value that has changed back is news too, so any older value that differs counts.
-  const changed = before.flatMap(([name, olds]) => {
+  const changed = before.filter((name) => {
     const values = now.get(name);
-    return values && values.size <= MOST_VALUES && [...olds].some((old) => !values.has(old)) ? name : [];
+    if (!values || values.size > MOST_VALUES) return false;
+    return olderValues.some((olds) => [...(olds.get(name) ?? [])].some((old) => !values.has(old)));
   });
   if (changed.length === 0) return [];
   const mayChange = naming(changed);

@@ -19,8 +19,8 @@ function oldCorrections(hidden: readonly Part[], record: readonly Fact[], spare:
   const bySubject = groupBy(record, ({ subject }) => [subject]);
   const corrections = factsIn(hidden).flatMap((fact) => {
     if (fact.kind !== "passage" || fact.subject === undefined) return [];
-    const older = (bySubject.get(fact.subject) ?? []).filter(({ id }) => id < fact.id).map(({ text }) => text);
-    const lines = older.length > 0 ? newerValues({ text: fact.text, removed: "" }, older.join("\n")) : [];
+    const older = (bySubject.get(fact.subject) ?? []).filter(({ id }) => id < fact.id);
+    const lines = older.length > 0 ? newerValues({ text: fact.text, removed: "" }, older) : [];
     return lines.length > 0 ? { ...fact, text: indented(lines.map(([, line]) => line.trim())).join("\n") } : [];
   });
   const lacking = new Set(corrections.map(placeOf));

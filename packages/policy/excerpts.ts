@@ -5,7 +5,7 @@ import type { Texts } from "../core/texts.ts";
 import { countTokens, sum } from "../core/tokens.ts";
 import type { Fact } from "../protocol/items.ts";
 import { ARROW, clipped, indented } from "./call-line.ts";
-import { currentLines, isFileText, newerValues } from "./changes.ts";
+import { currentLines, isFileText, newerValues, type OlderText } from "./changes.ts";
 import { Numbering } from "./fingerprints.ts";
 import { eachSeen } from "./outline.ts";
 import type { PolicyParameters } from "./parameters.ts";
@@ -63,6 +63,7 @@ class Choice {
   readonly shown = new Shown();
   readonly lines = new Map<Source, Map<number, string>>();
   readonly brought: Fact[] = [];
+  readonly #quoted = new Map<Source, OlderText[]>();
   readonly #written = new Map<number, string>();
   readonly #spare: ReadonlyMap<number, Fact>;
   readonly #withSuccessors: (entry: Fact) => Fact[];
@@ -95,6 +96,12 @@ class Choice {
     return this.#written.get(placeOf(source)) ?? this.#spare.get(placeOf(source))?.text ?? "";
   }
 
+  /** The lines chosen from a source as one text, if there are any. */
+  quoted(source: Source): OlderText[] {
+    const lines = this.lines.get(source);
+    return lines ? memoised(this.#quoted, source, () => [{ text: [...lines.values()].join("\n") }]) : [];
+  }
+
   /** Whether the source's own entry has this line. */
   has(source: Source, line: string): boolean {
     return this.#entryOf(source).includes(line.replace(/^…|…$/g, "").trim());
@@ -122,6 +129,7 @@ class Choice {
       this.brought.push(fact);
       this.#write(fact);
     }
+    this.#quoted.delete(source);
     const chosen = memoised(this.lines, source, () => new Map<number, string>());
     for (const [number, line] of lines) {
       chosen.set(number, line);
@@ -166,13 +174,8 @@ function addNewerValues(
     const { files } = source.info;
     const entries = files.flatMap((file) => bySubject.get(file)?.filter(isOlder) ?? []);
     const others = new Set(files.flatMap((file) => byFile.get(file)?.filter(isOlder) ?? []));
-    const older = [
-      ...entries.map(({ text }) => text),
-      ...[...others].flatMap((other) =>
-        isInView.has(other) ? other.text : [...(choice.lines.get(other)?.values() ?? [])],
-      ),
-    ];
-    const newer = older.length > 0 ? newerValues(source, older.join("\n")) : [];
+    const older = [...entries, ...[...others].flatMap((other) => (isInView.has(other) ? other : choice.quoted(other)))];
+    const newer = older.length > 0 ? newerValues(source, older) : [];
     const missing = newer.filter(([, line]) => !choice.has(source, line));
     if (missing.length === 0) continue;
     for (const fact of choice.entriesFor(source)) memoised(bySubject, fact.subject, (): Fact[] => []).push(fact);

@@ -6,8 +6,9 @@ import { isAction, WEIGHTS } from "./weights.ts";
 
 /** Version 0.5 stored no `action`. Its `subject` was the tool and the arguments' fingerprints, parted by tabs. */
 function olderAction(fact: Fact): Action | undefined {
-  const args = (fact.subject ?? "").split("\t").slice(1);
-  if (args.length === 0 && !isAction(fact)) return undefined;
+  const { subject = "" } = fact;
+  if (!isAction(fact) && !subject.includes("\t")) return undefined;
+  const args = subject.split("\t").slice(1);
   const [, tool = "", firstWord = ""] = /^(\S+) (?:\w+="?(\S*))?/.exec(fact.text) ?? [];
   return {
     tool,
@@ -51,7 +52,14 @@ export function successorsIn(facts: readonly Fact[]): number[][] {
   const nextAction = new Map<string, number>();
   const newestByName = new Map<number, Map<number, number>>();
   const successors: number[][] = facts.map(() => []);
-  for (const [at, fact] of [...facts.entries()].reverse()) {
+  for (const [fromEnd, fact] of facts.toReversed().entries()) {
+    const at = facts.length - 1 - fromEnd;
+    // Most entries are of reads, edits and remarks, which have at most one topic.
+    if (!fact.action && !fact.names && !olderAction(fact)) {
+      const newest = fact.subject === undefined ? at : memoised(newestOn, fact.subject, () => at);
+      if (newest !== at) successors[at] = [newest];
+      continue;
+    }
     const { action, topics } = linksOf(fact);
     const later = new Set(topics.map((topic) => memoised(newestOn, topic, () => at)));
     for (const name of fact.names ?? []) {
