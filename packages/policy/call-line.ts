@@ -62,6 +62,9 @@ function withoutPatches(value: Json, texts: Texts): Json {
 /** The newest value of each argument. */
 export type Settings = ReadonlyMap<string, Json>;
 
+/** Whether a call's text may depend on the settings before it. */
+export const hasSettings = (call: Call): boolean => Object.keys(infoOf(call).args).some((name) => SETTING.test(name));
+
 /** Such as `Edit path=rates.go new=(12 lines)`. No value takes more than `length`. `previous` has the earlier settings. */
 export function callText(call: Call, length: number, previous: Settings, texts: Texts): string {
   const { args, kind, files, patch } = infoOf(call);

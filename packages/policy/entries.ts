@@ -3,7 +3,16 @@ import type { Exchange, MessagePart, RoundPart } from "../core/policy.ts";
 import { oneLine, sliceText } from "../core/slice.ts";
 import type { Texts } from "../core/texts.ts";
 import type { Fact } from "../protocol/items.ts";
-import { ARROW, briefResult, callText, clipped, indented, type Settings, wholeResult } from "./call-line.ts";
+import {
+  ARROW,
+  briefResult,
+  callText,
+  clipped,
+  hasSettings,
+  indented,
+  type Settings,
+  wholeResult,
+} from "./call-line.ts";
 import { infoOf } from "./calls.ts";
 import { changeBy } from "./changed-files.ts";
 import { decisionIn } from "./decisions.ts";
@@ -115,6 +124,7 @@ export function callEntry(
 ): Fact {
   const known = entries.get(exchange);
   const isKnown = known?.isSuperseded === isSuperseded;
+  if (isKnown && !hasSettings(exchange.call)) return known.fact;
   const lengths = isKnown ? known.lengths : lengthsFor(exchange, isSuperseded);
   const start = `${callText(exchange.call, lengths.args, settings, texts)}${ARROW}`;
   if (isKnown && known.start === start) return known.fact;
