@@ -5,7 +5,7 @@ import { fullName } from "../protocol/content.ts";
 import type { Fact } from "../protocol/items.ts";
 import { ARROW, clipped, TERSE_OUTCOME } from "./call-line.ts";
 import { infoOf, leavesOf } from "./calls.ts";
-import { fingerprint } from "./fingerprints.ts";
+import { printOf } from "./fingerprints.ts";
 import { outcomeOf, wroteNothing } from "./outcome.ts";
 import { pathsPatched } from "./patches.ts";
 
@@ -38,7 +38,7 @@ export function changeBy(exchange: Exchange, outcome: string): Fact["change"] {
   const words = [oneLine(fullName(exchange.call), LONGEST_NAME), how, ...paths.map(shortPath), more];
   const call = words.filter(Boolean).join(" ").replaceAll(ARROW, " \\u2192 ");
   const [heading = ""] = outcome.split("\n", 1);
-  return { files: paths.map((path) => fingerprint(path)), line: call + ARROW + clipped(heading, TERSE_OUTCOME) };
+  return { files: paths.map(printOf), line: call + ARROW + clipped(heading, TERSE_OUTCOME) };
 }
 
 /** The places of the entries that are the newest change of some file. */

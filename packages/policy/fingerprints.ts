@@ -1,9 +1,14 @@
+import type { Json } from "../protocol/json.ts";
+
 /** FNV-1a, and 0 for no text. If two texts share a fingerprint, a line is at worst left out or ranked wrongly. */
 export function fingerprint(text: string, from = 0, to = text.length): number {
   let hash = 0x811c9dc5 | 0;
   for (let at = from; at < to; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
   return from < to ? hash : 0;
 }
+
+/** The fingerprint of a value's JSON. */
+export const printOf = (value: Json): number => fingerprint(JSON.stringify(value));
 
 /**
  * Numbers fingerprints from 1, in the order in which they are first added. A rewrite looks up about 100,000, which

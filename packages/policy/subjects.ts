@@ -4,7 +4,7 @@ import type { Exchange } from "../core/policy.ts";
 import { type Call, fullName } from "../protocol/content.ts";
 import type { Action, Fact } from "../protocol/items.ts";
 import { infoOf, leavesOf } from "./calls.ts";
-import { fingerprint } from "./fingerprints.ts";
+import { printOf } from "./fingerprints.ts";
 
 const MOST_ARGUMENTS = 8;
 /** Of a call, and again of its result. */
@@ -35,7 +35,7 @@ function namesIn({ call, result }: Exchange): number[] {
   const { args, act } = infoOf(call);
   const values = leavesOf(args).filter((value) => value.length <= LONGEST_NAME && !/\s/.test(value));
   const given = act === undefined ? values.flatMap(wordsIn) : wordsIn(act).slice(1);
-  return [...new Set([...firstNames(given), ...firstNames(idsIn(result.text))])].map((name) => fingerprint(name));
+  return [...new Set([...firstNames(given), ...firstNames(idsIn(result.text))])].map(printOf);
 }
 
 function actionOf(call: Call, isOnFile: boolean): Action {
@@ -45,9 +45,9 @@ function actionOf(call: Call, isOnFile: boolean): Action {
   const given = act !== undefined || isOnFile ? [] : Object.entries(args).slice(0, MOST_ARGUMENTS);
   return {
     tool,
-    firstWord: fingerprint(leavesOf(args)[0]?.split(" ", 1)[0] ?? ""),
-    operation: fingerprint(operation),
-    args: given.map((argument) => fingerprint(JSON.stringify(argument))),
+    firstWord: printOf(leavesOf(args)[0]?.split(" ", 1)[0] ?? ""),
+    operation: printOf(operation),
+    args: given.map(printOf),
   };
 }
 

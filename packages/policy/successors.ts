@@ -1,7 +1,7 @@
 /** An entry's successors are the later entries that may have changed what it says. It is not shown without them. */
 import { fieldCache, memoised } from "../core/memoised.ts";
 import type { Action, Fact } from "../protocol/items.ts";
-import { fingerprint } from "./fingerprints.ts";
+import { printOf } from "./fingerprints.ts";
 import { isAction, WEIGHTS } from "./weights.ts";
 
 /** Version 0.5 stored no `action`. Its `subject` was the tool and the arguments' fingerprints, parted by tabs. */
@@ -12,8 +12,8 @@ function olderAction(fact: Fact): Action | undefined {
   const [, tool = "", firstWord = ""] = /^(\S+) (?:\w+="?(\S*))?/.exec(fact.text) ?? [];
   return {
     tool,
-    firstWord: fingerprint(firstWord),
-    operation: fingerprint(tool),
+    firstWord: printOf(firstWord),
+    operation: printOf(tool),
     args: args.map((print) => Number.parseInt(print, 36)),
   };
 }
