@@ -8,7 +8,7 @@ import { nestsPast } from "../protocol/limits.ts";
 import { type CallKind, kindOf } from "./kinds.ts";
 import { patchIn, pathsPatched, withPatchesAs } from "./patches.ts";
 import { readScript, type Script } from "./script.ts";
-import { shellInfo } from "./shell.ts";
+import { type ShellWrite, shellInfo } from "./shell.ts";
 
 export interface CallInfo {
   readonly kind: CallKind;
@@ -20,12 +20,15 @@ export interface CallInfo {
   /** Present if it gives or replaces one file's whole text. */
   readonly wholeFile?: string;
   readonly changesFiles: boolean;
+  readonly shellWrite?: ShellWrite;
   /** The patches that a command or a script holds. */
   readonly patch?: string;
   /** A command whose output holds the text of files, whatever else it does. */
   readonly printsFiles?: boolean;
   /** It is a shell command that sends, publishes or deploys, which no file will show later. */
   readonly actsOutside?: boolean;
+  /** Such a command, from the step that does so. */
+  readonly act?: string;
   /** It is a script that sets the plan, whatever else it does. */
   readonly setsPlan?: boolean;
 }

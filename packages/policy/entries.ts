@@ -3,8 +3,18 @@ import type { Exchange, MessagePart, RoundPart } from "../core/policy.ts";
 import { oneLine, sliceText } from "../core/slice.ts";
 import type { Texts } from "../core/texts.ts";
 import type { Fact } from "../protocol/items.ts";
-import { ARROW, briefResult, callText, clipped, indented, type Settings, wholeResult } from "./call-line.ts";
+import {
+  ARROW,
+  briefResult,
+  callText,
+  clipped,
+  hasSettings,
+  indented,
+  type Settings,
+  wholeResult,
+} from "./call-line.ts";
 import { infoOf } from "./calls.ts";
+import { changeBy } from "./changed-files.ts";
 import { decisionIn } from "./decisions.ts";
 import type { CallKind } from "./kinds.ts";
 import { isPlainSuccess, outcomeOf, wroteNothing } from "./outcome.ts";
@@ -13,6 +23,7 @@ import { isDiff } from "./patches.ts";
 import { written } from "./sources.ts";
 import { givesRules, replacesPlan } from "./standing.ts";
 import { subjectOf } from "./subjects.ts";
+import { TROUBLE_IN_RECEIPT } from "./trouble.ts";
 import { WEIGHTS } from "./weights.ts";
 
 /** In UTF-16 units: the longest argument and the longest result that are shown whole. */
@@ -44,7 +55,6 @@ const REMARK_LENGTH = 1200;
 const ANSWER_LENGTH = 8000;
 const MESSAGE_LENGTH = 120;
 const RECEIPT_LENGTH = 360;
-const TROUBLE = /\b(?:failed|rejected|denied|bounced|error)\b(?!\\?"?: ?(?:null|false|0|\[\]))/i;
 
 function lengthsFor(exchange: Exchange, isSuperseded: boolean): Lengths {
   if (decisionIn(exchange)) return WHOLE;
@@ -64,7 +74,8 @@ function actionWeight(exchange: Exchange): number {
   if (isEngine) return WEIGHTS.command;
   if (result.text.length > LENGTHS.action.result) return isDoubtful ? WEIGHTS.failure : WEIGHTS.command;
   // An action may be cut to a few words, which must not leave out that it went wrong.
-  if (isDoubtful || (result.text.length <= RECEIPT_LENGTH && TROUBLE.test(result.text))) return WEIGHTS.failedAction;
+  if (isDoubtful || (result.text.length <= RECEIPT_LENGTH && TROUBLE_IN_RECEIPT.test(result.text)))
+    return WEIGHTS.failedAction;
   const lines = meaningfulLines(result.text);
   return lines.length > NOTICE.lines && isProse(lines) ? WEIGHTS.report : WEIGHTS.action;
 }
@@ -113,15 +124,18 @@ export function callEntry(
 ): Fact {
   const known = entries.get(exchange);
   const isKnown = known?.isSuperseded === isSuperseded;
+  if (isKnown && !hasSettings(exchange.call)) return known.fact;
   const lengths = isKnown ? known.lengths : lengthsFor(exchange, isSuperseded);
   const start = `${callText(exchange.call, lengths.args, settings, texts)}${ARROW}`;
   if (isKnown && known.start === start) return known.fact;
 
-  const line = start + outcomeText(exchange, lengths, texts);
+  const outcome = outcomeText(exchange, lengths, texts);
+  const line = start + outcome;
   const text = [line, ...indented(addedLines(exchange, line))].join("\n");
-  const subject = subjectOf(exchange.call);
   const weight = weightOf(exchange, isSuperseded);
-  const fact: Fact = { id, call, kind: "call", text, weight, ...(subject && { subject }) };
+  const about = subjectOf(exchange, exchange.result.text.length <= lengths.result);
+  const change = changeBy(exchange, outcome);
+  const fact: Fact = { id, call, kind: "call", text, weight, ...about, ...(change && { change }) };
   entries.set(exchange, { isSuperseded, lengths, start, fact });
   return fact;
 }

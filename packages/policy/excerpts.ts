@@ -5,12 +5,13 @@ import type { Texts } from "../core/texts.ts";
 import { countTokens, sum } from "../core/tokens.ts";
 import type { Fact } from "../protocol/items.ts";
 import { ARROW, clipped, indented } from "./call-line.ts";
-import { currentLines, isFileText, newerValues } from "./changes.ts";
+import { currentLines, isFileText, newerValues, type OlderText } from "./changes.ts";
 import { Numbering } from "./fingerprints.ts";
 import { eachSeen } from "./outline.ts";
 import type { PolicyParameters } from "./parameters.ts";
 import { costOfFact } from "./select.ts";
 import { type Source, sourcesOf } from "./sources.ts";
+import { successorsIn, withSuccessors } from "./successors.ts";
 import { type Candidate, worthShowing } from "./worth.ts";
 
 /** The mark of a gap, and a share of a call's line. */
@@ -62,15 +63,23 @@ class Choice {
   readonly shown = new Shown();
   readonly lines = new Map<Source, Map<number, string>>();
   readonly brought: Fact[] = [];
+  readonly #quoted = new Map<Source, OlderText[]>();
   readonly #written = new Map<number, string>();
   readonly #spare: ReadonlyMap<number, Fact>;
-  readonly #newestOn: ReadonlyMap<string | undefined, Fact>;
+  readonly #withSuccessors: (entry: Fact) => Fact[];
 
   constructor(record: readonly Fact[], spare: readonly Fact[]) {
     for (const fact of record) this.#write(fact);
     this.#spare = new Map(spare.map((fact) => [placeOf(fact), fact]));
-    const entries = [...spare, ...record].filter(({ kind }) => kind === "call").sort((a, b) => a.id - b.id);
-    this.#newestOn = new Map(entries.map((fact) => [fact.subject, fact]));
+    const calls = new Map(
+      [...spare, ...record.filter(({ kind }) => kind === "call")].map((fact) => [placeOf(fact), fact]),
+    );
+    const entries = [...calls].sort(([a], [b]) => a - b).map(([, fact]) => fact);
+    const successors = successorsIn(entries);
+    const indexOf = new Map(entries.map((fact, at) => [fact, at]));
+    const isWritten = (at: number): boolean => entries[at] === undefined || this.#written.has(placeOf(entries[at]));
+    this.#withSuccessors = (entry) =>
+      [...withSuccessors(successors, indexOf.get(entry) ?? -1, isWritten)].flatMap((at) => entries[at] ?? []);
   }
 
   #write(fact: Fact): void {
@@ -85,6 +94,12 @@ class Choice {
   /** The source's entry, as it stands or as it would be brought. */
   #entryOf(source: Source): string {
     return this.#written.get(placeOf(source)) ?? this.#spare.get(placeOf(source))?.text ?? "";
+  }
+
+  /** The lines chosen from a source as one text, if there are any. */
+  quoted(source: Source): OlderText[] {
+    const lines = this.lines.get(source);
+    return lines ? memoised(this.#quoted, source, () => [{ text: [...lines.values()].join("\n") }]) : [];
   }
 
   /** Whether the source's own entry has this line. */
@@ -103,12 +118,10 @@ class Choice {
     return word > 0 ? `…${line.slice(word)}` : line;
   }
 
-  /** The entries that must join the record before this source is quoted: its own, and the newest on its subject. */
+  /** The entries that must join the record before this source is quoted: its own, and that entry's successors. */
   entriesFor(source: Source): Fact[] {
     const own = this.#spare.get(placeOf(source));
-    if (!own || this.#written.has(placeOf(source))) return [];
-    const newest = own.subject === undefined ? undefined : this.#newestOn.get(own.subject);
-    return newest && newest !== own && !this.#written.has(placeOf(newest)) ? [own, newest] : [own];
+    return !own || this.#written.has(placeOf(source)) ? [] : this.#withSuccessors(own);
   }
 
   add(source: Source, lines: readonly Line[]): void {
@@ -116,6 +129,7 @@ class Choice {
       this.brought.push(fact);
       this.#write(fact);
     }
+    this.#quoted.delete(source);
     const chosen = memoised(this.lines, source, () => new Map<number, string>());
     for (const [number, line] of lines) {
       chosen.set(number, line);
@@ -160,13 +174,8 @@ function addNewerValues(
     const { files } = source.info;
     const entries = files.flatMap((file) => bySubject.get(file)?.filter(isOlder) ?? []);
     const others = new Set(files.flatMap((file) => byFile.get(file)?.filter(isOlder) ?? []));
-    const older = [
-      ...entries.map(({ text }) => text),
-      ...[...others].flatMap((other) =>
-        isInView.has(other) ? other.text : [...(choice.lines.get(other)?.values() ?? [])],
-      ),
-    ];
-    const newer = older.length > 0 ? newerValues(source, older.join("\n")) : [];
+    const older = [...entries, ...[...others].flatMap((other) => (isInView.has(other) ? other : choice.quoted(other)))];
+    const newer = older.length > 0 ? newerValues(source, older) : [];
     const missing = newer.filter(([, line]) => !choice.has(source, line));
     if (missing.length === 0) continue;
     for (const fact of choice.entriesFor(source)) memoised(bySubject, fact.subject, (): Fact[] => []).push(fact);

@@ -6,6 +6,7 @@
 import { oneLine } from "../core/slice.ts";
 import { isObject, type Json } from "../protocol/json.ts";
 import { parsedJson } from "./calls.ts";
+import { BAD_STATUS, ERROR_FIELD } from "./trouble.ts";
 
 export interface Status {
   /** The fields in one line, such as `refund.status: rejected, success: true`. */
@@ -16,24 +17,23 @@ export interface Status {
 interface Field {
   readonly path: readonly string[];
   readonly value: Json;
-  /** A `remark` is a flag or a reason, which may qualify a status as `refunded: false` does. */
-  readonly kind: "trouble" | "status" | "formality" | "remark";
+  /** A flag may qualify a status, as `refunded: false` does, or be a setting of the record that was returned. */
+  readonly kind: "trouble" | "status" | "formality" | "reason" | "flag";
   readonly isInList: boolean;
 }
 
 const DEEPEST = 8;
 const MOST_FIELDS = 12;
+/** More flags than this are most likely a record's settings. */
+const FEW_FLAGS = 3;
 /** In UTF-16 units. */
 const LONGEST_VALUE = 120;
 
-const ERROR = /(?:errors?|exception|fail(?:ed|ures?)|^rejected|^declined)(?:_?(?:code|count|message|reason)s?)?$/i;
 const STATUS =
   /(?:status|result|outcome|decision|verdict|conclusion)(?:_?code)?$|^(?:state|ok|success(?:ful)?|succeeded|passed)$/i;
 const REASON = /reason$|^(?:message|detail)$/i;
 /** Fields that tell of the past, a place or a setting. */
 const UNRELATED = /^(?:prev(?:ious)?|prior|old|initial)_?stat|address$|^max|(?:^|_)on_/i;
-const BAD_STATUS =
-  /^(?:false$|[45]\d\d\b|(?:[a-z]+[_-])?(?:fail|error|reject|declin|denied|refus|cancel|abort|timed?.?out|invalid|expired|bounced|blocked|not.(?:found|ok)))/i;
 /** What an envelope says of a request that was only received. */
 const FORMALITY = /^(?:true|ok|2\d\d|success|completed?|done)$/i;
 
@@ -41,9 +41,9 @@ const isEmpty = (value: Json): boolean =>
   !value || (typeof value === "object" ? Object.keys(value).length === 0 : /^(?:0|none|null)$/i.test(String(value)));
 
 function kindOf(name: string, value: Json): Field["kind"] | undefined {
-  if (ERROR.test(name)) return isEmpty(value) ? undefined : "trouble";
+  if (ERROR_FIELD.test(name)) return isEmpty(value) ? undefined : "trouble";
   if (typeof value === "object") return undefined;
-  if (!STATUS.test(name)) return typeof value === "boolean" || REASON.test(name) ? "remark" : undefined;
+  if (!STATUS.test(name)) return typeof value === "boolean" ? "flag" : REASON.test(name) ? "reason" : undefined;
   return BAD_STATUS.test(String(value)) ? "trouble" : FORMALITY.test(String(value)) ? "formality" : "status";
 }
 
@@ -62,11 +62,14 @@ function* fieldsIn(value: Json, parent: readonly string[] = [], isParentInList =
   }
 }
 
-/** A list may be of earlier attempts, so its troubles follow whatever the result says of itself. */
-function rankOf({ kind, value, isInList }: Field, hasTrouble: boolean): number {
-  if (isInList) return kind === "trouble" ? 3 : 7;
-  if (kind === "remark") return value === false ? 4 : 6;
-  return { trouble: 0, status: 1, formality: hasTrouble ? 2 : 5 }[kind];
+/**
+ * A list may be of earlier attempts, so its troubles follow whatever the result says of itself. A false flag comes before
+ * a formality, which it may take back, but after the reason for a status.
+ */
+function rankOf({ kind, value, isInList }: Field, hasTrouble: boolean, hasStatus: boolean): number {
+  if (isInList) return kind === "trouble" ? 3 : 8;
+  if (kind === "flag") return value === false ? 5 : 7;
+  return { trouble: 0, status: 1, formality: hasTrouble ? 2 : 6, reason: hasStatus ? 4 : 7 }[kind];
 }
 
 const fieldText = ({ path, value }: Field): string =>
@@ -74,21 +77,24 @@ const fieldText = ({ path, value }: Field): string =>
 
 /** Alone, `200` or `true` would vouch for a result whose point is in a field that we do not know. A word is a new value. */
 const isTelling = ({ kind, value }: Field): boolean =>
-  kind === "remark" ? value === false : kind !== "formality" || !/^(?:true|\d+)$/.test(String(value));
+  kind === "trouble" || kind === "status" || (kind === "formality" && !/^(?:true|\d+)$/.test(String(value)));
 
-function statusOf(fields: readonly Field[]): Status | undefined {
-  if (fields.length === 0) return undefined;
+function statusOf(fields: readonly Field[]): Status {
   const isTrouble = fields.some(({ kind }) => kind === "trouble");
-  const shown = fields
-    .toSorted((a, b) => rankOf(a, isTrouble) - rankOf(b, isTrouble) || a.path.length - b.path.length)
-    .slice(0, MOST_FIELDS);
-  return { line: [...shown.map(fieldText), ...(fields.length > MOST_FIELDS ? ["…"] : [])].join(", "), isTrouble };
+  const hasStatus = fields.some(({ kind, isInList }) => !isInList && (kind === "trouble" || kind === "status"));
+  const rank = (field: Field): number => rankOf(field, isTrouble, hasStatus);
+  const ranked = fields.toSorted((a, b) => rank(a) - rank(b) || a.path.length - b.path.length);
+  const surplus = new Set(hasStatus ? ranked.filter(({ kind }) => kind === "flag").slice(FEW_FLAGS) : []);
+  const shown = ranked.filter((field) => !surplus.has(field)).slice(0, MOST_FIELDS);
+  return { line: [...shown.map(fieldText), ...(shown.length < fields.length ? ["…"] : [])].join(", "), isTrouble };
 }
 
 /** Undefined if the result is not JSON, or has no such field. */
 export function statusIn(result: string): Status | undefined {
   const fields = [...fieldsIn(opened(result))];
-  return fields.some(isTelling) ? statusOf(fields) : undefined;
+  const falseFlags = fields.filter(({ kind, value }) => kind === "flag" && value === false).length;
+  const flagsTell = falseFlags > 0 && (falseFlags <= FEW_FLAGS || fields.some(({ kind }) => kind === "formality"));
+  return flagsTell || fields.some(isTelling) ? statusOf(fields) : undefined;
 }
 
 /**
@@ -98,7 +104,9 @@ export function statusIn(result: string): Status | undefined {
 export function lookUpErrorIn(result: string): Status | undefined {
   const value = opened(result);
   const outer = isObject(value) && !("id" in value) ? [...fieldsIn(value)].filter(({ path }) => path.length === 1) : [];
-  const hasFailed = outer.some(({ kind, path, value }) => kind === "trouble" && (!value || ERROR.test(path.join())));
+  const hasFailed = outer.some(
+    ({ kind, path, value }) => kind === "trouble" && (!value || ERROR_FIELD.test(path.join())),
+  );
   return hasFailed ? statusOf(outer) : undefined;
 }
 
