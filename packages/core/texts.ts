@@ -73,6 +73,7 @@ expectedWindowId is the window that your write is meant for; enter that window f
   youSaid: "You said:",
   hiddenMessage: (hasMedia: boolean): string =>
     hasMedia ? "A message with an attachment:" : "A message, repeated later:",
+  lastLine: (line: string): string => `last line: ${line}`,
   lineCount: (count: number): string => (count === 1 ? "1 line" : `${count} lines`),
   characterCount: (count: number): string => `${count} characters`,
   replaced: "replaced later",

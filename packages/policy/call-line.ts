@@ -14,9 +14,6 @@ import { unescaped } from "./script.ts";
 /** Parts a call from its outcome. The first one in an entry is always that. */
 export const ARROW = " → ";
 
-/** Tells a mere last line of output from a verdict. */
-const LAST_LINE = "last line:";
-
 /** In UTF-16 units. */
 const VERDICT_LENGTH = 200;
 /** The least of an outcome that a shortened entry keeps. */
@@ -91,11 +88,11 @@ export function callText(call: Call, length: number, previous: Settings, texts: 
 }
 
 /** How a call went, to follow `lead`. A last line may be about anything, so it is called that, and comes after a cause. */
-function withVerdict(lead: string, { verdict = "", cause = "", isLastLine }: Outcome): string {
+function withVerdict(lead: string, { verdict = "", cause = "", isLastLine }: Outcome, texts: Texts): string {
   const [said, why] = [oneLine(verdict, VERDICT_LENGTH), oneLine(cause, VERDICT_LENGTH)];
   const joined = (separator: string, ...parts: string[]): string => parts.filter(Boolean).join(separator);
   return isLastLine
-    ? joined("; ", joined(": ", lead, why), `${LAST_LINE} ${said}`)
+    ? joined("; ", joined(": ", lead, why), texts.lastLine(said))
     : joined(": ", lead, joined(" | ", said, why));
 }
 
@@ -129,7 +126,7 @@ export function wholeResult(exchange: Exchange, texts: Texts): string[] {
 
   const isTelling = verdict && (isDoubtful || isFromFields);
   const heading = isTelling
-    ? withVerdict(failure, outcomeOf(exchange))
+    ? withVerdict(failure, outcomeOf(exchange), texts)
     : mark + texts.lineCount(lineCount(result.text));
   return [`${id}, ${heading}`, ...indented(lines)];
 }
@@ -150,7 +147,7 @@ export function briefResult(exchange: Exchange, texts: Texts): string[] {
   // "1 line" would make a long JSON text seem small.
   const size = `${messageId(resultId)}, ${lines > 1 ? texts.lineCount(lines) : texts.characterCount(result.text.length)}`;
   const mark = failed ? `, ${failedText(exchange, texts)}` : "";
-  const heading = verdict ? withVerdict(size + mark, outcomeOf(exchange)) : size + mark;
+  const heading = verdict ? withVerdict(size + mark, outcomeOf(exchange), texts) : size + mark;
   const defines = infoOf(call).kind === "read" ? definitionsIn(result.text, texts) : "";
   const documents = result.titles ? `; ${titlesText(result, texts)}` : "";
   return [`${heading}${defines}${documents}`, ...indented(details.map((line) => clipped(line)))];
