@@ -8,7 +8,7 @@ import { nestsPast } from "../protocol/limits.ts";
 import { type CallKind, kindOf } from "./kinds.ts";
 import { patchIn, pathsPatched, withPatchesAs } from "./patches.ts";
 import { readScript, type Script } from "./script.ts";
-import { type ShellWrite, shellInfo } from "./shell.ts";
+import { shellInfo } from "./shell.ts";
 
 export interface CallInfo {
   readonly kind: CallKind;
@@ -20,7 +20,8 @@ export interface CallInfo {
   /** Present if it gives or replaces one file's whole text. */
   readonly wholeFile?: string;
   readonly changesFiles: boolean;
-  readonly shellWrite?: ShellWrite;
+  /** A command that may restore, move or remove the files that it names. */
+  readonly mayUndo?: boolean;
   /** The patches that a command or a script holds. */
   readonly patch?: string;
   /** A command whose output holds the text of files, whatever else it does. */

@@ -1,49 +1,69 @@
-/** The shortest line for a call that changed files, so that even a small checkpoint can name them all. */
+/** The shortest line for a call that changed files, so that even a small checkpoint can name them. */
 import type { Exchange } from "../core/policy.ts";
 import { oneLine } from "../core/slice.ts";
 import { fullName } from "../protocol/content.ts";
+import { messageId } from "../protocol/ids.ts";
 import type { Fact } from "../protocol/items.ts";
 import { ARROW, clipped, TERSE_OUTCOME } from "./call-line.ts";
 import { infoOf, leavesOf } from "./calls.ts";
 import { printOf } from "./fingerprints.ts";
-import { outcomeOf, wroteNothing } from "./outcome.ts";
+import { isPlainSuccess, outcomeOf, wroteNothing } from "./outcome.ts";
+import { endsOf } from "./output.ts";
 import { pathsPatched } from "./patches.ts";
+import { CAUSE } from "./trouble.ts";
+import { WEIGHTS } from "./weights.ts";
 
-/** In UTF-16 units. A longer path is given by its file and that file's folder. */
+/** In UTF-16 units. A longer path is given by its last parts. */
 const WHOLE_PATH = 50;
+const PARTS_SHOWN = 3;
 const LONGEST_NAME = 100;
 const MOST_FILES = 40;
 
 function shortPath(path: string): string {
   const parts = path.split(/[/\\]/);
-  return oneLine(path.length > WHOLE_PATH && parts.length > 2 ? `…/${parts.slice(-2).join("/")}` : path, LONGEST_NAME);
+  const isCut = path.length > WHOLE_PATH && parts.length > PARTS_SHOWN;
+  return oneLine(isCut ? `…/${parts.slice(-PARTS_SHOWN).join("/")}` : path, LONGEST_NAME);
 }
 
-/** The files that a call changed, and for a command the words that say how. */
-function writtenBy(exchange: Exchange): { paths: readonly string[]; how?: string } {
-  const { kind, args, path, patch, shellWrite } = infoOf(exchange.call);
-  if (wroteNothing(exchange)) return { paths: [] };
-  if (kind === "write" || kind === "edit")
-    return { paths: path ? [path] : pathsPatched(patch ?? leavesOf(args).join("\n")) };
-  if (patch !== undefined) return { paths: pathsPatched(patch), how: "apply_patch" };
-  return shellWrite && !outcomeOf(exchange).isDoubtful ? shellWrite : { paths: [] };
+/** The line has no room for a reservation, so only a call that gave no cause for one gets it. */
+function wentThrough(exchange: Exchange): boolean {
+  if (infoOf(exchange.call).kind !== "command") return isPlainSuccess(exchange);
+  return !wroteNothing(exchange) && !CAUSE.test(endsOf(exchange.result.text));
 }
 
-/** Such as `Edit src/rates.go → ok`. `outcome` is what follows the arrow in the call's entry. */
+/**
+ * Such as `Edit src/rates.go → ok`. `outcome` is what follows the arrow in the call's entry. A command counts only for its
+ * patches, since what else a shell changes cannot be told from its words.
+ */
 export function changeBy(exchange: Exchange, outcome: string): Fact["change"] {
-  const { paths: all, how } = writtenBy(exchange);
-  const paths = [...new Set(all)].slice(0, MOST_FILES);
-  if (paths.length === 0) return undefined;
-  const more = how || paths.length === MOST_FILES ? "…" : "";
-  const words = [oneLine(fullName(exchange.call), LONGEST_NAME), how, ...paths.map(shortPath), more];
+  const {
+    kind,
+    args,
+    path,
+    changesFiles,
+    patch = kind === "edit" ? leavesOf(args).join("\n") : "",
+  } = infoOf(exchange.call);
+  const paths = changesFiles ? [...new Set(path ? [path] : pathsPatched(patch))].slice(0, MOST_FILES) : [];
+  if (paths.length === 0 || !wentThrough(exchange)) return undefined;
+
+  const isCommand = kind === "command";
+  const named = paths.map((one) => `${patch.includes(`Delete File: ${one}`) ? "delete:" : ""}${shortPath(one)}`);
+  const more = isCommand || paths.length === MOST_FILES ? "…" : "";
+  const words = [oneLine(fullName(exchange.call), LONGEST_NAME), isCommand ? "apply_patch" : "", ...named, more];
   const call = words.filter(Boolean).join(" ").replaceAll(ARROW, " \\u2192 ");
   const [heading = ""] = outcome.split("\n", 1);
-  return { files: paths.map(printOf), line: call + ARROW + clipped(heading, TERSE_OUTCOME) };
+  // A command's output may give a value that has changed since.
+  const ending = isCommand && !outcomeOf(exchange).isDoubtful ? messageId(exchange.resultId) : heading;
+  return { files: paths.map(printOf), line: call + ARROW + clipped(ending, TERSE_OUTCOME) };
 }
 
-/** The places of the entries that are the newest change of some file. */
+/** The places of the entries that are the newest change of some file. One that a later call may have undone is left out. */
 export function newestChanges(facts: readonly Fact[]): Set<number> {
   const newest = new Map<number, number>();
-  for (const [at, { change }] of facts.entries()) for (const file of change?.files ?? []) newest.set(file, at);
-  return new Set(newest.values());
+  const touchedAt = new Map<string | undefined, number>();
+  for (const [at, { change, subject, weight }] of facts.entries()) {
+    for (const file of change?.files ?? []) newest.set(file, at);
+    if (!change && (weight === WEIGHTS.change || weight === WEIGHTS.command)) touchedAt.set(subject, at);
+  }
+  return new Set([...newest.values()].filter((at) => (touchedAt.get(facts[at]?.subject) ?? -1) < at));
 }

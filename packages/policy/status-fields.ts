@@ -24,8 +24,6 @@ interface Field {
 
 const DEEPEST = 8;
 const MOST_FIELDS = 12;
-/** More flags than this are most likely a record's settings. */
-const FEW_FLAGS = 3;
 /** In UTF-16 units. */
 const LONGEST_VALUE = 120;
 
@@ -77,24 +75,23 @@ const fieldText = ({ path, value }: Field): string =>
 
 /** Alone, `200` or `true` would vouch for a result whose point is in a field that we do not know. A word is a new value. */
 const isTelling = ({ kind, value }: Field): boolean =>
-  kind === "trouble" || kind === "status" || (kind === "formality" && !/^(?:true|\d+)$/.test(String(value)));
+  kind === "flag" || kind === "reason"
+    ? value === false
+    : kind !== "formality" || !/^(?:true|\d+)$/.test(String(value));
 
 function statusOf(fields: readonly Field[]): Status {
   const isTrouble = fields.some(({ kind }) => kind === "trouble");
   const hasStatus = fields.some(({ kind, isInList }) => !isInList && (kind === "trouble" || kind === "status"));
   const rank = (field: Field): number => rankOf(field, isTrouble, hasStatus);
   const ranked = fields.toSorted((a, b) => rank(a) - rank(b) || a.path.length - b.path.length);
-  const surplus = new Set(hasStatus ? ranked.filter(({ kind }) => kind === "flag").slice(FEW_FLAGS) : []);
-  const shown = ranked.filter((field) => !surplus.has(field)).slice(0, MOST_FIELDS);
+  const shown = ranked.slice(0, MOST_FIELDS);
   return { line: [...shown.map(fieldText), ...(shown.length < fields.length ? ["…"] : [])].join(", "), isTrouble };
 }
 
 /** Undefined if the result is not JSON, or has no such field. */
 export function statusIn(result: string): Status | undefined {
   const fields = [...fieldsIn(opened(result))];
-  const falseFlags = fields.filter(({ kind, value }) => kind === "flag" && value === false).length;
-  const flagsTell = falseFlags > 0 && (falseFlags <= FEW_FLAGS || fields.some(({ kind }) => kind === "formality"));
-  return flagsTell || fields.some(isTelling) ? statusOf(fields) : undefined;
+  return fields.some(isTelling) ? statusOf(fields) : undefined;
 }
 
 /**

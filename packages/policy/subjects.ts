@@ -54,9 +54,9 @@ function actionOf(call: Call, isOnFile: boolean): Action {
 /** The fields of a call's entry that say what it is about. `showsResult` tells whether the entry has the whole result. */
 export function subjectOf(exchange: Exchange, showsResult: boolean): Pick<Fact, "subject" | "action" | "names"> {
   const { call, result } = exchange;
-  const { kind, files, changesFiles, path, actsOutside } = infoOf(call);
+  const { kind, files, changesFiles, mayUndo, path, actsOutside } = infoOf(call);
   if (kind === "plan") return { subject: call.name };
-  const isOnFile = kind === "read" || changesFiles || (kind === "action" && path !== undefined);
+  const isOnFile = kind === "read" || changesFiles || mayUndo || (kind === "action" && path !== undefined);
   const file = isOnFile ? files[0] : undefined;
   const subject = file ?? callKey(call);
   const acts = kind === "action" || actsOutside;

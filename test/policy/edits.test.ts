@@ -31,8 +31,6 @@ describe("each changed file is named before any remark or failed look-up", () =>
     ["a write", (path) => ["Write", { content: body("rate").join("\n"), path }, `Created ${path}`]],
     ["a patch", (path) => ["apply_patch", patch(path), `Success. Updated the following files:\nM ${path}`]],
     ["a patch in the shell", (path) => ["shell", { command: `apply_patch <<'EOF'\n${patch(path)}\nEOF` }, "Done"]],
-    ["sed", (path) => ["bash", { command: `cd /app && sed -i 's/${body("old").join(" ")}/new/' ${path}` }, ""]],
-    ["cat", (path) => ["bash", { command: `cat <<'EOF' > ${path}\n${body("rate").join("\n")}\nEOF` }, ""]],
   ])("%s", (_, change) => {
     const chatty = digestsOf([...NAMES.map((name) => change(`${ROOT}/${name}`)), ...CHATTER]).filter((digest) =>
       /You said|ls-tree/.test(digest),
@@ -44,18 +42,18 @@ describe("each changed file is named before any remark or failed look-up", () =>
 
 test("the newest change of each file outlasts one small checkpoint after another", () => {
   let facts = digestOf(roundsOf([edit(PATHS[0]), edit(PATHS[1]), edit(PATHS[0]), ...CHATTER]), 10_000);
-  for (const tokens of [200, 100, 40]) facts = digestOf([stubOf(facts)], tokens);
+  for (const tokens of [200, 100, 45]) facts = digestOf([stubOf(facts)], tokens);
   expect(facts.filter(({ kind }) => kind !== "names").map(({ id, text }) => [id, text])).toEqual([
-    [4, "Edit …/taxes/index.ts → ok"],
-    [6, "Edit …/rates/index.ts → ok"],
+    [4, "Edit …/packages/taxes/index.ts → ok"],
+    [6, "Edit …/packages/rates/index.ts → ok"],
   ]);
 });
 
 test("an edit that did not go through does not stand for its file's change", () => {
   const rounds = roundsOf([edit(PATHS[0]), edit(PATHS[0], "String to replace not found"), ...CHATTER]);
-  expect(digestOf([stubOf(digestOf(rounds, 10_000))], 20)[0]).toMatchObject({
+  expect(digestOf([stubOf(digestOf(rounds, 10_000))], 22)[0]).toMatchObject({
     id: 2,
-    text: "Edit …/rates/index.ts → ok",
+    text: "Edit …/packages/rates/index.ts → ok",
   });
 });
 
@@ -65,16 +63,34 @@ test("a command that patches and then fails keeps both in its shortest line", ()
   expect(textOf(digestOf(rounds, 35))).toContain("shell apply_patch src/rates.ts … → #3, failed: 3 failed");
 });
 
+const inShell = (text) => ({ command: `apply_patch <<'EOF'\n${text}\nEOF\ngit status` });
+
 test.each([
-  ["cat > notes.md <<'EOF'\necho a > other.txt\nEOF", "", "bash cat > notes.md … → (no output)"],
-  ["sed -i.bak -e 's/a/b/' a.py && echo 'x' >> b.py", "", "bash sed -i, echo >> a.py b.py … → (no output)"],
-  ["sed -i 's/a/b/' a.py", "sed: no such file\nExit code 2", undefined],
-  ["python - <<'EOF'\ncat = 1\ncat > os.path\nEOF", "", undefined],
-  ["npm test > out.log", "", undefined],
-  ["cat a.py 2>/dev/null > /dev/null", "", undefined],
-])("a command is said to change only the files that it plainly writes: %j", (command, output, line) => {
-  expect(digestOf(roundsOf([["bash", { command }, output]]), 1000)[0].change?.line).toBe(line);
+  ["bash", inShell(patch("a.ts")), "Done\nreplicas: 3", "bash apply_patch a.ts … → #3"],
+  [
+    "apply_patch",
+    "*** Begin Patch\n*** Delete File: a.ts\n*** End Patch",
+    "Success. Updated the following files:\nD a.ts",
+    "apply_patch delete:a.ts → ok",
+  ],
+  ["bash", inShell(patch("a.ts")), "apply_patch: command not found\nOn branch main", undefined],
+  ["bash", { command: "cd /tmp && sed -i 's/a/b/' a.py; echo done" }, "done", undefined],
+  ["write_file", { path: "quota.yaml", content: "1" }, "Writing quota.yaml\nPermission denied", undefined],
+  ["edit_file", { path: "a.ts", edits: [], dryRun: true }, "--- a.ts\n+++ a.ts\n@@\n-a\n+b", undefined],
+])("only a change that plainly went through gets a short line: %s %j", (tool, args, output, line) => {
+  expect(digestOf(roundsOf([[tool, args, output]]), 1000)[0].change?.line).toBe(line);
 });
+
+test.each(["git checkout -- src/flag.ts", "rm src/flag.ts", "sed -i 's/rate/old/' src/flag.ts"])(
+  "an edit is not listed without a later %s",
+  (command) => {
+    const listing = digestsOf([edit("src/flag.ts"), ["bash", { command }, ""], ...CHATTER]).filter((digest) =>
+      digest.includes("Edit "),
+    );
+    expect(listing).not.toEqual([]);
+    expect(listing.filter((digest) => !digest.includes(command.slice(0, 6)))).toEqual([]);
+  },
+);
 
 test("changed files take no room from an old refusal, or from what the agent told the user", () => {
   const refusal = ["bash", { command: "psql -c 'drop table legacy'" }, "The user declined: finance reads that table."];

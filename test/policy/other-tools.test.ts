@@ -72,20 +72,20 @@ describe("an entry is not shown without a later action of another tool on the sa
   });
 });
 
-describe("a record's flags do not crowd its line", () => {
+describe("a status and its reason come before a record's flags, any of which may take it back", () => {
   const FLAGS = { user: { site_admin: false }, locked: false, draft: false, rebaseable: false, pinned: false };
   test.each([
-    [{ ...FLAGS, state: "open", auto: true }, "state: open, locked: false, draft: false, rebaseable: false, …"],
+    [{ ...FLAGS, state: "processed", approved: false }, expect.stringMatching(/^state: processed, .*approved: false/)],
     [
       { livemode: false, status: "declined", reason: "No funds" },
       "status: declined, reason: No funds, livemode: false",
     ],
     [{ status: "processed", livemode: false, refunded: false }, "status: processed, livemode: false, refunded: false"],
-    [{ ...FLAGS, number: 7 }, undefined],
+    [{ ...FLAGS, refunded: false }, expect.stringContaining("refunded: false")],
     [{ id: 7, booked: false }, "booked: false"],
-  ])("%j", (result, line) => expect(statusIn(JSON.stringify(result))?.line).toBe(line));
+  ])("%j", (result, line) => expect(statusIn(JSON.stringify(result))?.line).toEqual(line));
 
-  test("but all of them qualify a bare success", () => {
+  test("but they come before a bare success", () => {
     const result = { success: true, ...FLAGS, refund: { issued: false } };
     expect(statusIn(JSON.stringify(result))?.line).toMatch(/refund.issued: false, success: true$/);
   });
