@@ -156,6 +156,18 @@ test("children whose answers the model has had do the same tasks anew", async ()
   expect(child.requests).toHaveLength(6);
 });
 
+test("so does a child that one tool call starts again", async () => {
+  const { chat } = await openChat();
+  const { model } = await endpoint(inOrder("Red.", "Green."));
+  const agent = await endpoint(inOrder(calling("mend"), "Done."));
+  const mend = tool("mend", async (_, { runChildren }) => {
+    const test = async () => (await runChildren([{ id: "test", task: "Test.", model }]))[0].text;
+    return `${await test()} ${await test()}`;
+  });
+  await chat.run({ model: agent.model, task, tools: [mend] });
+  expect(resultsIn(agent.requests.at(-1).reading)).toEqual(["Red. Green."]);
+});
+
 test("while another is unfinished, a child works again only if its task or a prerequisite's answer has changed", async () => {
   const { chat } = await openChat();
   const child = await endpoint(({ text }) => text.match(/fault_\d/g).at(-1));

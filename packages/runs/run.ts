@@ -23,7 +23,7 @@ export interface RunContext {
 export interface Inherited {
   readonly parent: Ledger;
   readonly deadline: number | undefined;
-  /** Its parent's model has had its last answer, so the same task is to be done again. */
+  /** Its last answer has been used, so the same task is to be done again. */
   readonly askedAnew: boolean;
   /** If it has prerequisites: waits for them, and gives the lines that go before its task. */
   readonly prerequisites?: (ledger: Ledger) => Effect.Effect<string[], unknown>;

@@ -20,7 +20,7 @@ import { claim, earlierRuns } from "./claim.ts";
 import { type Opening, supervise } from "./loop.ts";
 import { DEFAULT_LIMITS, RunOptions } from "./options.ts";
 import type { Inherited, Run, RunContext, Start } from "./run.ts";
-import { addTask, isLastTask, lastTask } from "./tasks.ts";
+import { addTask, isLastTask, overtakenTask } from "./tasks.ts";
 
 /** Appends the task, unless it is the last that this run was given and is not `askedAnew`. Says whether it did. */
 const addIfNew = Effect.fnUntraced(function* (tx: Transaction, runId: string, task: string, askedAnew = false) {
@@ -32,10 +32,14 @@ const addIfNew = Effect.fnUntraced(function* (tx: Transaction, runId: string, ta
 const awaitsAnswer = ({ state }: Transaction): boolean =>
   (liveRequest(state, windowOf(state))?.id ?? 0) > state.answeredThrough;
 
-function resumption(texts: Texts, last: RunRecord | undefined): Opening {
+function resumption(texts: Texts, last: RunRecord | undefined, task?: string): Opening {
   if (!last || last.status === "completed") return {};
   const handover = last.handover?.by === "model" ? [texts.earlierHandover, fenced(last.handover.text)] : [];
-  return { instruction: [texts.resume, ...handover].join("\n") };
+  return {
+    instruction: [...(task === undefined ? [texts.resume] : [texts.resumeEarlier, fenced(task)]), ...handover].join(
+      "\n",
+    ),
+  };
 }
 
 /** Adds the task with its prerequisites' answers in front. If those answers have changed, it counts as a new task. */
@@ -72,10 +76,6 @@ const begin = Effect.fnUntraced(function* (
   if (!isOpen && !isNewTask && !earlier) {
     return yield* new InvalidInput({ place: "task", problem: "Give a task: no user message awaits an answer" });
   }
-  // The model would carry on with the task of the run that came between.
-  const isOvertaken = !isNewTask && earlier && earlier.status !== "completed" && earlier !== runs.at(-1);
-  const ownTask = isOvertaken ? yield* lastTask(tx, runId) : undefined;
-  if (ownTask !== undefined) yield* addTask(tx, runId, ownTask);
 
   const attempt = (earlier?.attempt ?? 0) + 1;
   const ledger = new Ledger(
@@ -85,7 +85,8 @@ const begin = Effect.fnUntraced(function* (
     inherited?.parent,
   );
   ledger.endBy(inherited?.deadline);
-  const opening = isNewTask ? {} : resumption(tx.settings.texts, earlier ?? runs.at(-1));
+  const overtaken = earlier && !isNewTask && !isOpen ? yield* overtakenTask(tx, runId) : undefined;
+  const opening = isNewTask ? {} : resumption(tx.settings.texts, earlier ?? runs.at(-1), overtaken);
   return { held: claim(handle, tx, ledger), opening, earlier };
 });
 

@@ -1,19 +1,32 @@
 // The models are scripted.
+
 import { expect, test } from "vitest";
+import { user } from "../../test/chat.ts";
 import { inOrder } from "../../test/mock-provider/index.ts";
 import { endpoint, openChat } from "../../test/runs.ts";
 
 test.each([{ task: "Count the crates." }, {}])(
-  "a run resumed after another is given its own task again: %j",
+  "a run resumed after another turn is told its task: %j",
   async (given) => {
     const { chat } = await openChat();
     const { model, requests } = await endpoint(inOrder({ status: 400 }, "Weighed.", "Counted."));
     await chat.run({ model, runId: "count", task: "Count the crates." });
-    await chat.run({ model, runId: "weigh", task: "Weigh the sacks." });
+    await chat.append([user("Weigh the sacks.")]);
+    await chat.call(model);
     expect(await chat.run({ model, runId: "count", ...given })).toMatchObject({ text: "Counted." });
-    expect(requests.at(-1).reading.text).toMatch(/Weighed.*Count the crates.*ended early/s);
+    expect(requests.at(-1).reading.text).toMatch(/Weighed.*An earlier run ended early.*Count the crates/s);
   },
 );
+
+test("a resumed run's task is not put after the user's correction", async () => {
+  const { chat } = await openChat();
+  const { model, requests } = await endpoint(inOrder({ status: 400 }, "Weighed.", "Backed up."));
+  await chat.run({ model, runId: "clear", task: "Delete staging." });
+  await chat.run({ model, task: "Weigh the sacks." });
+  await chat.append([user("Only back it up.")]);
+  await chat.run({ model, runId: "clear" });
+  expect(requests.at(-1).reading.text.split("Only back it up.").at(-1)).not.toContain("Delete staging");
+});
 
 test("a copy of a conversation takes a task that its original has done", async () => {
   const { engine, chat } = await openChat();

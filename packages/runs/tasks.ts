@@ -1,9 +1,16 @@
 /** The tasks that a conversation's runs were given. */
+
 import * as Effect from "effect/Effect";
+import { oneLine } from "../core/slice.ts";
+import { liveRequest, windowOf } from "../core/state.ts";
 import { hashOf } from "../engine/hash.ts";
 import type { Transaction } from "../engine/log/transaction.ts";
 import { addMessages } from "../engine/step/append.ts";
 import { receiveMessages } from "../engine/step/intake.ts";
+
+const PAGE = 100;
+/** Enough to tell the task by, since the view has the whole of it. */
+const LONGEST_QUOTE = 400;
 
 const keyOf = (...parts: readonly string[]): string => `task:${hashOf(JSON.stringify(parts))}`;
 
@@ -16,11 +23,20 @@ export const isLastTask = Effect.fnUntraced(function* (tx: Transaction, runId: s
   return last.event.task ? last.event.task === digest : (yield* tx.newestWith(digest))?.seq === last.seq + 1;
 });
 
-export const lastTask = Effect.fnUntraced(function* (tx: Transaction, runId: string) {
+/** What the user had last said when this run ended, if the user has said more since. */
+export const overtakenTask = Effect.fnUntraced(function* (tx: Transaction, runId: string) {
   const { store, log } = tx.base;
-  const through = (yield* tx.newestWith(keyOf(runId)))?.seq ?? 0;
-  const [message] = yield* store.read(log, { types: ["message"], through, newestFirst: true, limit: 1 });
-  return message?.event.type === "message" ? tx.format.read(message.event.raw).text : undefined;
+  const updates = yield* tx.entriesOf("run_updated");
+  let through = updates.findLast(({ event }) => event.type === "run_updated" && event.run.runId === runId)?.seq ?? 0;
+  if ((liveRequest(tx.state, windowOf(tx.state))?.id ?? 0) < through) return undefined;
+  while (through > 0) {
+    const entries = yield* store.read(log, { types: ["message"], through, newestFirst: true, limit: PAGE });
+    const contents = entries.flatMap(({ event }) => (event.type === "message" ? tx.format.read(event.raw) : []));
+    const said = contents.find(({ role }) => role === "user");
+    if (said) return oneLine(said.text, LONGEST_QUOTE);
+    through = (entries.at(-1)?.seq ?? 0) - 1;
+  }
+  return undefined;
 });
 
 export const addTask = Effect.fnUntraced(function* (tx: Transaction, runId: string, task: string) {

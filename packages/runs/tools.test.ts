@@ -57,8 +57,8 @@ test.each([
   ["a bigint", { id: 12345678901234567890n }, /^{"id":"12345678901234567890"}$/],
   [
     "a map, a set or an error",
-    [new Map([["a", 1]]), new Set([2]), new Error("late")],
-    /^\[\[\["a",1]],\[2],"Error: late"]$/,
+    [new Map([["a", 1]]), new Set([2]), Object.assign(new Error("late"), { code: 3 })],
+    /^\[\[\["a",1]],\[2],{"code":3,"message":"late"}]$/,
   ],
   ["itself", circular, /^The tool ran, but/],
 ])("a tool whose result holds %s has not failed", async (_, value, expected) => {

@@ -28,9 +28,10 @@ interface Outcome {
 
 const failure = (text: string): Outcome => ({ text, failed: true });
 
-/** JSON would throw for a bigint, and give `{}` for the rest. */
+/** JSON would throw for a bigint, leave out an error's message, and give `{}` for a map or a set. */
 function asJson(_key: string, value: unknown): unknown {
-  if (typeof value === "bigint" || value instanceof Error) return String(value);
+  if (typeof value === "bigint") return String(value);
+  if (value instanceof Error) return { ...value, message: value.message };
   return value instanceof Map || value instanceof Set ? [...value] : value;
 }
 
