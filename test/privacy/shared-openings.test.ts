@@ -148,6 +148,28 @@ it("of two users who wait at the same set reply, neither goes on in the other's 
   expect(menus.filter((family) => family !== ana)).toHaveLength(2);
 });
 
+it("a chat that alternates two prompts has a family for each", async () => {
+  const { ask, familiesOf } = await start();
+  const history = [];
+  for (let turn = 0; turn < 6; turn++) {
+    history.push(user(`Question ${turn}`));
+    history.push(await ask([{ role: "system", content: turn % 2 ? "Write." : "Review." }, ...history]));
+  }
+  const [families] = await familiesOf("Question 0");
+  expect(new Set(families).size).toBe(2);
+});
+
+it("a chat to which its program keeps adding turns splits only at its start", async () => {
+  const { ask, familiesOf } = await start();
+  const history = [];
+  for (let turn = 0; turn < 16; turn++) {
+    history.push(user(`Question ${turn}`));
+    history.push(turn % 4 === 3 ? { role: "assistant", content: `Notice ${turn}` } : await ask(history));
+  }
+  const [families] = await familiesOf("Question 0");
+  expect(new Set(families).size).toBe(2);
+});
+
 it("a second reply that is asked for again stays in its family", async () => {
   const { ask, familiesOf } = await start();
   for (const messages of [OPENING.slice(0, 1), OPENING, OPENING]) await ask(messages);

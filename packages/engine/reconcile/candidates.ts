@@ -12,8 +12,8 @@ import type { WarmSessions } from "./warm.ts";
 const MOST_HITS = 8;
 /** Histories that agree through this many replies of ours may be one conversation that is being run again. */
 const REPLIES_OF_A_RERUN = 4;
-/** The same where the key is common, so that the caller's own log may be among those not looked up. */
-const REPLIES_OF_A_COMMON_RERUN = 12;
+/** Through this many they are taken to be, even if several stop at the same reply, as runs side by side do. */
+const REPLIES_OF_A_SURE_RERUN = 12;
 
 /**
  * How sure it is that a log is the caller's own.
@@ -48,9 +48,10 @@ const isProven = Effect.fnUntraced(function* ({ warm, history }: Asked, { log, t
 
 /** Whether the caller is running a conversation again: of the logs that have had this history, no two stop there. */
 const isRerun = Effect.fnUntraced(function* (store: Store, hits: readonly Mark[], servedReplies: number) {
+  if (servedReplies >= REPLIES_OF_A_SURE_RERUN) return true;
   // A fork or an import has its original's events, with their times.
   const originals = [...new Map(hits.toReversed().map((hit) => [`${hit.entry.seq} ${hit.entry.at}`, hit])).values()];
-  if (servedReplies < (originals.length < MOST_HITS ? REPLIES_OF_A_RERUN : REPLIES_OF_A_COMMON_RERUN)) return false;
+  if (servedReplies < REPLIES_OF_A_RERUN || originals.length >= MOST_HITS) return false;
   const stopping = yield* Effect.filter(originals, ({ log, entry }) =>
     Effect.map(store.read(log, { after: entry.seq, types: ["message"], limit: 1 }), (later) => later.length === 0),
   );

@@ -97,7 +97,7 @@ const goOn = Effect.fnUntraced(function* (lookup: Lookup, { log, evidence, timel
     const alike = removal.kept.slice(0, removal.changed[0]);
     const mayRemove = evidence === "sure" || (evidence === "alone" && isPastOpening(alike));
     if (!mayRemove && !isUnchanged && !joinsPrefill(removal, history)) continue;
-    if (evidence !== "sure" && (yield* isStranger(store, { log, held, alike }, history))) continue;
+    if (evidence === "alone" && (yield* isStranger(store, { log, held, alike }, history))) continue;
     session ??= yield* openAt(lookup, log, holding);
     session.held = held;
     const check = (tx: Transaction) => (isUnchanged ? Effect.succeed(true) : canForget(tx, lookup, held, removal));

@@ -30,7 +30,9 @@ export const isStranger = Effect.fnUntraced(function* (
   const others = (yield* store.family(log)).filter(({ key }) => key !== log.key).slice(-LOGS_READ);
   const timelines = yield* Effect.forEach(others, (other) => readTimeline(store, other));
   const family = [...held, ...timelines.flatMap((timeline) => holdingAtEnd(timeline).held)];
-  return wasAnsweredElsewhere(history, family) || differsInBoth(history, family);
+  // Replies from before the log began may be a program's examples, or the chat's own from under another prompt.
+  const mayBeOpening = !isDistinctive(history.slice(0, alike.length));
+  return (mayBeOpening && wasAnsweredElsewhere(history, family)) || differsInBoth(history, family);
 });
 
 type Digests = Pick<HeldMessage, "digest" | "callIds">;
