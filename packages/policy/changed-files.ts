@@ -9,7 +9,7 @@ import { infoOf, leavesOf } from "./calls.ts";
 import { printOf } from "./fingerprints.ts";
 import { isPlainSuccess, outcomeOf, wroteNothing } from "./outcome.ts";
 import { endsOf } from "./output.ts";
-import { pathsPatched } from "./patches.ts";
+import { pathsDeleted, pathsPatched } from "./patches.ts";
 import { CAUSE } from "./trouble.ts";
 import { WEIGHTS } from "./weights.ts";
 
@@ -31,30 +31,29 @@ function wentThrough(exchange: Exchange): boolean {
   return !wroteNothing(exchange) && !CAUSE.test(endsOf(exchange.result.text));
 }
 
-/**
- * Such as `Edit src/rates.go → ok`. `outcome` is what follows the arrow in the call's entry. A command counts only for its
- * patches, since what else a shell changes cannot be told from its words.
- */
-export function changeBy(exchange: Exchange, outcome: string): Fact["change"] {
-  const {
-    kind,
-    args,
-    path,
-    changesFiles,
-    patch = kind === "edit" ? leavesOf(args).join("\n") : "",
-  } = infoOf(exchange.call);
-  const paths = changesFiles ? [...new Set(path ? [path] : pathsPatched(patch))].slice(0, MOST_FILES) : [];
-  if (paths.length === 0 || !wentThrough(exchange)) return undefined;
+/** The files that a call changed, and the words for that. Of what a shell changes, only its patches can be told. */
+function writtenBy({ call }: Exchange): { files: readonly string[]; words: readonly string[] } {
+  const { kind, args, path, changesFiles, patch: held, discard } = infoOf(call);
+  // The lines before it would mislead without this one.
+  if (discard !== undefined) return { files: [discard], words: [oneLine(discard, LONGEST_NAME), "…"] };
+  const patch = held ?? (kind === "edit" ? leavesOf(args).join("\n") : "");
+  const files = changesFiles ? [...new Set(path ? [path] : pathsPatched(patch))].slice(0, MOST_FILES) : [];
+  const deleted = pathsDeleted(patch);
+  const named = files.map((file) => `${deleted.has(file) ? "delete:" : ""}${shortPath(file)}`);
+  if (kind === "command") return { files, words: ["apply_patch", ...named, "…"] };
+  return { files, words: files.length === MOST_FILES ? [...named, "…"] : named };
+}
 
-  const isCommand = kind === "command";
-  const named = paths.map((one) => `${patch.includes(`Delete File: ${one}`) ? "delete:" : ""}${shortPath(one)}`);
-  const more = isCommand || paths.length === MOST_FILES ? "…" : "";
-  const words = [oneLine(fullName(exchange.call), LONGEST_NAME), isCommand ? "apply_patch" : "", ...named, more];
-  const call = words.filter(Boolean).join(" ").replaceAll(ARROW, " \\u2192 ");
+/** Such as `Edit src/rates.go → ok`. `outcome` is what follows the arrow in the call's entry. */
+export function changeBy(exchange: Exchange, outcome: string): Fact["change"] {
+  const { files, words } = writtenBy(exchange);
+  if (files.length === 0 || !wentThrough(exchange)) return undefined;
+  const call = [oneLine(fullName(exchange.call), LONGEST_NAME), ...words].join(" ").replaceAll(ARROW, " \\u2192 ");
   const [heading = ""] = outcome.split("\n", 1);
   // A command's output may give a value that has changed since.
-  const ending = isCommand && !outcomeOf(exchange).isDoubtful ? messageId(exchange.resultId) : heading;
-  return { files: paths.map(printOf), line: call + ARROW + clipped(ending, TERSE_OUTCOME) };
+  const isQuoted = infoOf(exchange.call).kind !== "command" || outcomeOf(exchange).isDoubtful;
+  const ending = isQuoted ? clipped(heading, TERSE_OUTCOME) : messageId(exchange.resultId);
+  return { files: files.map(printOf), line: call + ARROW + ending };
 }
 
 /** The places of the entries that are the newest change of some file. One that a later call may have undone is left out. */
@@ -63,7 +62,7 @@ export function newestChanges(facts: readonly Fact[]): Set<number> {
   const touchedAt = new Map<string | undefined, number>();
   for (const [at, { change, subject, weight }] of facts.entries()) {
     for (const file of change?.files ?? []) newest.set(file, at);
-    if (!change && (weight === WEIGHTS.change || weight === WEIGHTS.command)) touchedAt.set(subject, at);
+    if (weight === WEIGHTS.command || (weight === WEIGHTS.change && !change)) touchedAt.set(subject, at);
   }
-  return new Set([...newest.values()].filter((at) => (touchedAt.get(facts[at]?.subject) ?? -1) < at));
+  return new Set([...newest.values()].filter((at) => (touchedAt.get(facts[at]?.subject) ?? -1) <= at));
 }

@@ -201,7 +201,7 @@ const DONE = /\b(?:success(?:fully)?|updated|created|wrote|edited)\b/i;
 /** All that a receipt for a write may say, beside paths and counts. Any other word might be a reservation. */
 const RECEIPT_WORDS = new Set(
   `success successfully updated created wrote edited applied replaced changed modified overwrote and new the file files
-  has been at to in text bytes characters edit following a m d replacements here's result of running cat n on snippet`.split(
+  all occurrences were has been at to in text bytes characters edit following a m d replacements here's result of running cat n on snippet`.split(
     /\s+/,
   ),
 );

@@ -13,6 +13,12 @@ export const withPatchesAs = (text: string, describe: (patch: string) => string)
 export const pathsPatched = (patch: string): string[] =>
   Array.from(patch.matchAll(PATCHED_FILE), ([, path = ""]) => path);
 
+/** A file that is deleted and then added again has only been rewritten. */
+export function pathsDeleted(patch: string): Set<string> {
+  const lastHeaders = new Map(Array.from(patch.matchAll(PATCHED_FILE), ([header, path = ""]) => [path, header]));
+  return new Set([...lastHeaders].flatMap(([path, header]) => (header.startsWith("*** Delete") ? path : [])));
+}
+
 /** Whether a text marks its lines with `+` and `-`, as a patch or a unified diff does. */
 export const isDiff = (text: string): boolean => /^(?:@@|\*\*\* \w+ File:)/m.test(text);
 

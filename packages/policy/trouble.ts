@@ -25,7 +25,8 @@ export const CAUSE =
 /** In the first line of what an edit, a write or a plan returns. */
 export const NOT_DONE = /\b(?:not|no(?! need)|cannot|unable|error|failed|invalid|false)\b|n't\b|_error>/i;
 /** Anywhere in what a patch returns. */
-export const PATCH_REFUSED = /apply_patch verification failed|invalid patch|patch rejected/i;
+export const PATCH_REFUSED =
+  /apply_patch verification failed|invalid patch|patch rejected|^Failed to (?:write|delete) file/im;
 /** Anywhere in an action's short receipt, except as the name of an empty field. */
 export const TROUBLE_IN_RECEIPT = /\b(?:failed|rejected|denied|bounced|error)\b(?!\\?"?: ?(?:null|false|0|\[\]))/i;
 

@@ -73,6 +73,13 @@ test.each([
     "Success. Updated the following files:\nD a.ts",
     "apply_patch delete:a.ts → ok",
   ],
+  [
+    "apply_patch",
+    "*** Delete File: a.md\n*** Add File: a.md\n*** Update File: .env\n*** Delete File: .env.example",
+    "Success.",
+    "apply_patch a.md .env delete:.env.example → ok",
+  ],
+  ["bash", inShell(patch("a.ts")), "Failed to write file a.ts\nOn branch main", undefined],
   ["bash", inShell(patch("a.ts")), "apply_patch: command not found\nOn branch main", undefined],
   ["bash", { command: "cd /tmp && sed -i 's/a/b/' a.py; echo done" }, "done", undefined],
   ["write_file", { path: "quota.yaml", content: "1" }, "Writing quota.yaml\nPermission denied", undefined],
@@ -81,16 +88,19 @@ test.each([
   expect(digestOf(roundsOf([[tool, args, output]]), 1000)[0].change?.line).toBe(line);
 });
 
-test.each(["git checkout -- src/flag.ts", "rm src/flag.ts", "sed -i 's/rate/old/' src/flag.ts"])(
-  "an edit is not listed without a later %s",
-  (command) => {
-    const listing = digestsOf([edit("src/flag.ts"), ["bash", { command }, ""], ...CHATTER]).filter((digest) =>
-      digest.includes("Edit "),
-    );
-    expect(listing).not.toEqual([]);
-    expect(listing.filter((digest) => !digest.includes(command.slice(0, 6)))).toEqual([]);
-  },
-);
+test.each([
+  "git checkout -- src/flag.ts",
+  "git checkout -- src/a.ts src/flag.ts",
+  "git reset --hard",
+  "rm src/flag.ts",
+  "sed -i 's/rate/old/' src/flag.ts",
+])("an edit is not listed without a later %s", (command) => {
+  const listing = digestsOf([edit("src/flag.ts"), ["bash", { command }, ""], ...CHATTER]).filter((digest) =>
+    digest.includes("Edit "),
+  );
+  expect(listing).not.toEqual([]);
+  expect(listing.filter((digest) => !digest.includes(command.slice(0, 6)))).toEqual([]);
+});
 
 test("changed files take no room from an old refusal, or from what the agent told the user", () => {
   const refusal = ["bash", { command: "psql -c 'drop table legacy'" }, "The user declined: finance reads that table."];
