@@ -224,8 +224,11 @@ export const Event = Schema.Union([
     message: Schema.String,
     request: Schema.JsonObject,
   }),
-  /** A run has taken the conversation. It holds it for as long as its `token` is the newest. */
-  event("run_claimed", { token: Schema.String }),
+  /**
+   * A run has taken the conversation, to answer the user's message `request`. It holds it for as long as its `token` is
+   * the newest.
+   */
+  event("run_claimed", { token: Schema.String, runId: optional(Schema.String), request: optional(Schema.Natural) }),
   /** A run was given a task. `key` is a digest of the run's id, and `task` of that id with the task's text. */
   event("task_given", { key: Schema.String, task: optional(Schema.String) }),
   /** A child run has a conversation of its own, whose id follows from `runId`. */

@@ -25,11 +25,11 @@ export const earlierRuns = Effect.fnUntraced(function* (tx: Transaction) {
   return yield* new RunInProgress({ message });
 });
 
-/** Takes the conversation for a run, once the transaction commits. */
-export function claim(handle: Handle, tx: Transaction, ledger: Ledger): Claim {
+/** Takes the conversation for a run that answers the message `request`, once the transaction commits. */
+export function claim(handle: Handle, tx: Transaction, ledger: Ledger, request: number): Claim {
   const { store, log } = handle.journal;
   const token = randomUUID();
-  tx.emit({ type: "run_claimed", token }, runEvent(ledger));
+  tx.emit({ type: "run_claimed", token, runId: ledger.record.runId, request }, runEvent(ledger));
 
   const newestClaim = store.read(log, { types: ["run_claimed"], newestFirst: true, limit: 1 });
   const stillHeld = Effect.flatMap(newestClaim, ([newest]) => {

@@ -4,7 +4,6 @@ import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as Fiber from "effect/Fiber";
 import { fenced } from "../core/fence.ts";
-import { liveRequest, windowOf } from "../core/state.ts";
 import type { Texts } from "../core/texts.ts";
 import { type Handle, transact } from "../engine/handle.ts";
 import { Ledger } from "../engine/ledger/ledger.ts";
@@ -20,7 +19,7 @@ import { claim, earlierRuns } from "./claim.ts";
 import { type Opening, supervise } from "./loop.ts";
 import { DEFAULT_LIMITS, RunOptions } from "./options.ts";
 import type { Inherited, Run, RunContext, Start } from "./run.ts";
-import { addTask, isLastTask, overtakenTask } from "./tasks.ts";
+import { addTask, awaitsAnswer, isLastTask, newestRequest, quoteOf, requestToResume } from "./tasks.ts";
 
 /** Appends the task, unless it is the last that this run was given and is not `askedAnew`. Says whether it did. */
 const addIfNew = Effect.fnUntraced(function* (tx: Transaction, runId: string, task: string, askedAnew = false) {
@@ -28,9 +27,6 @@ const addIfNew = Effect.fnUntraced(function* (tx: Transaction, runId: string, ta
   if (isNew) yield* addTask(tx, runId, task);
   return isNew;
 });
-
-const awaitsAnswer = ({ state }: Transaction): boolean =>
-  (liveRequest(state, windowOf(state))?.id ?? 0) > state.answeredThrough;
 
 function resumption(texts: Texts, last: RunRecord | undefined, task?: string): Opening {
   if (!last || last.status === "completed") return {};
@@ -85,9 +81,11 @@ const begin = Effect.fnUntraced(function* (
     inherited?.parent,
   );
   ledger.endBy(inherited?.deadline);
-  const overtaken = earlier && !isNewTask && !isOpen ? yield* overtakenTask(tx, runId) : undefined;
+  const resumes = earlier && earlier.status !== "completed" && !isNewTask;
+  const request = resumes ? yield* requestToResume(tx, runId) : newestRequest(tx);
+  const overtaken = request === newestRequest(tx) ? undefined : yield* quoteOf(tx, request);
   const opening = isNewTask ? {} : resumption(tx.settings.texts, earlier ?? runs.at(-1), overtaken);
-  return { held: claim(handle, tx, ledger), opening, earlier };
+  return { held: claim(handle, tx, ledger, request), opening, earlier };
 });
 
 /** Runs an agent to its end, whatever that is, and gives its record. Closing the workspace cancels it. */

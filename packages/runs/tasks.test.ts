@@ -18,6 +18,18 @@ test.each([{ task: "Count the crates." }, {}])(
   },
 );
 
+test("a run keeps its task through other runs, whether they end early or not, and through its own failures", async () => {
+  const { chat } = await openChat();
+  const down = { status: 400 };
+  const { model, requests } = await endpoint(inOrder(down, down, down, "Weighed.", "Counted."));
+  await chat.run({ model, runId: "count", task: "Count the crates." });
+  for (const task of ["Refund order 7.", "Weigh the sacks."]) {
+    await chat.run({ model, task });
+    await chat.run({ model, runId: "count" });
+    expect(requests.at(-1).reading.text.split(task).at(-1)).toMatch(/An earlier run.*Count the crates/s);
+  }
+});
+
 test("a resumed run's task is not put after the user's correction", async () => {
   const { chat } = await openChat();
   const { model, requests } = await endpoint(inOrder({ status: 400 }, "Weighed.", "Backed up."));

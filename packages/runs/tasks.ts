@@ -7,9 +7,8 @@ import { hashOf } from "../engine/hash.ts";
 import type { Transaction } from "../engine/log/transaction.ts";
 import { addMessages } from "../engine/step/append.ts";
 import { receiveMessages } from "../engine/step/intake.ts";
+import type { StoreFailure } from "../protocol/errors.ts";
 
-const PAGE = 100;
-/** Enough to tell the task by, since the view has the whole of it. */
 const LONGEST_QUOTE = 400;
 
 const keyOf = (...parts: readonly string[]): string => `task:${hashOf(JSON.stringify(parts))}`;
@@ -23,21 +22,24 @@ export const isLastTask = Effect.fnUntraced(function* (tx: Transaction, runId: s
   return last.event.task ? last.event.task === digest : (yield* tx.newestWith(digest))?.seq === last.seq + 1;
 });
 
-/** What the user had last said when this run ended, if the user has said more since. */
-export const overtakenTask = Effect.fnUntraced(function* (tx: Transaction, runId: string) {
-  const { store, log } = tx.base;
-  const updates = yield* tx.entriesOf("run_updated");
-  let through = updates.findLast(({ event }) => event.type === "run_updated" && event.run.runId === runId)?.seq ?? 0;
-  if ((liveRequest(tx.state, windowOf(tx.state))?.id ?? 0) < through) return undefined;
-  while (through > 0) {
-    const entries = yield* store.read(log, { types: ["message"], through, newestFirst: true, limit: PAGE });
-    const contents = entries.flatMap(({ event }) => (event.type === "message" ? tx.format.read(event.raw) : []));
-    const said = contents.find(({ role }) => role === "user");
-    if (said) return oneLine(said.text, LONGEST_QUOTE);
-    through = (entries.at(-1)?.seq ?? 0) - 1;
-  }
-  return undefined;
+/** The id of the user's newest message, or 0. */
+export const newestRequest = ({ state }: Transaction): number => liveRequest(state, windowOf(state))?.id ?? 0;
+
+export const awaitsAnswer = (tx: Transaction): boolean => newestRequest(tx) > tx.state.answeredThrough;
+
+/** The message that a resumed run is to answer: the one that it had, unless a newer one waits and is no other run's. */
+export const requestToResume = Effect.fnUntraced(function* (tx: Transaction, runId: string) {
+  const claims = (yield* tx.entriesOf("run_claimed")).flatMap(({ event }) =>
+    event.type === "run_claimed" ? event : [],
+  );
+  const newest = newestRequest(tx);
+  if (awaitsAnswer(tx) && !claims.some(({ request }) => request === newest)) return newest;
+  return claims.findLast((claim) => claim.runId === runId)?.request || newest;
 });
+
+/** Enough of a message to tell it by. */
+export const quoteOf = (tx: Transaction, id: number): Effect.Effect<string, StoreFailure> =>
+  Effect.map(tx.load([id]), () => oneLine(tx.content(id).text, LONGEST_QUOTE));
 
 export const addTask = Effect.fnUntraced(function* (tx: Transaction, runId: string, task: string) {
   const messages = yield* Effect.fromResult(receiveMessages(tx.format, [tx.format.say("user", task)], "task"));
