@@ -111,17 +111,25 @@ async function throughMenus(ask, count, history = []) {
   return history;
 }
 
-it("a history that was served under an old prompt stays apart, however many set replies it shares", async () => {
-  const { ask, familiesOf } = await start();
-  const prompt = (content) => ({ role: "system", content });
-  const bobs = await throughMenus(ask, 4, [prompt("Old.")]);
-  bobs.push(user("BOB-4111"), await ask([...bobs, user("BOB-4111")]));
-  await ask([...(await throughMenus(ask, 4, [prompt("New.")])), user("ANA-5500")]);
-  await ask([...bobs.with(0, prompt("New.")), user("Thanks.")]);
-  const [[ana], bob] = await familiesOf("ANA-5500", "BOB-4111");
-  expect([ana, bob.length]).toEqual([expect.anything(), 2]);
-  expect(bob).not.toContain(ana);
-});
+const EXAMPLE = { ...call("search", {}), id: "call_example1" };
+
+it.each([
+  ["", []],
+  [", after an example call", [user("For example"), calling(EXAMPLE), result(EXAMPLE, "Found.")]],
+])(
+  "a history that was served under an old prompt stays apart, however many set replies it shares%s",
+  async (_, example) => {
+    const { ask, familiesOf } = await start();
+    const prompt = (content) => ({ role: "system", content });
+    const bobs = await throughMenus(ask, 4, [prompt("Old."), ...example]);
+    bobs.push(user("BOB-4111"), await ask([...bobs, user("BOB-4111")]));
+    await ask([...(await throughMenus(ask, 4, [prompt("New."), ...example])), user("ANA-5500")]);
+    await ask([...bobs.with(0, prompt("New.")), user("Thanks.")]);
+    const [[ana], bob] = await familiesOf("ANA-5500", "BOB-4111");
+    expect([ana, bob.length]).toEqual([expect.anything(), 2]);
+    expect(bob).not.toContain(ana);
+  },
+);
 
 it.each([
   ["has gone on", [user("ANA-5500")], 0],

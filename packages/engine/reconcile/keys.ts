@@ -145,10 +145,11 @@ export function keysOf({ scope, turnScope, name, guestIn }: Owner, history: read
 
 /**
  * A key that the reply `at` has under any setup. It gives no right to a log, and only shows that this history was served.
- * A name or an earlier random id tells users apart without it.
+ * A name tells users apart without it. So do random call ids, of which only a history's first gets one.
  */
 export function anySetupKey(owner: Owner, history: readonly HostMessage[], at: number): string | undefined {
   const { namespace, realm = namespace, format, name } = owner;
-  if (name !== undefined || history.some(({ callIds }, place) => callIds && place < at)) return undefined;
+  const isLaterCall = history[at]?.callIds && history.findIndex(({ callIds }) => callIds) < at;
+  if (name !== undefined || isLaterCall) return undefined;
   return shortHashOf([realm, format, "any setup", history[at]?.prefix]);
 }
