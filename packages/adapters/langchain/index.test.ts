@@ -3,10 +3,12 @@ import {
   anthropicPromptCachingMiddleware,
   createAgent,
   createMiddleware,
+  providerStrategy,
   ToolMessage,
   tool,
   toolStrategy,
 } from "langchain";
+import { toStrictJsonSchema } from "openai/lib/transform";
 import { expect, it } from "vitest";
 import { z } from "zod";
 import { langchainModel, reads, rig, runAgent, use } from "../../../test/frameworks.ts";
@@ -65,6 +67,25 @@ it("gives a structured response after a round of the engine's", async () => {
   const { structuredResponse, messages } = await agent.invoke(ask("Go."));
   expect(structuredResponse).toEqual({ ok: true });
   expect(messages[1].text).toBe("Moving.");
+});
+
+it("gives Casement's tools strict schemas where LangChain marks them so, and takes the nulls that result", async () => {
+  const patch = [{ op: "add", path: "/total", from: null, value: "9" }];
+  const unused = { scope: null, replace: null };
+  const script = [use("memory_patch", { expectedWindowId: "main", patch, ...unused }), '{"ok":true}'];
+  const responseFormat = providerStrategy(z.object({ ok: z.boolean() }));
+  const { agent, mock } = await agentOn("openai-chat", script, { responseFormat });
+  expect((await agent.invoke(ask("Go."))).structuredResponse).toEqual({ ok: true });
+  const sent = mock.requests[0].body.tools.map((one) => one.function);
+  expect(sent.filter(({ strict }) => strict).length).toBeGreaterThan(10);
+  for (const { parameters } of sent) expect(toStrictJsonSchema(structuredClone(parameters))).toEqual(parameters);
+  expect(mock.requests[1].reading.text).toContain("Saved: total");
+});
+
+it("keeps what the model said beside its look-ups out of a structured answer", async () => {
+  const responseFormat = providerStrategy(z.object({ ok: z.boolean() }));
+  const { agent } = await agentOn("anthropic", [enter, '{"ok":true}'], { responseFormat });
+  expect((await agent.invoke(ask("Go."))).messages.at(-1).text).toBe('{"ok":true}');
 });
 
 const markLast = createMiddleware({

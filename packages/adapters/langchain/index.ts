@@ -18,6 +18,7 @@ import type { Answer, StepModel } from "../own-model.ts";
 import { historyOf, withInvalidCalls } from "./calls.ts";
 import { itemOf, messageOf, renumbered } from "./messages.ts";
 import { muted, screened, wouldStream } from "./screen.ts";
+import { mayBeStrict, strictTool } from "./strict.ts";
 
 export type { AdapterOptions, Target } from "../options.ts";
 
@@ -37,9 +38,11 @@ function definitionOf(tool: Tool): JsonObject {
 
 /** The agent wants its own tools back as the same objects. Any other may be a bare definition. */
 function withView(request: ModelRequest, view: JsonObject): ModelRequest {
+  const isStrict = mayBeStrict(request);
   const tools = objectsIn(view.tools).map((definition, at) => {
     const own = request.tools[at];
-    return own && isDeepStrictEqual(definition, definitionOf(own)) ? own : fromJson<Tool>(definition);
+    if (!own) return fromJson<Tool>(isStrict ? strictTool(definition) : definition);
+    return isDeepStrictEqual(definition, definitionOf(own)) ? own : fromJson<Tool>(definition);
   });
   const system = objectsIn(view.system);
   const content = fromJson<SystemMessage["content"]>(system.flatMap((message) => partsOf(message.content, "text")));
@@ -138,6 +141,7 @@ export function casementMiddleware(engine: Engine, options: AdapterOptions = {})
         system: request.systemMessage.text === "" ? [] : [itemOf(request.systemMessage)],
         hostTools: request.tools.map(definitionOf),
         toolChoice: request.toolChoice,
+        isStructured: Boolean(request.responseFormat),
         model: modelOf(request, handler),
         target: targetOf(request),
         signal: request.runtime.signal,

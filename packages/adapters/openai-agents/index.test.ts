@@ -59,3 +59,16 @@ it("refuses a history that is on the server, and a model's bare name", async () 
   await expect(runner.run(agent, "Go.", { previousResponseId: "resp_1" })).rejects.toThrow("previousResponseId");
   expect(() => withCasement("gpt-5", engine)).toThrow("new OpenAIProvider()");
 });
+
+it.each([false, true])("does not take a remark before an empty reply for the answer, stream: %s", async (stream) => {
+  const { agent, runner } = await agentOn([enter, { reasoning: "Hm.", text: "" }, "The answer."]);
+  const result = await runner.run(agent, "Go.", { stream });
+  await result.completed;
+  expect(result.finalOutput).toBe("The answer.");
+});
+
+it("sends no tools in place of a stored prompt's", async () => {
+  const { model, runner, mock } = await agentOn(["Done."]);
+  await runner.run(new Agent({ name: "Stored", model, prompt: { promptId: "pmpt_1" } }), "Go.");
+  expect(mock.requests[0].body).not.toHaveProperty("tools");
+});

@@ -4,7 +4,7 @@ import { check } from "../../protocol/check.ts";
 import { COMMANDS, type Command, type ToolName } from "../../protocol/commands.ts";
 import { InvalidInput } from "../../protocol/errors.ts";
 import { parseKeepingDigits } from "../../protocol/exact-json.ts";
-import type { JsonObject } from "../../protocol/json.ts";
+import { isObject, type Json, type JsonObject } from "../../protocol/json.ts";
 import { checkNesting } from "../../protocol/limits.ts";
 import { oneLine } from "../slice.ts";
 import type { Texts } from "../texts.ts";
@@ -24,10 +24,17 @@ function parseArguments(text: string): Result.Result<JsonObject, InvalidInput> {
   );
 }
 
+function withoutNullFrom(operation: Json): Json {
+  if (!isObject(operation)) return operation;
+  const { from, ...rest } = operation;
+  return from === null ? rest : operation;
+}
+
 /** Models fill unused arguments with null or "", and mix up numbers and their digits. The meaning is clear. */
 function tidy(args: JsonObject): JsonObject {
   const entries = Object.entries(args).flatMap(([name, value]) => {
     if (name !== "value" && (value === null || value === "")) return [];
+    if (name === "patch" && Array.isArray(value)) return [[name, value.map(withoutNullFrom)]];
     if ((name === "cursor" || name === "rounds") && typeof value === "string") return [[name, Number(value)]];
     return [[name, (name === "id" || name === "value") && typeof value === "number" ? String(value) : value]];
   });
