@@ -55,8 +55,6 @@ export interface StepResult<Response> {
   readonly billed: readonly Response[];
   /** The one reply that the framework gets. Undefined when that is `last` as it stands. */
   readonly joined: Items | undefined;
-  /** Whether `last` says nothing and calls nothing. */
-  readonly endsEmpty: boolean;
   /** Whether the engine kept a call for itself. */
   hides(call: Pick<Call, "id" | "name">): boolean;
 }
@@ -92,7 +90,6 @@ export function manager(engine: Engine, format: Format, options: AdapterOptions)
     const sendInContext = AsyncResource.bind(send);
     const rounds: Response[] = [];
     let replies = new StepReplies(format);
-    let isEmpty = false;
     const narratives: Response[] = [];
     const narrate = AsyncResource.bind(async (call: NarrativeCall) => {
       const answer = await model.narrate(call);
@@ -127,7 +124,7 @@ export function manager(engine: Engine, format: Format, options: AdapterOptions)
       rounds.push(answer.response);
       replies = outgoing.replies;
       const { text, calls } = format.read(answer.items);
-      isEmpty = text.trim() === "" && calls.length === 0 && !answer.reasons.some(isPause);
+      const isEmpty = text.trim() === "" && calls.length === 0 && !answer.reasons.some(isPause);
       const usage = format.usage(answer.usage);
       if (answer.reasons.some(isCutOff) || isEmpty) {
         outgoing.unusable({ items: answer.items, usage });
@@ -150,7 +147,6 @@ export function manager(engine: Engine, format: Format, options: AdapterOptions)
       last: rounds.at(-1) as Response,
       billed: [...narratives, ...rounds],
       joined: replies.joined(),
-      endsEmpty: isEmpty,
       hides,
     };
   };

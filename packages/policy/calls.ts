@@ -22,8 +22,8 @@ export interface CallInfo {
   readonly changesFiles: boolean;
   /** A command that may restore, move or remove the files that it names. */
   readonly mayUndo?: boolean;
-  /** A command that may discard the changes to many files, from the step that does so. */
-  readonly discard?: string;
+  /** A command that may discard or bring back the changes to any file. */
+  readonly mayDiscard?: boolean;
   /** The patches that a command or a script holds. */
   readonly patch?: string;
   /** A command whose output holds the text of files, whatever else it does. */

@@ -33,9 +33,7 @@ function wentThrough(exchange: Exchange): boolean {
 
 /** The files that a call changed, and the words for that. Of what a shell changes, only its patches can be told. */
 function writtenBy({ call }: Exchange): { files: readonly string[]; words: readonly string[] } {
-  const { kind, args, path, changesFiles, patch: held, discard } = infoOf(call);
-  // The lines before it would mislead without this one.
-  if (discard !== undefined) return { files: [discard], words: [oneLine(discard, LONGEST_NAME), "…"] };
+  const { kind, args, path, changesFiles, patch: held } = infoOf(call);
   const patch = held ?? (kind === "edit" ? leavesOf(args).join("\n") : "");
   const files = changesFiles ? [...new Set(path ? [path] : pathsPatched(patch))].slice(0, MOST_FILES) : [];
   const deleted = pathsDeleted(patch);
@@ -60,9 +58,10 @@ export function changeBy(exchange: Exchange, outcome: string): Fact["change"] {
 export function newestChanges(facts: readonly Fact[]): Set<number> {
   const newest = new Map<number, number>();
   const touchedAt = new Map<string | undefined, number>();
-  for (const [at, { change, subject, weight }] of facts.entries()) {
+  for (const [at, { change, subject, weight, mayDiscard }] of facts.entries()) {
+    if (mayDiscard) newest.clear();
     for (const file of change?.files ?? []) newest.set(file, at);
-    if (weight === WEIGHTS.command || (weight === WEIGHTS.change && !change)) touchedAt.set(subject, at);
+    if (!change && (weight === WEIGHTS.change || weight === WEIGHTS.command)) touchedAt.set(subject, at);
   }
-  return new Set([...newest.values()].filter((at) => (touchedAt.get(facts[at]?.subject) ?? -1) <= at));
+  return new Set([...newest.values()].filter((at) => (touchedAt.get(facts[at]?.subject) ?? -1) < at));
 }

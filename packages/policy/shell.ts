@@ -6,7 +6,7 @@ interface ShellInfo {
   readonly actsOutside: boolean;
   readonly act: string | undefined;
   readonly mayUndo: boolean;
-  readonly discard: string | undefined;
+  readonly mayDiscard: boolean;
 }
 
 const FILE_NAME = /(?<![\w@+-])[\w@+-]+(?:\.[\w-]+){0,8}\.[A-Za-z][A-Za-z0-9]{0,5}\b(?![(/])/g;
@@ -18,7 +18,8 @@ const LOOKS =
 const PRINTS_FILE = /(?:^|[;&\n]\s*|do )(?:cat|sed -n|head|nl)\s/;
 const WRITES = /(?<![\d&=-])>(?!&|\s*\/dev\/null)|<<|\bsed -i|\btee\b|\s-delete\b/;
 const UNDOES = /\b(?:git (?:checkout|restore)|rm|mv|cp) /;
-const DISCARDS = /\bgit (?:checkout (?:\S+ )?(?:--|\.)(?!\S)|restore\b|reset --hard|stash\b(?! (?:list|show))).*/;
+const DISCARDS =
+  /\bgit (?:-C \S+ )?(?:checkout (?:\S+ )?(?:--|\.)(?!\S)|restore\b|reset --hard|stash\b(?! (?:list|show)))/;
 const ACTS_OUTSIDE =
   /\b(?:send\w*|mailx?|deploy|git push|(?:npm|cargo) publish|gh \w+ (?:create|comment|merge|close)|(?:kubectl|terraform) (?:apply|delete|destroy))(?![\w/-])|\bcurl\b.* (?:-X ?(?:POST|PUT|PATCH|DELETE)|-d|--data)\b/;
 
@@ -45,6 +46,6 @@ export function shellInfo(command: string): ShellInfo {
     actsOutside,
     act: actsOutside ? start.slice(Math.max(0, start.search(ACTS_OUTSIDE))) : undefined,
     mayUndo: !onlyLooks && UNDOES.test(bare),
-    discard: DISCARDS.test(bare) ? DISCARDS.exec(start)?.[0] : undefined,
+    mayDiscard: DISCARDS.test(bare),
   };
 }

@@ -52,9 +52,12 @@ function actionOf(call: Call, isOnFile: boolean): Action {
 }
 
 /** The fields of a call's entry that say what it is about. `showsResult` tells whether the entry has the whole result. */
-export function subjectOf(exchange: Exchange, showsResult: boolean): Pick<Fact, "subject" | "action" | "names"> {
+export function subjectOf(
+  exchange: Exchange,
+  showsResult: boolean,
+): Pick<Fact, "subject" | "action" | "names" | "mayDiscard"> {
   const { call, result } = exchange;
-  const { kind, files, changesFiles, mayUndo, path, actsOutside } = infoOf(call);
+  const { kind, files, changesFiles, mayUndo, mayDiscard, path, actsOutside } = infoOf(call);
   if (kind === "plan") return { subject: call.name };
   const isOnFile = kind === "read" || changesFiles || mayUndo || (kind === "action" && path !== undefined);
   const file = isOnFile ? files[0] : undefined;
@@ -65,6 +68,7 @@ export function subjectOf(exchange: Exchange, showsResult: boolean): Pick<Fact, 
   return {
     ...(subject && !action?.args.length && { subject }),
     ...(action && { action }),
+    ...(mayDiscard && { mayDiscard }),
     ...((acts || showsRecord) && { names: namesIn(exchange) }),
   };
 }

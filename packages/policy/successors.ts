@@ -74,6 +74,17 @@ export function successorsIn(facts: readonly Fact[]): number[][] {
     later.delete(at);
     successors[at] = [...later].sort((a, b) => a - b);
   }
+  return withDiscards(facts, successors);
+}
+
+/** A change also has the next command that may have discarded it, and that has the next, which may have brought it back. */
+function withDiscards(facts: readonly Fact[], successors: number[][]): number[][] {
+  let next: number | undefined;
+  for (let at = facts.length - 1; at >= 0; at--) {
+    const { change, mayDiscard } = facts[at] as Fact;
+    if (next !== undefined && (change || mayDiscard)) successors[at]?.push(next);
+    if (mayDiscard) next = at;
+  }
   return successors;
 }
 

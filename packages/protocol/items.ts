@@ -77,6 +77,8 @@ export const Fact = Schema.Struct({
   action: Schema.optionalKey(Action),
   /** Fingerprints of the words by which a later call may name the same thing, such as an id. */
   names: Schema.optionalKey(Schema.Array(Schema.Int)),
+  /** The call may have discarded the changes to any file, as `git reset --hard` does. */
+  mayDiscard: Schema.optionalKey(Schema.Boolean),
   /** For a call that changed files: the fingerprints of their paths, and the shortest line that names them. */
   change: Schema.optionalKey(Schema.Struct({ files: Schema.Array(Schema.Int), line: Schema.String })),
   /** How much it matters, likewise. */

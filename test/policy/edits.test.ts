@@ -80,6 +80,7 @@ test.each([
     "apply_patch a.md .env delete:.env.example → ok",
   ],
   ["bash", inShell(patch("a.ts")), "Failed to write file a.ts\nOn branch main", undefined],
+  ["bash", { command: "cat > clean.sh <<'EOF'\ngit reset --hard\nEOF" }, "", undefined],
   ["bash", inShell(patch("a.ts")), "apply_patch: command not found\nOn branch main", undefined],
   ["bash", { command: "cd /tmp && sed -i 's/a/b/' a.py; echo done" }, "done", undefined],
   ["write_file", { path: "quota.yaml", content: "1" }, "Writing quota.yaml\nPermission denied", undefined],

@@ -14,7 +14,7 @@ import { textOf } from "../../providers/parts.ts";
 import { Prose } from "../../providers/rounds.ts";
 import { allowsProse, proseFields } from "../../providers/tool-choice.ts";
 import { fromJson, toJson } from "../json.ts";
-import { heldByServer, type Manage, type RoundRequest, refuseHeldIn, type Step, type StepResult } from "../manage.ts";
+import { heldByServer, type Manage, type RoundRequest, refuseHeldIn, type Step } from "../manage.ts";
 import type { Answer, NarrativeCall, StepModel } from "../own-model.ts";
 import { relay } from "../relay.ts";
 import { rawEventFilter } from "./raw-events.ts";
@@ -36,15 +36,13 @@ function stepOf(request: ModelRequest): Omit<Step<unknown>, "send" | "model"> {
   if (request.previousResponseId) throw heldByServer("previousResponseId");
   if (request.conversationId) throw heldByServer("conversationId");
   refuseHeldIn("modelSettings.providerData", modelSettings.providerData);
-  // The SDK then sends no tools, since any would take the place of those in the stored prompt.
-  const hasPromptsTools = request.prompt && !request.toolsExplicitlyProvided && tools.length + handoffs.length === 0;
   return {
     history: typeof input === "string" ? [{ role: "user", content: input }] : input.map(toJson),
     system: request.systemInstructions,
     hostTools: [...tools, ...handoffs.map((handoff) => ({ ...handoff, type: HANDOFF, name: handoff.toolName }))].map(
       toJson,
     ),
-    toolChoice: hasPromptsTools ? "none" : modelSettings.toolChoice,
+    toolChoice: modelSettings.toolChoice,
     isStructured: request.outputType !== "text",
     target: modelSettings.providerData?.casement,
     signal: request.signal,
@@ -111,17 +109,13 @@ function totalUsage(rounds: readonly Pick<ResponseFields, "usage">[]): Usage {
   return total;
 }
 
-/** The SDK asks again after an empty reply. Joined to what the model said earlier, that would pass for an answer. */
-const outputOf = ({ joined, endsEmpty }: StepResult<unknown>): Partial<Pick<Done["response"], "output">> =>
-  joined && !endsEmpty ? { output: fromJson(joined) } : {};
-
 async function respond(manage: Manage, named: Named, request: ModelRequest): Promise<ModelResponse> {
   async function ask(given: ModelRequest): Promise<Answer<ModelResponse>> {
     const response = await named.model.getResponse(given);
     learnName(named, response.providerData);
     return answerOf(response, response);
   }
-  const result = await manage({
+  const { billed, last, joined } = await manage({
     ...stepOf(request),
     model: {
       ...aboutModel(named, request),
@@ -130,8 +124,9 @@ async function respond(manage: Manage, named: Named, request: ModelRequest): Pro
     },
     send: (round) => ask(requestFor(request, round)),
   });
-  const { billed, last, joined } = result;
-  return joined || billed.length > 1 ? { ...last, ...outputOf(result), usage: totalUsage(billed) } : last;
+  return joined || billed.length > 1
+    ? { ...last, ...(joined && { output: fromJson(joined) }), usage: totalUsage(billed) }
+    : last;
 }
 
 /** Reads a stream to its end. `hear` gets every event but the last. */
@@ -177,12 +172,11 @@ const stream = (manage: Manage, named: Named, request: ModelRequest): AsyncItera
         call.onDelta({ type: "text", text: event.type === "output_text_delta" ? event.delta : "" }),
       );
     const step = { ...stepOf(request), model: { ...aboutModel(named, request), streams: true, narrate }, signal, send };
-    const result = await manage(step);
-    const { billed, last, joined, isLastAlone } = result;
+    const { billed, last, joined, isLastAlone } = await manage(step);
     for (const late of held.release(isLastAlone)) await late();
     if (!joined && billed.length === 1) return write(last);
     const usage = totalUsage(billed.map(({ response }) => response));
-    return write({ ...last, response: { ...last.response, ...outputOf(result), usage } });
+    return write({ ...last, response: { ...last.response, ...(joined && { output: fromJson(joined) }), usage } });
   });
 
 /** A model does not tell its name. A provider is asked by name, and the SDK's model for Responses keeps it in a field. */
