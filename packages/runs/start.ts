@@ -19,7 +19,7 @@ import { claim, earlierRuns } from "./claim.ts";
 import { type Opening, supervise } from "./loop.ts";
 import { DEFAULT_LIMITS, RunOptions } from "./options.ts";
 import type { Inherited, Run, RunContext, Start } from "./run.ts";
-import { addTask, awaitsAnswer, isLastTask, newestRequest, quoteOf, requestToResume } from "./tasks.ts";
+import { addTask, awaitsAnswer, isLastTask, newestRequest, requestToResume } from "./tasks.ts";
 
 /** Appends the task, unless it is the last that this run was given and is not `askedAnew`. Says whether it did. */
 const addIfNew = Effect.fnUntraced(function* (tx: Transaction, runId: string, task: string, askedAnew = false) {
@@ -82,10 +82,9 @@ const begin = Effect.fnUntraced(function* (
   );
   ledger.endBy(inherited?.deadline);
   const resumes = earlier && earlier.status !== "completed" && !isNewTask;
-  const request = resumes ? yield* requestToResume(tx, runId) : newestRequest(tx);
-  const overtaken = request === newestRequest(tx) ? undefined : yield* quoteOf(tx, request);
-  const opening = isNewTask ? {} : resumption(tx.settings.texts, earlier ?? runs.at(-1), overtaken);
-  return { held: claim(handle, tx, ledger, request), opening, earlier };
+  const request = resumes ? yield* requestToResume(tx, runId) : { id: newestRequest(tx) };
+  const opening = isNewTask ? {} : resumption(tx.settings.texts, earlier ?? runs.at(-1), request.quote);
+  return { held: claim(handle, tx, ledger, request.id), opening, earlier };
 });
 
 /** Runs an agent to its end, whatever that is, and gives its record. Closing the workspace cancels it. */

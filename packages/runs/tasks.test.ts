@@ -30,6 +30,17 @@ test("a run keeps its task through other runs, whether they end early or not, an
   }
 });
 
+test("two runs that failed are each told their own task, in the order that they are resumed", async () => {
+  const { chat } = await openChat();
+  const { model, requests } = await endpoint(inOrder({ status: 400 }, { status: 400 }, "Counted.", "Refunded."));
+  const tasks = { count: "Count the crates.", refund: "Refund order 7." };
+  for (const [runId, task] of Object.entries(tasks)) await chat.run({ model, runId, task });
+  for (const [runId, task] of Object.entries(tasks)) {
+    await chat.run({ model, runId });
+    expect(requests.at(-1).reading.text.split("An earlier run").at(-1)).toContain(task);
+  }
+});
+
 test("a resumed run's task is not put after the user's correction", async () => {
   const { chat } = await openChat();
   const { model, requests } = await endpoint(inOrder({ status: 400 }, "Weighed.", "Backed up."));

@@ -7,7 +7,6 @@ import { hashOf } from "../engine/hash.ts";
 import type { Transaction } from "../engine/log/transaction.ts";
 import { addMessages } from "../engine/step/append.ts";
 import { receiveMessages } from "../engine/step/intake.ts";
-import type { StoreFailure } from "../protocol/errors.ts";
 
 const LONGEST_QUOTE = 400;
 
@@ -27,19 +26,21 @@ export const newestRequest = ({ state }: Transaction): number => liveRequest(sta
 
 export const awaitsAnswer = (tx: Transaction): boolean => newestRequest(tx) > tx.state.answeredThrough;
 
-/** The message that a resumed run is to answer: the one that it had, unless a newer one waits and is no other run's. */
+/**
+ * The message that a resumed run is to answer: the one that it had, unless a newer one waits and is no other run's. If
+ * anything has come between, `quote` has enough of it to tell it by.
+ */
 export const requestToResume = Effect.fnUntraced(function* (tx: Transaction, runId: string) {
   const claims = (yield* tx.entriesOf("run_claimed")).flatMap(({ event }) =>
     event.type === "run_claimed" ? event : [],
   );
   const newest = newestRequest(tx);
-  if (awaitsAnswer(tx) && !claims.some(({ request }) => request === newest)) return newest;
-  return claims.findLast((claim) => claim.runId === runId)?.request || newest;
+  const id = claims.findLast((claim) => claim.runId === runId)?.request;
+  if (!id || (awaitsAnswer(tx) && !claims.some(({ request }) => request === newest))) return { id: newest };
+  if (id === newest && id === claims.at(-1)?.request) return { id };
+  yield* tx.load([id]);
+  return { id, quote: oneLine(tx.content(id).text, LONGEST_QUOTE) };
 });
-
-/** Enough of a message to tell it by. */
-export const quoteOf = (tx: Transaction, id: number): Effect.Effect<string, StoreFailure> =>
-  Effect.map(tx.load([id]), () => oneLine(tx.content(id).text, LONGEST_QUOTE));
 
 export const addTask = Effect.fnUntraced(function* (tx: Transaction, runId: string, task: string) {
   const messages = yield* Effect.fromResult(receiveMessages(tx.format, [tx.format.say("user", task)], "task"));
