@@ -23,6 +23,11 @@ import { type Answer, failureOf, type NarrativeCall, ownModelOf, type StepModel 
 
 /** One model call of the framework's, in JSON. */
 export interface Step<Response> extends Pick<HostRequest, "history" | "system" | "hostTools" | "toolChoice"> {
+  /**
+   * The framework asks again after an empty reply. It cannot once that is joined to what the model said beside a
+   * look-up, so the adapter does, once.
+   */
+  readonly retriesEmpty?: boolean;
   readonly model: StepModel<Response>;
   /** The `Target` that came with the call, unchecked. */
   readonly target: unknown;
@@ -83,7 +88,7 @@ export function manager(engine: Engine, format: Format, options: AdapterOptions)
   const reconciler = reconcilerOf(workspace);
 
   return async <Response>(step: Step<Response>): Promise<StepResult<Response>> => {
-    const { target, signal, send, model, isStructured = false, ...given } = step;
+    const { target, signal, send, model, isStructured = false, retriesEmpty = false, ...given } = step;
     const own = Result.getOrThrow(checkOptions(Target, target ?? {}, "casement"));
     const { conversation: id, namespace } = merged(options, own);
     // Frameworks keep their traces and callbacks in async-local storage, which a fiber need not be resumed in.
@@ -109,29 +114,32 @@ export function manager(engine: Engine, format: Format, options: AdapterOptions)
       model: { ...model, own: ownModelOf(format, { ...model, narrate }) },
     };
 
-    const round = Effect.fnUntraced(function* (outgoing: Outgoing): Effect.fn.Return<Reply, ModelFailure | Unusable> {
-      const answer = yield* Effect.tryPromise({
-        try: () =>
-          sendInContext({
-            view: outgoing.untouched ? undefined : outgoing.body,
-            holds: isStructured && !outgoing.untouched,
-            serves: outgoing.serves,
-            renumber: outgoing.renumber,
-            mayServe: (name) => outgoing.serves(name) || guardedTools.includes(name),
-          }),
-        catch: (cause) => failureOf(cause, outgoing.body),
+    const round: (outgoing: Outgoing, mayRetry?: boolean) => Effect.Effect<Reply, ModelFailure | Unusable> =
+      Effect.fnUntraced(function* (outgoing, mayRetry = retriesEmpty) {
+        const answer = yield* Effect.tryPromise({
+          try: () =>
+            sendInContext({
+              view: outgoing.untouched ? undefined : outgoing.body,
+              holds: isStructured && !outgoing.untouched,
+              serves: outgoing.serves,
+              renumber: outgoing.renumber,
+              mayServe: (name) => outgoing.serves(name) || guardedTools.includes(name),
+            }),
+          catch: (cause) => failureOf(cause, outgoing.body),
+        });
+        rounds.push(answer.response);
+        replies = outgoing.replies;
+        const { text, calls } = format.read(answer.items);
+        const isEmpty = text.trim() === "" && calls.length === 0 && !answer.reasons.some(isPause);
+        const usage = format.usage(answer.usage);
+        const wasCutOff = answer.reasons.some(isCutOff);
+        if (isEmpty && !wasCutOff && mayRetry && replies.hidesAny) return yield* round(outgoing, false);
+        if (wasCutOff || isEmpty) {
+          outgoing.unusable({ items: answer.items, usage });
+          return yield* new Unusable();
+        }
+        return { items: answer.items, usage, rawUsage: answer.usage, body: {} };
       });
-      rounds.push(answer.response);
-      replies = outgoing.replies;
-      const { text, calls } = format.read(answer.items);
-      const isEmpty = text.trim() === "" && calls.length === 0 && !answer.reasons.some(isPause);
-      const usage = format.usage(answer.usage);
-      if (answer.reasons.some(isCutOff) || isEmpty) {
-        outgoing.unusable({ items: answer.items, usage });
-        return yield* new Unusable();
-      }
-      return { items: answer.items, usage, rawUsage: answer.usage, body: {} };
-    });
 
     await runUntil(
       reconciler.call({ ...options, ...given, ...terms }, round).pipe(

@@ -64,7 +64,13 @@ it.each([false, true])("does not take a remark before an empty reply for the ans
   const { agent, runner } = await agentOn([enter, { reasoning: "Hm.", text: "" }, "The answer."]);
   const result = await runner.run(agent, "Go.", { stream });
   await result.completed;
-  expect(result.finalOutput).toBe("The answer.");
+  expect(result.finalOutput).toMatch(/The answer\.$/);
+});
+
+it("keeps what the model said if it has nothing more to say", async () => {
+  const empty = { reasoning: "Hm.", text: "" };
+  const { agent, runner } = await agentOn([enter, empty, empty]);
+  expect((await runner.run(agent, "Go.")).finalOutput).toBe("Moving.");
 });
 
 it("sends no tools in place of a stored prompt's", async () => {

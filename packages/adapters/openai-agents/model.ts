@@ -36,13 +36,16 @@ function stepOf(request: ModelRequest): Omit<Step<unknown>, "send" | "model"> {
   if (request.previousResponseId) throw heldByServer("previousResponseId");
   if (request.conversationId) throw heldByServer("conversationId");
   refuseHeldIn("modelSettings.providerData", modelSettings.providerData);
+  // The SDK then sends no tools, since any would take the place of those in the stored prompt.
+  const hasPromptsTools = request.prompt && !request.toolsExplicitlyProvided && tools.length + handoffs.length === 0;
   return {
     history: typeof input === "string" ? [{ role: "user", content: input }] : input.map(toJson),
     system: request.systemInstructions,
     hostTools: [...tools, ...handoffs.map((handoff) => ({ ...handoff, type: HANDOFF, name: handoff.toolName }))].map(
       toJson,
     ),
-    toolChoice: modelSettings.toolChoice,
+    toolChoice: hasPromptsTools ? "none" : modelSettings.toolChoice,
+    retriesEmpty: true,
     isStructured: request.outputType !== "text",
     target: modelSettings.providerData?.casement,
     signal: request.signal,
