@@ -31,6 +31,14 @@ describe.each([6, 7])("AI SDK %i", (major) => {
     expect(bodies.slice(2)).toEqual(bodies.slice(0, 2));
   });
 
+  it("throws for a stream whose connection drops, as the bare model does", async () => {
+    const { mock, engine } = await rig({ reply: () => ({ text: "It is safe only on a copy.", fault: "cut" }) });
+    const bare = aiSdkModel(major, "anthropic", mock);
+    for (const model of [bare, withCasement(bare, engine)]) {
+      await expect(sdk.streamText({ model, prompt: "Is it safe?", onError() {} }).text).rejects.toThrow();
+    }
+  });
+
   it("keeps bytes, URLs and provider options through the store and a rewrite", async () => {
     const rigged = await rig({ reply: inOrder(...reads(0, 14), "Done.") }, { budget: 9000 });
     const content = [

@@ -64,7 +64,7 @@ class Collector {
  * reasoning items that it leaves in `gate`.
  */
 async function relayRound(
-  stream: Streamed["stream"],
+  stream: AsyncIterable<StreamPart>,
   { view, serves, mayServe, renumber }: RoundRequest,
   gate: ReasoningGate<StreamPart>,
   write: (part: StreamPart) => Promise<void>,
@@ -115,6 +115,16 @@ export const stream = (manage: Manage, model: Model, options: CallOptions): Prom
       const held = new HeldRounds<Promise<void> | void>();
       let isOpen = false;
       let hasStarted = false;
+      // The SDK throws for a stream that fails, and only reports an error that comes as a part.
+      let hasFailed = false;
+      async function* watched(stream: Streamed["stream"]): AsyncIterable<StreamPart> {
+        try {
+          yield* stream;
+        } catch (error) {
+          hasFailed = true;
+          throw error;
+        }
+      }
       const show = async (part: StreamPart): Promise<void> => {
         if (part.type === "text-delta") await write({ ...part, delta: prose.next(part.delta) });
         else if (part.type !== "stream-start" || !hasStarted) await write(part);
@@ -127,7 +137,9 @@ export const stream = (manage: Manage, model: Model, options: CallOptions): Prom
         const pass = held.begin(round.holds === true);
         pass(() => prose.startRound());
         gate = new ReasoningGate();
-        return answerOf(await relayRound(streamed.stream, round, gate, async (part) => pass(() => show(part))));
+        return answerOf(
+          await relayRound(watched(streamed.stream), round, gate, async (part) => pass(() => show(part))),
+        );
       };
       try {
         const { billed, last, hides, isLastAlone } = await manage({
@@ -145,7 +157,7 @@ export const stream = (manage: Manage, model: Model, options: CallOptions): Prom
         for (const part of [...gate.end(), { ...finish, usage: totalUsage(billed) }]) await write(part);
       } catch (error) {
         if (!isOpen) return reject(error);
-        if (signal.aborted) throw error;
+        if (hasFailed || signal.aborted) throw error;
         await write({ type: "error", error });
       }
     });

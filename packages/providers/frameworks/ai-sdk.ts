@@ -7,11 +7,12 @@ import { effectsField, itemsOf, namesOf, oneItemEach, textIn, toolsField, withFa
 import { fileTokens, IMAGE_TOKENS, mediaTokens, sealedTokens } from "../media.ts";
 import { MediaReader } from "../media-reader.ts";
 import { shellFailure, statusFailure } from "../openai-responses/failure.ts";
-import { isText, joinLines, nonTextOf, partsOf, suffixed, textOf, withMedia, withText } from "../parts.ts";
+import { isText, joinLines, nonTextOf, partsOf, suffixed, textOf, withMedia } from "../parts.ts";
 import { asParts, filesByResult } from "../result-files.ts";
 import { joinParts, withoutHidden } from "../rounds.ts";
 import { AnyObject, type Expectation, eachByType, roleIn, shapes, TextOrParts, TextPart } from "../shape.ts";
 import { optionsIn, withBreakpoint, withMovedMarkers, withoutOptions } from "./ai-sdk-options.ts";
+import { contentOf, filesOf, withOutputSuffix, withOutputText } from "./ai-sdk-outputs.ts";
 import { aiSdkCitations } from "./citations.ts";
 import { dialects } from "./dialects.ts";
 import { readAiSdkPart } from "./server-work.ts";
@@ -53,25 +54,11 @@ const isResult = (message: JsonObject, part: JsonObject): boolean =>
   part.type === "tool-result" &&
   optionsIn(objectIn(part.output), ["approvalId"]).length === 0;
 
-const isJson = ({ type }: JsonObject): boolean => type === "json" || type === "error-json";
-
-/** A tool's output as a content field. */
-const contentOf = (output: JsonObject): Json | undefined =>
-  isJson(output) ? JSON.stringify(output.value ?? null) : (output.value ?? output.reason);
-
-function editOutput(result: JsonObject, edit: (content: Json | undefined) => Json): JsonObject {
-  const output = objectIn(result.output);
-  const field = output.type === "execution-denied" ? "reason" : "value";
-  const type = stringIn(output.type).replace(/json$/, TEXT);
-  return { ...result, output: { ...output, type, [field]: edit(contentOf(output)) } };
-}
-
 /** The parts that are not text, reasoning, a call or a result's text. */
 const mediaIn = (message: JsonObject): JsonObject[] =>
   nonTextOf(message.content).flatMap((part) => {
     if (!isResult(message, part)) return isCall(part) || isReasoning(part) ? [] : [part];
-    const output = objectIn(part.output);
-    return isJson(output) ? [] : nonTextOf(output.value);
+    return filesOf(objectIn(part.output));
   });
 
 function partTokens(part: JsonObject): number {
@@ -146,15 +133,15 @@ function withSuffix(message: JsonObject, text: string): JsonObject | undefined {
   if (message.role !== "tool") return { ...message, content: suffixed(message.content, text, TEXT) };
   const parts = objectsIn(message.content);
   const last = parts.findLastIndex((part) => isResult(message, part));
-  const extended = (part: JsonObject): JsonObject => editOutput(part, (content) => suffixed(content, text, TEXT));
-  return last < 0 ? undefined : { ...message, content: parts.map((part, at) => (at === last ? extended(part) : part)) };
+  const extended = parts[last] && withOutputSuffix(parts[last], text);
+  return extended && { ...message, content: parts.with(last, extended) };
 }
 
 function withResultTexts(message: JsonObject, texts: readonly (string | undefined)[]): JsonObject {
   let next = 0;
   const content = objectsIn(message.content).map((part) => {
     const text = isResult(message, part) ? texts[next++] : undefined;
-    return text === undefined ? part : editOutput(part, (content) => withText(content, text, TEXT));
+    return text === undefined ? part : withOutputText(part, text);
   });
   return { ...message, content };
 }
@@ -216,7 +203,7 @@ export const aiSdk = defineFormat({
       const results = objectsIn(message.content).filter((one) => message.role === "tool" && isResult(message, one));
       const files = asParts(
         filesByResult(
-          results.map(({ output }) => nonTextOf(contentOf(objectIn(output)))),
+          results.map(({ output }) => filesOf(objectIn(output))),
           label,
         ),
       );

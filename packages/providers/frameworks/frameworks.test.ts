@@ -22,6 +22,46 @@ describe("ai-sdk", () => {
   const item = (part, itemId) => ({ ...part, providerOptions: { openai: { itemId } } });
   const thought = { type: "reasoning", text: "Hm" };
 
+  const outputOf = (messages) => messages.find(({ role }) => role === "tool").content[0].output;
+  function withRecord(message) {
+    const parts = [reply(call), message].map((raw, id) => ({
+      kind: "message",
+      id,
+      raw: [raw],
+      content: aiSdk.read([raw]),
+    }));
+    parts.push({ kind: "record", id: 2, text: "The state.", attached: true });
+    const view = { system: [], prompt: "", parts, hostTools: [], engineTools: [], spacer: "OK", engaged: true };
+    return aiSdk.request(view, "portable").prompt;
+  }
+
+  it("still says that a call was denied when a record joins a denial with no reason", () => {
+    expect(outputOf(withRecord(result({ type: "execution-denied" }))).reason).toMatch(/denied.*The state/s);
+  });
+
+  const outcome = { type: "exit", exitCode: 1 };
+  const SHELL = { type: "json", value: { output: [{ stdout: "A long log", stderr: "", outcome }] } };
+  const SCREEN = {
+    type: "json",
+    value: { output: { type: "computer_screenshot", imageUrl: "data:image/png;base64,AQID" } },
+  };
+
+  it.each([SHELL, SCREEN])(
+    "leaves the output of one of OpenAI's tools as it is, and sends a record after it",
+    (output) => {
+      const prompt = withRecord(result(output));
+      expect(outputOf(prompt)).toEqual(output);
+      expect(prompt.at(-1)).toMatchObject({ role: "user", content: [{ text: "The state." }] });
+    },
+  );
+
+  it("previews a shell's output in its own shape, and counts a screenshot as an image", () => {
+    const previewed = outputOf(sent(aiSdk, [reply(call)], [result(SHELL), { shown: ["A long"] }]));
+    expect(previewed).toEqual({ type: "json", value: { output: [{ stdout: "A long", stderr: "", outcome }] } });
+    const { results, mediaTokens } = aiSdk.read([result(SCREEN)]);
+    expect([results[0].text, mediaTokens > 0]).toEqual(["", true]);
+  });
+
   it("keeps voided reasoning that is plain, or that a hosted tool's item needs", () => {
     const hosted = reply(item(thought, "rs_1"), item({ ...call, providerExecuted: true }, "ws_1"));
     for (const message of [reply(thought, call), hosted]) expect(sent(aiSdk, [message, voided])).toEqual([message]);

@@ -1,0 +1,62 @@
+/** A tool's output in the AI SDK. OpenAI's own tools give JSON of a set shape, which must keep that shape to be sent. */
+import { type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../../protocol/json.ts";
+import { nonTextOf, suffixed, withText } from "../parts.ts";
+
+const TEXT = "text";
+/** A provider's package says as much only while there is no reason at all. */
+const DENIED = "This call was denied, and did not run.";
+
+const isJson = ({ type }: JsonObject): boolean => type === "json" || type === "error-json";
+
+/** The computer tool's screenshot as a file. */
+function screenshotIn({ type, value }: JsonObject): JsonObject | undefined {
+  const { type: kind, imageUrl, fileId = null } = objectIn(objectIn(value).output);
+  if (type !== "json" || kind !== "computer_screenshot") return undefined;
+  const data: JsonObject = imageUrl
+    ? { type: "url", url: imageUrl }
+    : { type: "reference", reference: { openai: fileId } };
+  return { type: "file", mediaType: "image/png", data };
+}
+
+/** An output as a content field. */
+export function contentOf(output: JsonObject): Json | undefined {
+  if (!isJson(output)) return output.value ?? output.reason;
+  const screenshot = screenshotIn(output);
+  return screenshot ? [screenshot] : JSON.stringify(output.value ?? null);
+}
+
+export function filesOf(output: JsonObject): JsonObject[] {
+  const screenshot = screenshotIn(output);
+  return screenshot ? [screenshot] : isJson(output) ? [] : nonTextOf(output.value);
+}
+
+/** If the result's JSON has a set shape: a function that gives that JSON with a text in place of its own. */
+function shapeOf(result: JsonObject): ((text: string) => JsonObject) | undefined {
+  const output = objectIn(result.output);
+  if (output.type !== "json") return undefined;
+  const value = objectIn(output.value);
+  const name = stringIn(result.toolName);
+  if (screenshotIn(output) || (/tool_?search/i.test(name) && value.tools)) return () => value;
+  if (/^(?:apply_?patch|local_?shell)$/i.test(name)) return (text) => ({ ...value, output: text });
+  const { outcome, stdout } = objectsIn(value.output).at(-1) ?? {};
+  if (!outcome || stdout === undefined) return undefined;
+  return (text) => ({ ...value, output: [{ stdout: text, stderr: "", outcome }] });
+}
+
+function edited(result: JsonObject, edit: (content: Json | undefined) => Json): JsonObject {
+  const output = objectIn(result.output);
+  if (output.type === "execution-denied")
+    return { ...result, output: { ...output, reason: edit(output.reason || DENIED) } };
+  const type = stringIn(output.type).replace(/json$/, TEXT);
+  return { ...result, output: { ...output, type, value: edit(contentOf(output)) } };
+}
+
+/** Undefined if the result has no place for it. */
+export const withOutputSuffix = (result: JsonObject, text: string): JsonObject | undefined =>
+  shapeOf(result) ? undefined : edited(result, (content) => suffixed(content, text, TEXT));
+
+export function withOutputText(result: JsonObject, text: string): JsonObject {
+  const value = shapeOf(result)?.(text);
+  if (value) return { ...result, output: { ...objectIn(result.output), value } };
+  return edited(result, (content) => withText(content, text, TEXT));
+}
