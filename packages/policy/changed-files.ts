@@ -54,14 +54,19 @@ export function changeBy(exchange: Exchange, outcome: string): Fact["change"] {
   return { files: files.map(printOf), line: call + ARROW + ending };
 }
 
-/** The places of the entries that are the newest change of some file. One that a later call may have undone is left out. */
+/**
+ * The places of the entries that are the newest change of some file, and of the commands that may have discarded changes.
+ * A change whose file a later call has touched in some other way is left out.
+ */
 export function newestChanges(facts: readonly Fact[]): Set<number> {
   const newest = new Map<number, number>();
+  const discards: number[] = [];
   const touchedAt = new Map<string | undefined, number>();
   for (const [at, { change, subject, weight, mayDiscard }] of facts.entries()) {
-    if (mayDiscard) newest.clear();
+    if (mayDiscard && newest.size > 0) discards.push(at);
     for (const file of change?.files ?? []) newest.set(file, at);
     if (!change && (weight === WEIGHTS.change || weight === WEIGHTS.command)) touchedAt.set(subject, at);
   }
-  return new Set([...newest.values()].filter((at) => (touchedAt.get(facts[at]?.subject) ?? -1) < at));
+  const standing = [...newest.values()].filter((at) => (touchedAt.get(facts[at]?.subject) ?? -1) < at);
+  return new Set([...standing, ...discards]);
 }

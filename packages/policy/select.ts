@@ -56,7 +56,7 @@ function shortener(textOf: (fact: Fact) => string): (fact: Fact) => Fact {
 
 export const inBrief = shortener((fact) => briefOf(fact, BRIEF));
 const tersely = shortener((fact) => briefOf(fact, TERSE));
-const asChange = shortener(({ change, text }) => change?.line ?? text);
+const asChange = shortener((fact) => (fact.mayDiscard || !fact.change ? briefOf(fact, BRIEF) : fact.change.line));
 
 /** What cannot be read again from the world. */
 const isLasting = (fact: Fact): boolean => weightOf(fact) >= WEIGHTS.action;
@@ -93,7 +93,7 @@ interface Offer {
   readonly fromEnd: number;
 }
 
-/** Less full than any form. Such a line gives no value that a successor could have changed, so it brings none. */
+/** Less full than any form. Such a line gives no value, so it needs no successor but a discard. */
 const CHANGE_LINE = -Infinity;
 
 /** The forms of at least `leastMerit`, best first. Weight counts most, then newness and shortness. */
@@ -128,10 +128,11 @@ function take(
   /** For each entry, how fully it and all its successors are shown, so that no chain is walked twice. */
   const settled = new Map<number, number>();
   const extraFor = ({ at, cost }: Form): number => Math.max(0, cost - (chosen.get(at)?.cost ?? 0));
+  const isUnlistedDiscard = (at: number) => forms[at]?.[0]?.fact.mayDiscard && !chosen.has(at);
   let room = tokens;
   for (const offer of offers) {
     const { form, fromEnd } = offer;
-    if (fromEnd === CHANGE_LINE && chosen.has(form.at)) continue;
+    if (fromEnd === CHANGE_LINE && (chosen.has(form.at) || successors[form.at]?.some(isUnlistedDiscard))) continue;
     const isSettled = (at: number): boolean => (settled.get(at) ?? CHANGE_LINE) >= fromEnd;
     const wanted: Form[] = [];
     let extra = 0;

@@ -92,7 +92,8 @@ test.each([
 test.each([
   "git checkout -- src/flag.ts",
   "git checkout -- src/a.ts src/flag.ts",
-  "git reset --hard",
+  "git reset origin/main --hard",
+  "git checkout src/",
   "rm src/flag.ts",
   "sed -i 's/rate/old/' src/flag.ts",
 ])("an edit is not listed without a later %s", (command) => {
@@ -101,6 +102,12 @@ test.each([
   );
   expect(listing).not.toEqual([]);
   expect(listing.filter((digest) => !digest.includes(command.slice(0, 6)))).toEqual([]);
+});
+
+test("a command that discards some other file's changes does not cost an edit its place", () => {
+  const steps = [edit("src/flag.ts"), ["bash", { command: "git restore package-lock.json" }, ""], ...CHATTER];
+  const digest = textOf(digestOf([stubOf(digestOf(roundsOf(steps), 10_000))], 80));
+  expect(digest).toMatch(/flag.ts.* → ok.*git restore package-lock.json/s);
 });
 
 test("changed files take no room from an old refusal, or from what the agent told the user", () => {
