@@ -3,6 +3,7 @@ import { type Json, type JsonObject, objectIn, objectsIn, stringIn } from "../..
 import { nonTextOf, suffixed, withText } from "../parts.ts";
 
 const TEXT = "text";
+const CUT = "…";
 /** A provider's package says as much only while there is no reason at all. */
 const DENIED = "This call was denied, and did not run.";
 
@@ -30,18 +31,37 @@ export function filesOf(output: JsonObject): JsonObject[] {
   return screenshot ? [screenshot] : isJson(output) ? [] : nonTextOf(output.value);
 }
 
-/** If the result's JSON has a set shape: a function that gives that JSON with a text in place of its own. */
+const hasOnly = (value: JsonObject, ...keys: string[]): boolean =>
+  Object.keys(value).every((key) => keys.includes(key));
+
+/** A shell's output with this text in the first command's place. Each command keeps its own outcome. */
+const shellOutput = (commands: readonly JsonObject[], text: string): JsonObject[] =>
+  commands.map(({ stdout, stderr, outcome = null }, at) => ({
+    stdout: at === 0 ? text : stdout ? CUT : "",
+    stderr: stderr ? CUT : "",
+    outcome,
+  }));
+
+/**
+ * If the result's JSON has a set shape: a function that gives that JSON with a text in place of its own. A user's tool
+ * may have the same name, so the fields must match too.
+ */
 function shapeOf(result: JsonObject): ((text: string) => JsonObject) | undefined {
   const output = objectIn(result.output);
   if (output.type !== "json") return undefined;
   const value = objectIn(output.value);
-  const name = stringIn(result.toolName);
-  if (screenshotIn(output) || (/tool_?search/i.test(name) && value.tools)) return () => value;
-  if (/^(?:apply_?patch|local_?shell)$/i.test(name)) return (text) => ({ ...value, output: text });
-  const { outcome, stdout } = objectsIn(value.output).at(-1) ?? {};
-  if (!outcome || stdout === undefined) return undefined;
-  return (text) => ({ ...value, output: [{ stdout: text, stderr: "", outcome }] });
+  if (screenshotIn(output)) return () => value;
+  const isPatchOrShell = /^(?:apply_?patch|local_?shell)$/i.test(stringIn(result.toolName));
+  if (isPatchOrShell && hasOnly(value, "status", "output")) return (text) => ({ ...value, output: text });
+  const commands = objectsIn(value.output);
+  const isShell = commands.length > 0 && commands.every((one) => one.outcome && "stdout" in one);
+  if (!isShell || !hasOnly(value, "output", "maxOutputLength")) return undefined;
+  return (text) => ({ ...value, output: shellOutput(commands, text) });
 }
+
+/** What a search for tools found has a set shape too, but no place for a preview. */
+const loadsTools = ({ toolName, output }: JsonObject): boolean =>
+  /tool_?search/i.test(stringIn(toolName)) && "tools" in objectIn(objectIn(output).value);
 
 function edited(result: JsonObject, edit: (content: Json | undefined) => Json): JsonObject {
   const output = objectIn(result.output);
@@ -53,7 +73,7 @@ function edited(result: JsonObject, edit: (content: Json | undefined) => Json): 
 
 /** Undefined if the result has no place for it. */
 export const withOutputSuffix = (result: JsonObject, text: string): JsonObject | undefined =>
-  shapeOf(result) ? undefined : edited(result, (content) => suffixed(content, text, TEXT));
+  shapeOf(result) || loadsTools(result) ? undefined : edited(result, (content) => suffixed(content, text, TEXT));
 
 export function withOutputText(result: JsonObject, text: string): JsonObject {
   const value = shapeOf(result)?.(text);

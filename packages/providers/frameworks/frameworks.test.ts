@@ -62,6 +62,26 @@ describe("ai-sdk", () => {
     expect([results[0].text, mediaTokens > 0]).toEqual(["", true]);
   });
 
+  it("keeps each command's outcome in a preview", () => {
+    const passed = { stdout: "Another log", stderr: "", outcome: { type: "exit", exitCode: 0 } };
+    const output = { type: "json", value: { output: [{ stdout: "A long log", stderr: "Locked", outcome }, passed] } };
+    expect(outputOf(sent(aiSdk, [reply(call)], [result(output), { shown: ["A long"] }])).value.output).toEqual([
+      { stdout: "A long", stderr: "…", outcome },
+      { ...passed, stdout: "…" },
+    ]);
+  });
+
+  it.each(["applyPatch", "localShell", "toolSearch"])("previews a user's own %s as text", (toolName) => {
+    const {
+      content: [part],
+    } = result({ type: "json", value: { diff: "A long diff", tools: [] } });
+    const message = { role: "tool", content: [{ ...part, toolName }] };
+    expect(outputOf(sent(aiSdk, [reply(call)], [message, { shown: ["A long"] }]))).toEqual({
+      type: "text",
+      value: "A long",
+    });
+  });
+
   it("keeps voided reasoning that is plain, or that a hosted tool's item needs", () => {
     const hosted = reply(item(thought, "rs_1"), item({ ...call, providerExecuted: true }, "ws_1"));
     for (const message of [reply(thought, call), hosted]) expect(sent(aiSdk, [message, voided])).toEqual([message]);
