@@ -1,6 +1,8 @@
 /** The shortest line for a call that changed files, so that even a small checkpoint can name them. */
+
 import type { Exchange } from "../core/policy.ts";
 import { oneLine } from "../core/slice.ts";
+import type { Texts } from "../core/texts.ts";
 import { fullName } from "../protocol/content.ts";
 import { messageId } from "../protocol/ids.ts";
 import type { Fact } from "../protocol/items.ts";
@@ -17,6 +19,7 @@ import { WEIGHTS } from "./weights.ts";
 const WHOLE_PATH = 50;
 const PARTS_SHOWN = 3;
 const LONGEST_NAME = 100;
+const LONGEST_COMMAND = 160;
 const MOST_FILES = 40;
 
 function shortPath(path: string): string {
@@ -42,16 +45,24 @@ function writtenBy({ call }: Exchange): { files: readonly string[]; words: reado
   return { files, words: files.length === MOST_FILES ? [...named, "…"] : named };
 }
 
-/** Such as `Edit src/rates.go → ok`. `outcome` is what follows the arrow in the call's entry. */
-export function changeBy(exchange: Exchange, outcome: string): Fact["change"] {
+/**
+ * Such as `Edit src/rates.go → ok`. `call` and `outcome` are the two sides of the arrow in the call's entry. A command's
+ * output is left out, since it may give a value that has changed since.
+ */
+export function changeBy(exchange: Exchange, call: string, outcome: string, texts: Texts): Fact["change"] {
+  const { kind, mayDiscard } = infoOf(exchange.call);
+  const { failed, isDoubtful } = outcomeOf(exchange);
+  const result = messageId(exchange.resultId);
+  const [heading = ""] = outcome.split("\n", 1);
+  const ending = kind === "command" && !isDoubtful ? result : clipped(heading, TERSE_OUTCOME);
+  if (mayDiscard) {
+    const line = oneLine(call, LONGEST_COMMAND) + ARROW + (failed ? `${result}, ${texts.callFailed}` : ending);
+    return { files: [], line };
+  }
   const { files, words } = writtenBy(exchange);
   if (files.length === 0 || !wentThrough(exchange)) return undefined;
-  const call = [oneLine(fullName(exchange.call), LONGEST_NAME), ...words].join(" ").replaceAll(ARROW, " \\u2192 ");
-  const [heading = ""] = outcome.split("\n", 1);
-  // A command's output may give a value that has changed since.
-  const isQuoted = infoOf(exchange.call).kind !== "command" || outcomeOf(exchange).isDoubtful;
-  const ending = isQuoted ? clipped(heading, TERSE_OUTCOME) : messageId(exchange.resultId);
-  return { files: files.map(printOf), line: call + ARROW + ending };
+  const named = [oneLine(fullName(exchange.call), LONGEST_NAME), ...words].join(" ").replaceAll(ARROW, " \\u2192 ");
+  return { files: files.map(printOf), line: named + ARROW + ending };
 }
 
 /**

@@ -134,7 +134,7 @@ export function callEntry(
   const text = [line, ...indented(addedLines(exchange, line))].join("\n");
   const weight = weightOf(exchange, isSuperseded);
   const about = subjectOf(exchange, exchange.result.text.length <= lengths.result);
-  const change = changeBy(exchange, outcome);
+  const change = changeBy(exchange, start.slice(0, -ARROW.length), outcome, texts);
   const fact: Fact = { id, call, kind: "call", text, weight, ...about, ...(change && { change }) };
   entries.set(exchange, { isSuperseded, lengths, start, fact });
   return fact;

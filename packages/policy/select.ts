@@ -56,7 +56,7 @@ function shortener(textOf: (fact: Fact) => string): (fact: Fact) => Fact {
 
 export const inBrief = shortener((fact) => briefOf(fact, BRIEF));
 const tersely = shortener((fact) => briefOf(fact, TERSE));
-const asChange = shortener((fact) => (fact.mayDiscard || !fact.change ? briefOf(fact, BRIEF) : fact.change.line));
+const asChange = shortener(({ change, text }) => change?.line ?? text);
 
 /** What cannot be read again from the world. */
 const isLasting = (fact: Fact): boolean => weightOf(fact) >= WEIGHTS.action;

@@ -18,7 +18,7 @@ const LOOKS =
 const PRINTS_FILE = /(?:^|[;&\n]\s*|do )(?:cat|sed -n|head|nl)\s/;
 const WRITES = /(?<![\d&=-])>(?!&|\s*\/dev\/null)|<<|\bsed -i|\btee\b|\s-delete\b/;
 const UNDOES = /\b(?:git (?:checkout|restore)|rm|mv|cp) /;
-const DISCARDS = /\bgit (?:-C \S+ )?(?:checkout|restore|reset|revert|clean|stash)\b(?! (?:-b|list|show)\b)/;
+const DISCARDS = /\bgit (?:-C \S+ )?(?:checkout|switch|restore|reset|revert|clean|stash)\b(?! (?:list|show)\b)/;
 const ACTS_OUTSIDE =
   /\b(?:send\w*|mailx?|deploy|git push|(?:npm|cargo) publish|gh \w+ (?:create|comment|merge|close)|(?:kubectl|terraform) (?:apply|delete|destroy))(?![\w/-])|\bcurl\b.* (?:-X ?(?:POST|PUT|PATCH|DELETE)|-d|--data)\b/;
 

@@ -80,13 +80,20 @@ test.each([
     "apply_patch a.md .env delete:.env.example → ok",
   ],
   ["bash", inShell(patch("a.ts")), "Failed to write file a.ts\nOn branch main", undefined],
-  ["bash", { command: "cat > clean.sh <<'EOF'\ngit reset --hard\nEOF" }, "", undefined],
+  [
+    "bash",
+    { command: "cat > clean.sh <<'EOF'\ngit reset --hard\nEOF" },
+    "",
+    expect.stringMatching(/^bash command="cat > clean.sh/),
+  ],
+  ["bash", { command: "git checkout . && cat PORT" }, "8080", 'bash command="git checkout . && cat PORT" → #3'],
+  ["bash", { command: "git stash pop" }, "CONFLICT\nExit code 1", 'bash command="git stash pop" → #3, failed'],
   ["bash", inShell(patch("a.ts")), "apply_patch: command not found\nOn branch main", undefined],
   ["bash", { command: "cd /tmp && sed -i 's/a/b/' a.py; echo done" }, "done", undefined],
   ["write_file", { path: "quota.yaml", content: "1" }, "Writing quota.yaml\nPermission denied", undefined],
   ["edit_file", { path: "a.ts", edits: [], dryRun: true }, "--- a.ts\n+++ a.ts\n@@\n-a\n+b", undefined],
-])("only a change that plainly went through gets a short line: %s %j", (tool, args, output, line) => {
-  expect(digestOf(roundsOf([[tool, args, output]]), 1000)[0].change?.line).toBe(line);
+])("a short line says no more than is plain: %s %j", (tool, args, output, line) => {
+  expect(digestOf(roundsOf([[tool, args, output]]), 1000)[0].change?.line).toEqual(line);
 });
 
 test.each([
