@@ -31,11 +31,8 @@ const addIfNew = Effect.fnUntraced(function* (tx: Transaction, runId: string, ta
 function resumption(texts: Texts, last: RunRecord | undefined, task?: string): Opening {
   if (!last || last.status === "completed") return {};
   const handover = last.handover?.by === "model" ? [texts.earlierHandover, fenced(last.handover.text)] : [];
-  return {
-    instruction: [...(task === undefined ? [texts.resume] : [texts.resumeEarlier, fenced(task)]), ...handover].join(
-      "\n",
-    ),
-  };
+  const order = task === undefined ? [texts.resume] : [texts.resumeEarlier, fenced(task)];
+  return { instruction: [...order, ...handover].join("\n") };
 }
 
 /** Adds the task with its prerequisites' answers in front. If those answers have changed, it counts as a new task. */

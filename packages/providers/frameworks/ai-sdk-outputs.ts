@@ -31,9 +31,6 @@ export function filesOf(output: JsonObject): JsonObject[] {
   return screenshot ? [screenshot] : isJson(output) ? [] : nonTextOf(output.value);
 }
 
-const hasOnly = (value: JsonObject, ...keys: string[]): boolean =>
-  Object.keys(value).every((key) => keys.includes(key));
-
 /** A shell's output with this text in the first command's place. Each command keeps its own outcome. */
 const shellOutput = (commands: readonly JsonObject[], text: string): JsonObject[] =>
   commands.map(({ stdout, stderr, outcome = null }, at) => ({
@@ -43,20 +40,20 @@ const shellOutput = (commands: readonly JsonObject[], text: string): JsonObject[
   }));
 
 /**
- * If the result's JSON has a set shape: a function that gives that JSON with a text in place of its own. A user's tool
- * may have the same name, so the fields must match too.
+ * If the result's JSON has a set shape: a function that gives that JSON with a text in place of its own. The text
+ * stands for any other fields too, since a user's tool of the same name may have large ones.
  */
 function shapeOf(result: JsonObject): ((text: string) => JsonObject) | undefined {
   const output = objectIn(result.output);
   if (output.type !== "json") return undefined;
   const value = objectIn(output.value);
   if (screenshotIn(output)) return () => value;
-  const isPatchOrShell = /^(?:apply_?patch|local_?shell)$/i.test(stringIn(result.toolName));
-  if (isPatchOrShell && hasOnly(value, "status", "output")) return (text) => ({ ...value, output: text });
+  const { status, maxOutputLength } = value;
+  if (/^(?:apply_?patch|local_?shell)$/i.test(stringIn(result.toolName)))
+    return (text) => ({ ...(status && { status }), output: text });
   const commands = objectsIn(value.output);
-  const isShell = commands.length > 0 && commands.every((one) => one.outcome && "stdout" in one);
-  if (!isShell || !hasOnly(value, "output", "maxOutputLength")) return undefined;
-  return (text) => ({ ...value, output: shellOutput(commands, text) });
+  if (commands.length === 0 || !commands.every((one) => one.outcome && "stdout" in one)) return undefined;
+  return (text) => ({ ...(maxOutputLength && { maxOutputLength }), output: shellOutput(commands, text) });
 }
 
 /** What a search for tools found has a set shape too, but no place for a preview. */

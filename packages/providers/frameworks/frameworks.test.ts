@@ -46,7 +46,7 @@ describe("ai-sdk", () => {
     value: { output: { type: "computer_screenshot", imageUrl: "data:image/png;base64,AQID" } },
   };
 
-  it.each([SHELL, SCREEN])(
+  it.each([SHELL, SCREEN, { ...SHELL, value: { ...SHELL.value, cwd: "/app" } }])(
     "leaves the output of one of OpenAI's tools as it is, and sends a record after it",
     (output) => {
       const prompt = withRecord(result(output));
@@ -71,15 +71,14 @@ describe("ai-sdk", () => {
     ]);
   });
 
-  it.each(["applyPatch", "localShell", "toolSearch"])("previews a user's own %s as text", (toolName) => {
+  it.each(["applyPatch", "localShell", "toolSearch"])("sends only the preview of a user's own %s", (toolName) => {
     const {
       content: [part],
     } = result({ type: "json", value: { diff: "A long diff", tools: [] } });
     const message = { role: "tool", content: [{ ...part, toolName }] };
-    expect(outputOf(sent(aiSdk, [reply(call)], [message, { shown: ["A long"] }]))).toEqual({
-      type: "text",
-      value: "A long",
-    });
+    const output = JSON.stringify(outputOf(sent(aiSdk, [reply(call)], [message, { shown: ["The start"] }])));
+    expect(output).toContain("The start");
+    expect(output).not.toContain("A long diff");
   });
 
   it("keeps voided reasoning that is plain, or that a hosted tool's item needs", () => {
