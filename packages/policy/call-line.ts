@@ -14,6 +14,8 @@ import { unescaped } from "./script.ts";
 /** Parts a call from its outcome. The first one in an entry is always that. */
 export const ARROW = " → ";
 
+export const withoutArrow = (call: string): string => call.replaceAll(ARROW, " \\u2192 ");
+
 /** In UTF-16 units. */
 const VERDICT_LENGTH = 200;
 /** The least of an outcome that a shortened entry keeps. */
@@ -84,7 +86,7 @@ export function callText(call: Call, length: number, previous: Settings, texts: 
   const patched = kind === "edit" || patch ? files.filter((file) => !fields.some((field) => field.includes(file))) : [];
   const more = named.length > MOST_ARGUMENTS || patched.length > MOST_ARGUMENTS ? ["…"] : [];
   const words = [oneLine(fullName(call), BODY_LENGTH), ...patched.slice(0, MOST_ARGUMENTS), ...fields, ...more];
-  return words.join(" ").replaceAll(ARROW, " \\u2192 ");
+  return withoutArrow(words.join(" "));
 }
 
 /** How a call went, to follow `lead`. A last line may be about anything, so it is called that, and comes after a cause. */

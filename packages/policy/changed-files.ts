@@ -6,7 +6,7 @@ import type { Texts } from "../core/texts.ts";
 import { fullName } from "../protocol/content.ts";
 import { messageId } from "../protocol/ids.ts";
 import type { Fact } from "../protocol/items.ts";
-import { ARROW, clipped, TERSE_OUTCOME } from "./call-line.ts";
+import { ARROW, clipped, TERSE_OUTCOME, withoutArrow } from "./call-line.ts";
 import { infoOf, leavesOf } from "./calls.ts";
 import { printOf } from "./fingerprints.ts";
 import { isPlainSuccess, outcomeOf, wroteNothing } from "./outcome.ts";
@@ -61,7 +61,7 @@ export function changeBy(exchange: Exchange, call: string, outcome: string, text
   }
   const { files, words } = writtenBy(exchange);
   if (files.length === 0 || !wentThrough(exchange)) return undefined;
-  const named = [oneLine(fullName(exchange.call), LONGEST_NAME), ...words].join(" ").replaceAll(ARROW, " \\u2192 ");
+  const named = withoutArrow([oneLine(fullName(exchange.call), LONGEST_NAME), ...words].join(" "));
   return { files: files.map(printOf), line: named + ARROW + ending };
 }
 

@@ -15,6 +15,7 @@ import { fromJson, toJson } from "../json.ts";
 import { manager, type RoundRequest, refuseHeldIn } from "../manage.ts";
 import type { AdapterOptions } from "../options.ts";
 import type { Answer, StepModel } from "../own-model.ts";
+import { bindingOf } from "./binding.ts";
 import { historyOf, withInvalidCalls } from "./calls.ts";
 import { itemOf, messageOf, renumbered } from "./messages.ts";
 import { muted, screened, wouldStream } from "./screen.ts";
@@ -90,7 +91,7 @@ async function ask(
 
 /** A chat model takes its provider's options with each call, from `withConfig`, or when it is made. */
 function refuseHeldHistory({ model, modelSettings }: ModelRequest): void {
-  const { bound = model, config } = model as { bound?: object; config?: object };
+  const { model: bound, config } = bindingOf(model);
   const { defaultOptions, modelKwargs } = objectIn(bound);
   refuseHeldIn("modelSettings", modelSettings);
   for (const fields of [config, defaultOptions, modelKwargs]) refuseHeldIn("model", fields);
@@ -101,13 +102,13 @@ const textIn = (event: ChatModelStreamEvent): string =>
 
 /** A model's cap on its output is fixed when it is made, so a narrative has the agent's. */
 function modelOf(request: ModelRequest, handler: Handler): StepModel<Response> {
-  const { bound = request.model } = request.model as { bound?: object };
-  const { model, modelName, _defaultConfig: chosen } = objectIn(bound);
+  const binding = bindingOf(request.model);
+  const { model, modelName } = objectIn(binding.model);
   const settings = objectIn(request.modelSettings);
   return {
-    name: stringIn(model ?? modelName ?? objectIn(chosen).model),
+    name: stringIn(model ?? modelName ?? binding.byName?.model),
     fields: settings,
-    streams: wouldStream(bound),
+    streams: wouldStream(binding),
     narrate({ view, forbidsTools, signal, onDelta }) {
       const choice = allowsProse(request.toolChoice) ? request.toolChoice : undefined;
       const prose: ModelRequest = {

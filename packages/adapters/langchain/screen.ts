@@ -18,6 +18,7 @@ import { invalidCallsIn, withoutCalls } from "../../providers/frameworks/langcha
 import { callHider } from "../../providers/rounds.ts";
 import { changedAsJson } from "../json.ts";
 import type { RoundRequest } from "../manage.ts";
+import type { Binding } from "./binding.ts";
 import { itemOf, messageOf, renumbered } from "./messages.ts";
 
 type HidesName = (name: string) => boolean;
@@ -111,16 +112,15 @@ const feedsStream = (handler: BaseCallbackHandler): boolean =>
   Boolean(callbackHandlerPrefersStreaming(handler) || callbackHandlerPrefersChatModelStreamEvents(handler));
 
 /** Whether a call to this chat model would stream now: it was made to, or the agent's run is being streamed. */
-export function wouldStream(model: object): boolean {
-  // A model that was given by name makes the real one at each call, from these fields.
-  const { _defaultConfig: byName, _streamResponseChunks, _streamChatModelEvents } = model as Record<string, unknown>;
+export function wouldStream({ model, byName }: Binding): boolean {
+  const { _streamResponseChunks, _streamChatModelEvents } = model as Record<string, unknown>;
   const { streaming, disableStreaming } = objectIn(byName ?? model);
   const base = BaseChatModel.prototype;
   const canStream =
     byName !== undefined ||
     _streamResponseChunks !== base._streamResponseChunks ||
     _streamChatModelEvents !== base._streamChatModelEvents;
-  const isForbidden = disableStreaming === true || objectIn(byName).streaming === false;
+  const isForbidden = disableStreaming === true || byName?.streaming === false;
   const { callbacks } = ensureConfig();
   const isWatched = callbacks instanceof CallbackManager && callbacks.handlers.some(feedsStream);
   return canStream && !isForbidden && (streaming === true || isWatched);

@@ -1,12 +1,13 @@
 /** LangChain's OpenAI models may mark every tool as strict, whatever the tool says, and OpenAI then checks its schema. */
+
 import type { ModelRequest } from "langchain";
 import { type JsonObject, objectIn, stringIn } from "../../protocol/json.ts";
+import { bindingOf } from "./binding.ts";
 
 /** Whether this call's model is one of those, and was told to be strict or is asked for structured output. */
 export function mayBeStrict({ model, modelSettings, responseFormat }: ModelRequest): boolean {
-  const { bound = model, config } = model as { bound?: object; config?: object };
-  // A model that was given by name makes the real one at each call, from these fields.
-  const { _defaultConfig: byName, defaultOptions } = objectIn(bound);
+  const { model: bound, config, byName } = bindingOf(model);
+  const { defaultOptions } = objectIn(bound);
   const { supportsStrictToolCalling, modelProvider } = objectIn(byName ?? bound);
   const isOpenai = "supportsStrictToolCalling" in bound || stringIn(modelProvider).endsWith("openai");
   const wasTold = [modelSettings, config, defaultOptions].some((fields) => objectIn(fields).strict === true);

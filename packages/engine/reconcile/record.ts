@@ -167,8 +167,9 @@ function withPrefill(format: Format, history: readonly HostMessage[], reply: Hos
 function servedEvents(format: Format, answered: Answered, reply: HostMessage, held?: HeldMessage): Event[] {
   const { owner, history, hasNewSetup } = answered;
   const whole = withPrefill(format, history, reply);
-  const resent = [[...history, reply], ...(whole ? [history.with(-1, whole)] : [])];
-  const underAnySetup = anySetupKey(owner, [...history, reply], history.length);
+  const withReply = [...history, reply];
+  const resent = [withReply, ...(whole ? [history.with(-1, whole)] : [])];
+  const underAnySetup = anySetupKey(owner, withReply, history.length);
   const keys = new Set([
     ...resent.flatMap((messages) => keysOf(owner, messages, messages.length - 1).map(({ key }) => key)),
     ...(underAnySetup ? [underAnySetup] : []),

@@ -56,9 +56,11 @@ function shapeOf(result: JsonObject): ((text: string) => JsonObject) | undefined
   return (text) => ({ ...(maxOutputLength && { maxOutputLength }), output: shellOutput(commands, text) });
 }
 
+export const isToolSearch = ({ toolName }: JsonObject): boolean => /tool_?search/i.test(stringIn(toolName));
+
 /** What a search for tools found has a set shape too, but no place for a preview. */
-const loadsTools = ({ toolName, output }: JsonObject): boolean =>
-  /tool_?search/i.test(stringIn(toolName)) && "tools" in objectIn(objectIn(output).value);
+const loadsTools = (result: JsonObject): boolean =>
+  isToolSearch(result) && "tools" in objectIn(objectIn(result.output).value);
 
 function edited(result: JsonObject, edit: (content: Json | undefined) => Json): JsonObject {
   const output = objectIn(result.output);

@@ -12,7 +12,7 @@ import { asParts, filesByResult } from "../result-files.ts";
 import { joinParts, withoutHidden } from "../rounds.ts";
 import { AnyObject, type Expectation, eachByType, roleIn, shapes, TextOrParts, TextPart } from "../shape.ts";
 import { optionsIn, withBreakpoint, withMovedMarkers, withoutOptions } from "./ai-sdk-options.ts";
-import { contentOf, filesOf, withOutputSuffix, withOutputText } from "./ai-sdk-outputs.ts";
+import { contentOf, filesOf, isToolSearch, withOutputSuffix, withOutputText } from "./ai-sdk-outputs.ts";
 import { aiSdkCitations } from "./citations.ts";
 import { dialects } from "./dialects.ts";
 import { readAiSdkPart } from "./server-work.ts";
@@ -100,7 +100,7 @@ function effectsOf(node: JsonObject): string[] {
   const found = [...objectsIn(value), objectIn(value)].flatMap((entry) => [
     ...(optionsIn(entry, ["type"]).includes("tool-reference") ? optionsIn(entry, ["toolName"]) : []),
     ...(entry.type === "tool_reference" ? [entry.toolName] : []),
-    ...(/tool_?search/i.test(stringIn(node.toolName)) ? objectsIn(entry.tools) : []),
+    ...(isToolSearch(node) ? objectsIn(entry.tools) : []),
   ]);
   return [
     ...[...found, ...optionsIn(node, ["toolChanges"])].map((tool) => `load ${JSON.stringify(tool)}`),
